@@ -1,0 +1,123 @@
+"""What a ledger holds: numbered writes of immutable entries. Absent text is empty."""
+
+from typing import NamedTuple
+
+from ledger.core.names import Tags
+
+METRICS = ("brier", "log_loss", "rps")
+WITHDRAWN = ""
+"""The outcome of a resolution that takes the standing one back."""
+TAG_FIELD = "tag:"
+
+
+class Write(NamedTuple):
+    """What the entries of one command share."""
+
+    number: int
+    recorded: int
+    command: str
+
+
+class Header(NamedTuple):
+    """The first entry of a ledger."""
+
+    seq: int
+    write: Write
+    id: str
+    zone: str
+    metric: str
+
+
+class Declaration(NamedTuple):
+    """A new event. `event` is its number, which later entries repeat with its name."""
+
+    seq: int
+    write: Write
+    event: int
+    name: str
+    outcomes: tuple[str, ...]
+    ordered: bool
+    title: str
+    closes: str
+    series: str
+    cluster: str
+    tags: Tags
+
+
+class Forecast(NamedTuple):
+    """Probabilities, or raw odds if `devig` names the way to remove their margin."""
+
+    seq: int
+    write: Write
+    event: int
+    name: str
+    forecaster: str
+    live: bool
+    values: str
+    devig: str
+    published: str
+    note: str
+
+
+class Resolution(NamedTuple):
+    """An outcome's label, VOID or WITHDRAWN."""
+
+    seq: int
+    write: Write
+    event: int
+    name: str
+    outcome: str
+    live: bool
+    known: str
+    reason: str
+    note: str
+
+
+class Change(NamedTuple):
+    """A new value for `closes`, `title`, `series`, `cluster`, `ordered`, `tag:KEY`, `same_as` or `locked`.
+
+    For `same_as`, `value` is the other event's name and `target` its number; otherwise `target` is 0.
+    """
+
+    seq: int
+    write: Write
+    event: int
+    name: str
+    field: str
+    value: str
+    target: int
+    reason: str
+
+
+class Retraction(NamedTuple):
+    """Takes back the write numbered `target`."""
+
+    seq: int
+    write: Write
+    target: int
+    reason: str
+
+
+EventEntry = Declaration | Forecast | Resolution | Change
+Entry = Header | EventEntry | Retraction
+
+
+class Seal(NamedTuple):
+    """A stored write: the ledger's size after it, and the hashes that vouch for its entries."""
+
+    write: Write
+    size: int
+    source: str
+    secret: bytes
+    frontier: bytes
+    digest: bytes
+
+
+class Stamp(NamedTuple):
+    """An authority's token for the first `size` entries, which therefore existed by `time`."""
+
+    size: int
+    root: bytes
+    time: int
+    authority: str
+    token: bytes

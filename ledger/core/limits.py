@@ -1,0 +1,11 @@
+"""The largest inputs accepted."""
+
+FILE_BYTES = 2 * 1024**3
+COLUMNS = 5_000
+SHEET_CELLS = 200_000_000
+OUTCOMES = 1_000
+TAGS = 200
+NAME_LENGTH = 1_000
+TEXT_LENGTH = 100_000
+SMALL_FILE_BYTES = 4 * 1024**2
+"""Layouts, checkpoints, tokens and trusted roots."""

@@ -1,0 +1,97 @@
+"""The Merkle tree of RFC 6962, section 2.1."""
+
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+
+HASH_BYTES = 32
+
+
+def leaf_hashes(leaves: Iterable[bytes]) -> list[bytes]:
+    """The hash of each leaf."""
+    return [sha256(b"\0" + leaf).digest() for leaf in leaves]
+
+
+def _parents(level: Sequence[bytes]) -> list[bytes]:
+    pairs = iter(level)
+    return [sha256(b"\1" + left + right).digest() for left, right in zip(pairs, pairs, strict=False)]
+
+
+def _parent(left: bytes, right: bytes) -> bytes:
+    return _parents((left, right))[0]
+
+
+def extend(frontier: bytes, size: int, hashes: list[bytes]) -> bytes:
+    """The frontier after appending leaves to a tree of `size`.
+
+    A frontier is the roots of the tree's largest complete subtrees, left to right: one per set bit of its size.
+    """
+    peaks = _split(frontier)
+    right: list[bytes] = []
+    level = hashes
+    while level:
+        if size & 1 and peaks:
+            level = [peaks.pop(), *level]
+        if len(level) & 1:
+            right.append(level[-1])
+        level, size = _parents(level), size >> 1
+    return b"".join([*peaks, *reversed(right)])
+
+
+def root(frontier: bytes) -> bytes:
+    """The root of the tree with this frontier."""
+    peaks = _split(frontier)
+    top = peaks.pop() if peaks else sha256().digest()
+    for peak in reversed(peaks):
+        top = _parent(peak, top)
+    return top
+
+
+def _split(frontier: bytes) -> list[bytes]:
+    return [frontier[start : start + HASH_BYTES] for start in range(0, len(frontier), HASH_BYTES)]
+
+
+class Tree:
+    """A whole tree in memory, for the root and the proofs at any earlier size."""
+
+    def __init__(self, hashes: list[bytes]) -> None:
+        self.size = len(hashes)
+        self._levels = [hashes]
+        while len(self._levels[-1]) > 1:
+            self._levels.append(_parents(self._levels[-1]))
+
+    def root(self, size: int) -> bytes:
+        """The root of the first `size` leaves."""
+        return self._hash(0, size)
+
+    def proof(self, index: int, size: int) -> list[bytes]:
+        """The audit path of a leaf, counted from 0, among the first `size`."""
+        return [self._hash(start, stop) for start, stop in _siblings(index, size)]
+
+    def _hash(self, start: int, stop: int) -> bytes:
+        peaks = []
+        while start < stop:
+            height = (stop - start).bit_length() - 1
+            peaks.append(self._levels[height][start >> height])
+            start += 1 << height
+        return root(b"".join(peaks))
+
+
+def _siblings(index: int, size: int) -> list[tuple[int, int]]:
+    """The ranges of leaves whose hashes make an audit path, from the leaf upwards."""
+    start, stop, ranges = 0, size, []
+    while stop - start > 1:
+        middle = start + (1 << (stop - start - 1).bit_length() - 1)
+        ranges.append((middle, stop) if index < middle else (start, middle))
+        start, stop = (start, middle) if index < middle else (middle, stop)
+    return ranges[::-1]
+
+
+def proves(leaf_hash: bytes, index: int, size: int, path: Sequence[bytes], expected: bytes) -> bool:
+    """Whether an audit path leads from a leaf to the expected root."""
+    ranges = _siblings(index, size)
+    if not 0 <= index < size or len(path) != len(ranges) or any(len(step) != HASH_BYTES for step in path):
+        return False
+    top = leaf_hash
+    for (start, _), sibling in zip(ranges, path, strict=True):
+        top = _parent(top, sibling) if start > index else _parent(sibling, top)
+    return top == expected

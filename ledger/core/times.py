@@ -1,0 +1,109 @@
+"""Instants and stated times.
+
+An instant is microseconds since 1970 in UTC. A stated time is text in one of four forms: empty,
+an instant (`2027-01-09T15:00:00.000000Z`), a day in the ledger's zone (`2027-01-09`), or a day in
+another zone (`2027-01-09[Australia/Sydney]`).
+"""
+
+import time
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo, available_timezones
+
+from ledger.core.errors import InvalidInput
+from ledger.core.names import quoted
+
+NEVER = 2**61
+"""Later than any instant, with room left for arithmetic in 64 bits."""
+SECOND = 1_000_000
+HOUR = 3_600 * SECOND
+DAY = 24 * HOUR
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+
+
+def system_clock() -> int:
+    """This machine's time."""
+    return time.time_ns() // 1000
+
+
+def micros(moment: datetime) -> int:
+    """The instant of an aware datetime."""
+    return (moment - _EPOCH) // _TICK
+
+
+def utc(instant: int) -> datetime:
+    """The aware datetime of an instant."""
+    return _EPOCH + _TICK * instant
+
+
+def state(instant: int) -> str:
+    """An instant as a stated time."""
+    return utc(instant).isoformat(timespec="microseconds")[:26] + "Z"
+
+
+def is_day(stated: str) -> bool:
+    """Whether a stated time is a bare date."""
+    return bool(stated) and not stated.endswith("Z")
+
+
+def zone_named(name: str) -> ZoneInfo:
+    """The IANA zone of that name, in any letter case."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        for known in available_timezones():
+            if known.lower() == name.strip().lower():
+                return ZoneInfo(known)
+        raise InvalidInput(f"{quoted(name)} is not a time zone.", "Use a name such as Europe/London or UTC.") from None
+
+
+def day_start(day: date, zone: ZoneInfo) -> int:
+    """The first instant of a day."""
+    return micros(datetime(day.year, day.month, day.day, tzinfo=zone))
+
+
+class Calendar:
+    """Reads and prints times in a ledger's zone."""
+
+    def __init__(self, zone: str) -> None:
+        self.zone = zone_named(zone)
+        self._days: dict[str, tuple[int, int]] = {}
+
+    def first(self, stated: str) -> int:
+        """The earliest instant that a stated time can mean; NEVER if it is absent."""
+        if not stated:
+            return NEVER
+        return micros(datetime.fromisoformat(stated)) if stated[-1] == "Z" else self._span(stated)[0]
+
+    def last(self, stated: str) -> int:
+        """The latest instant that a stated time can mean; NEVER if it is absent."""
+        return self._span(stated)[1] if is_day(stated) else self.first(stated)
+
+    def local(self, instant: int) -> datetime:
+        """An instant on the ledger's wall clock."""
+        return utc(instant).astimezone(self.zone)
+
+    def value(self, stated: str) -> date | datetime | None:
+        """A stated time as Python's own type."""
+        if is_day(stated):
+            return date.fromisoformat(stated[:10])
+        return self.local(self.first(stated)) if stated else None
+
+    def show(self, moment: int | str) -> str:
+        """An instant or a stated time, for people."""
+        return show(self.local(moment) if isinstance(moment, int) else self.value(moment))
+
+    def _span(self, stated: str) -> tuple[int, int]:
+        if stated not in self._days:
+            day = date.fromisoformat(stated[:10])
+            zone = zone_named(stated[11:-1]) if stated[10:] else self.zone
+            self._days[stated] = day_start(day, zone), day_start(day + timedelta(days=1), zone) - 1
+        return self._days[stated]
+
+
+def show(moment: date | datetime | None) -> str:
+    """A date, or a time with its offset."""
+    if isinstance(moment, datetime):
+        return moment.isoformat(" ", "seconds" if moment.second else "minutes")
+    return moment.isoformat() if moment else ""

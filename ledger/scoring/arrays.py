@@ -1,0 +1,76 @@
+"""Array types, and sums over runs of rows."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def ratio(top: NDArray[Any] | float, bottom: NDArray[Any] | float) -> Floats:
+    """A quotient that is NaN or infinite, without a warning, where the divisor is 0."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.divide(top, bottom), dtype=np.float64)
+
+
+def codes_of(values: Ints) -> tuple[Ints, Ints]:
+    """The distinct values, rising, and each row's place among them."""
+    if len(values) and values.min() >= 0 and values.max() <= 8 * len(values):
+        present = np.zeros(values.max() + 1, dtype=bool)
+        present[values] = True
+        return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
+    return np.unique(values, return_inverse=True)
+
+
+class Runs:
+    """Rows in consecutive groups, given a key that is sorted."""
+
+    def __init__(self, keys: Ints) -> None:
+        self.rows = len(keys)
+        self.starts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1]))) if self.rows else keys[:0]
+        self.keys = keys[self.starts]
+        self.sizes = np.diff(self.starts, append=self.rows)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @cached_property
+    def index(self) -> Ints:
+        """Each row's group."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def sum(self, values: NDArray[Any]) -> Floats:
+        """Each group's total."""
+        return np.asarray(np.add.reduceat(values, self.starts, dtype=np.float64))
+
+    def mean(self, values: NDArray[Any]) -> Floats:
+        """Each group's mean."""
+        return self.sum(values) / self.sizes
+
+    def each(self, values: NDArray[Any]) -> NDArray[Any]:
+        """One value per group, repeated for each of its rows."""
+        return values if len(self) == 1 else np.repeat(values, self.sizes)
+
+
+class Clusters:
+    """The independent units within each run of rows. A row whose label is 0 is a unit by itself."""
+
+    def __init__(self, runs: Runs, labels: Ints) -> None:
+        self.rows = runs
+        self.unit: Ints | None = None
+        self.runs = runs
+        self.sizes: Floats | float = 1.0
+        if labels.any():
+            own = np.where(labels > 0, labels, labels.max() + 1 + np.arange(runs.rows))
+            width = int(own.max()) + 1
+            keys, self.unit = codes_of(runs.index * width + own)
+            self.runs = Runs(keys // width)
+            self.sizes = np.bincount(self.unit).astype(np.float64)
+
+    def total(self, values: Floats) -> Floats:
+        """Each unit's sum."""
+        return values if self.unit is None else np.asarray(np.bincount(self.unit, values), dtype=np.float64)

@@ -1,0 +1,43 @@
+"""The verdict ladder."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ledger.scoring.arrays import Bools, Floats, Ints
+from ledger.scoring.intervals import Estimate
+
+TOO_FEW = "too few to tell"
+BETTER, WORSE = "better", "worse"
+AHEAD, BEHIND = "ahead so far", "behind so far"
+UNCLEAR = "no clear difference"
+BASE_RATE = "only knows the base rate"
+
+MIN_EVENTS, MIN_CLUSTERS, MIN_SURPRISES = 20, 10, 10
+ROUNDING = 1e-12
+"""A gain no larger than this is the noise of arithmetic."""
+
+
+def ladder(found: Estimate, anytime: tuple[Floats, Floats], clusters: Ints, surprises: Ints) -> NDArray[np.object_]:
+    """The first rung that fits. `surprises` counts the events outside the commonest outcome."""
+    rungs = [
+        (~np.isfinite(found.gain), ""),
+        ((found.n < MIN_EVENTS) | (clusters < MIN_CLUSTERS), TOO_FEW),
+        (anytime[0] > 0, BETTER),
+        (anytime[1] < 0, WORSE),
+        (surprises < MIN_SURPRISES, TOO_FEW),
+        (found.gain_low > ROUNDING, AHEAD),
+        (found.gain_high < -ROUNDING, BEHIND),
+    ]
+    words = np.select([fits for fits, _ in rungs], [word for _, word in rungs], UNCLEAR)
+    return np.where(words == "", np.array(None), words.astype(object))
+
+
+def trails_hindsight(gain: Floats) -> Bools:
+    """Whether a forecaster fails to beat hindsight, where there is one."""
+    return gain <= ROUNDING
+
+
+def demoted(verdicts: NDArray[np.object_], hindsight_gain: Floats) -> NDArray[np.object_]:
+    """Verdicts against the frequency baseline, with a lead that hindsight would erase called what it is."""
+    leads = (verdicts == BETTER) | (verdicts == AHEAD)
+    return np.where(leads & trails_hindsight(hindsight_gain), BASE_RATE, verdicts)
