@@ -1,5 +1,7 @@
 """What `add`, `resolve`, `void`, `unresolve` and `event` put in a draft."""
 
+from collections.abc import Iterable
+
 from ledger.core import names, probabilities, rules
 from ledger.core.book import Event
 from ledger.core.claims import Details, Offer
@@ -15,7 +17,9 @@ def add(draft: Draft, name: str, offer: Offer, details: Details) -> tuple[Event,
     book, now = draft.book, draft.write.recorded
     event = book.find(name)
     if event is None:
-        event = draft.declare(name, names.outcomes(labels), details._replace(tags=tuple(t for t in details.tags if t[1])))
+        event = draft.declare(
+            name, names.outcomes(labels), details._replace(tags=tuple(t for t in details.tags if t[1]))
+        )
     elif event.is_open(now):
         if details.ordered and not event.ordered and not in_order(labels, event):
             message = f"{quoted(event.name)} was declared with its outcomes in another order."
@@ -24,7 +28,9 @@ def add(draft: Draft, name: str, offer: Offer, details: Details) -> tuple[Event,
         amend(draft, event, details, reason="stated with a forecast" * (book.calendar.first(details.closes) <= now))
     values = probabilities.arranged(values, labels, event.outcomes)
     mine = names.key(forecaster)
-    latest = next((held for held in reversed(event.forecasts) if held.live and names.key(held.forecaster) == mine), None)
+    latest = next(
+        (held for held in reversed(event.forecasts) if held.live and names.key(held.forecaster) == mine), None
+    )
     repeats = latest and (book.values(event, latest), latest.devig) == (values, devig)
     if latest and repeats and note in ("", latest.note) and published in ("", latest.published) and event.is_open(now):
         return event, latest, None
@@ -37,11 +43,11 @@ def in_order(labels: tuple[str, ...], event: Event) -> bool:
     return list(order) in (sorted(order), sorted(order, reverse=True))
 
 
-def amend(draft: Draft, event: Event, details: Details, reason: str) -> None:
-    """Set each stated particular that differs. A tag with no value is removed."""
+def amend(draft: Draft, event: Event, details: Details, reason: str, cleared: Iterable[str] = ()) -> None:
+    """Set each stated particular that differs. The `cleared` fields, and tags with no value, are removed."""
     if details.closes and details.closes != event.closes:
         draft.change(event, "closes", details.closes, reason)
-    for field, value in details.fields():
+    for field, value in (*details.fields(), *dict.fromkeys(cleared, "").items()):
         if value != event.detail(field):
             draft.change(event, field, value, reason)
 
@@ -62,3 +68,14 @@ def unresolve(draft: Draft, event: Event, reason: str) -> None:
     """Withdraw the resolution, unless that has been done."""
     if event.resolution or event.lock is None:
         draft.resolve(event, WITHDRAWN, True, "", reason)
+
+
+def join(draft: Draft, name: str, other_name: str, reason: str) -> Event:
+    """Make one event another name for a second, unless it is already. Return the event that holds both."""
+    book = draft.book
+    named, other = book.named(name), book.find(other_name)
+    assert named is not None
+    assert other is not None
+    if not (named.same_as and book.owner(named) is other):
+        draft.join(named, other, reason)
+    return other

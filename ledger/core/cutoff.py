@@ -4,8 +4,11 @@ These use operators alone, so that one definition serves a single event and a co
 An absent time is NEVER. `known` is the stated time; `resolved` is when the outcome was recorded.
 """
 
+from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any
 
+from ledger.core.entries import Stamp
 from ledger.core.times import NEVER
 
 Each = Any
@@ -39,3 +42,10 @@ def enters_baseline(history: Each, close_day_end: Each, known_last: Each, resolv
     """The instant after which later events' baselines may count an outcome."""
     unstated = _either(history & (close_day_end < NEVER), close_day_end, resolved)
     return _either(known_last < NEVER, known_last, unstated)
+
+
+def stamp_times(stamps: Iterable[Stamp]) -> tuple[list[int], list[int]]:
+    """Rising sizes, and by when a token proves the entries up to each. The last time, for later entries, is NEVER."""
+    ordered = sorted(stamps)
+    earliest = accumulate([NEVER, *(stamp.time for stamp in reversed(ordered))], min)
+    return [stamp.size for stamp in ordered], list(earliest)[::-1]

@@ -59,7 +59,9 @@ class Draft:
     def join(self, event: Event, other: Event, reason: str) -> None:
         """Make `event` another name for `other`."""
         self._watch(other)
-        self._append(Change(self._seq, self.write, event.number, event.name, "same_as", other.name, other.number, reason))
+        self._append(
+            Change(self._seq, self.write, event.number, event.name, "same_as", other.name, other.number, reason)
+        )
 
     def retract(self, target: Write, entries: Sequence[EventEntry], latest: Write | None, reason: str) -> list[Event]:
         """Take a write back. Return the events that it would have reopened, which are locked instead."""

@@ -14,14 +14,14 @@ from ledger.core.entries import Change, Declaration, Entry, Forecast, Header, Re
 
 FORMAT = 1
 
-_SALT_DIGITS = 32
+SALT_DIGITS = 32
 _SALT_BLOCK = 64
 _BASES = {True: "live", False: "history"}
 
 
 def note_salt(secret: bytes, seq: int) -> str:
     """The salt under which an entry's note is hashed."""
-    return hashlib.shake_256(b"%b note %d" % (secret, seq)).hexdigest(_SALT_DIGITS // 2)
+    return hashlib.shake_256(b"%b note %d" % (secret, seq)).hexdigest(SALT_DIGITS // 2)
 
 
 def note_hash(salt: str, note: str) -> str:
@@ -37,9 +37,9 @@ def leaves(write: Write, secret: bytes, entries: Iterable[Entry]) -> Iterator[by
         seq = entry.seq
         if seq // _SALT_BLOCK != block:
             block = seq // _SALT_BLOCK
-            salts = hashlib.shake_256(b"%b entry %d" % (secret, block)).hexdigest(_SALT_BLOCK * _SALT_DIGITS // 2)
-        start = seq % _SALT_BLOCK * _SALT_DIGITS
-        salt = salts[start : start + _SALT_DIGITS]
+            salts = hashlib.shake_256(b"%b entry %d" % (secret, block)).hexdigest(_SALT_BLOCK * SALT_DIGITS // 2)
+        start = seq % _SALT_BLOCK * SALT_DIGITS
+        salt = salts[start : start + SALT_DIGITS]
         yield f'{{"v":{FORMAT},"seq":{seq},{shared},"salt":"{salt}","kind":{_body(entry, secret)}}}'.encode()
 
 
@@ -128,7 +128,9 @@ def _entry(item: dict[str, Any], seq: int, write: Write) -> Entry:
         outcomes = tuple(_texts(item["outcomes"], *range(len(item["outcomes"]))))
         tags = tuple(zip(item["tags"], _texts(item["tags"], *item["tags"]), strict=True))
         title, closes, series, cluster = _texts(item, "title", "closes", "series", "cluster")
-        return Declaration(seq, write, event, name, outcomes, item["ordered"] is True, title, closes, series, cluster, tags)
+        return Declaration(
+            seq, write, event, name, outcomes, item["ordered"] is True, title, closes, series, cluster, tags
+        )
     if kind == "change":
         field, value, reason = _texts(item, "field", "value", "reason")
         return Change(seq, write, event, name, field, value, _whole(item["target"]), reason)

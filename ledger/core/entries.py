@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from ledger.core.names import Tags
 
-METRICS = ("brier", "log_loss", "rps")
+METRIC_NAMES = {"brier": "Brier", "log_loss": "log loss", "rps": "RPS"}
+METRICS = tuple(METRIC_NAMES)
 WITHDRAWN = ""
 """The outcome of a resolution that takes the standing one back."""
 TAG_FIELD = "tag:"
@@ -114,10 +115,15 @@ class Seal(NamedTuple):
 
 
 class Stamp(NamedTuple):
-    """An authority's token for the first `size` entries, which therefore existed by `time`."""
+    """An authority's token for the first `size` entries, which therefore existed by `time`.
+
+    `saved` is on the ledger's own clock, and `digest` covers the other fields.
+    """
 
     size: int
     root: bytes
     time: int
+    saved: int
     authority: str
     token: bytes
+    digest: bytes

@@ -25,7 +25,7 @@ class Outcome:
     changed: list[str] = field(default_factory=list)
     replaced: list[tuple[Event, Forecast, Forecast]] = field(default_factory=list)
     left_alone: list[str] = field(default_factory=list)
-    new_results: list[Event] = field(default_factory=list)
+    results: list[Event] = field(default_factory=list)
 
 
 class Importer:
@@ -42,7 +42,12 @@ class Importer:
 
     def run(self, batches: Sequence[Batch], progress: Callable[[int], None]) -> Outcome:
         """Take all the files, or raise with their first problems."""
-        self._decided = {names.key(claim.name) for batch in batches[1:] for claim in batch.claims if claim.outcome}
+        self._decided = {
+            names.key(claim.name)
+            for batch in batches[1:]
+            for claim in batch.claims
+            if not names.is_missing(claim.outcome)
+        }
         failures: list[tuple[Batch, Problem]] = []
         done = 0
         for batch in batches:
@@ -81,8 +86,6 @@ class Importer:
                 self._forecast(batch, event, claim)
             if named is None and (len(event.entries) > 1 or not claim.offers):
                 self.outcome.counts["events"] += 1
-                if outcome:
-                    self.outcome.new_results.append(event)
                 return
         if named is None and event is not None:
             self.draft.undeclare(event)
@@ -93,6 +96,8 @@ class Importer:
         try:
             return rules.outcome_label(outcomes, claim.name, claim.outcome)
         except InvalidInput as error:
+            if names.is_missing(claim.outcome):
+                return ""
             if new and not claim.outcomes:
                 error.message = f"The ledger has no event {quoted(claim.name)} to resolve as {quoted(claim.outcome)}."
                 error.hint = "Check the name, or declare the outcomes of new events with --outcomes A,B,C."
@@ -155,12 +160,15 @@ class Importer:
                 self._leave(event, f"known time stays {self.book.calendar.show(event.known)}")
         elif event.lock and any(isinstance(e, Resolution) and e.outcome == outcome for e in self.book.standing(event)):
             counts["outcomes_unchanged"] += 1
-            self._leave(event, f"stays {standing.outcome if standing else 'unresolved'}, not {outcome} (it was corrected)")
+            self._leave(
+                event, f"stays {standing.outcome if standing else 'unresolved'}, not {outcome} (it was corrected)"
+            )
         elif standing:
             raise rules.needs_correction(self.book, event, outcome, "")
         else:
             self.draft.resolve(event, outcome, not self.history, known, note=claim.note)
             counts["voided" if outcome == VOID else "resolved"] += 1
+            self.outcome.results.append(event)
 
     def _implies(self, event: Event, known: str) -> bool:
         """Whether a stated known time adds nothing to what the ledger holds."""

@@ -108,4 +108,6 @@ def same(first: str, second: str) -> bool:
 
 def _other_outcomes(given: str, outcomes: tuple[str, ...]) -> InvalidInput:
     message = f"The forecast is for {given}, but the event's outcomes are {listed(outcomes)}."
-    return InvalidInput(message, "Outcomes are fixed when an event is created; give each of them.", kind="other outcomes")
+    return InvalidInput(
+        message, "Outcomes are fixed when an event is created; give each of them.", kind="other outcomes"
+    )

@@ -14,14 +14,11 @@ FINAL_COMMANDS = ("init", "retract")
 """Writes that cannot be retracted, and so never hold the clock back."""
 
 
-def recorded_time(calendar: times.Calendar, clock: int, latest: Write | None, command: str) -> int:
-    """The time of a new write, given the latest one that stands and could be retracted."""
-    if latest is None or clock >= latest.recorded:
-        return clock
-    if latest.recorded - clock <= CLOCK_SLACK:
-        return latest.recorded
-    if command == "retract":
-        return clock
+def recorded_time(calendar: times.Calendar, clock: int, last: Write, latest: Write | None, command: str) -> int:
+    """The time of a new write, given the last one, and the latest that stands and could be retracted."""
+    just_ahead = [write.recorded for write in (last, latest) if write and 0 < write.recorded - clock <= CLOCK_SLACK]
+    if latest is None or latest.recorded - clock <= CLOCK_SLACK or command == "retract":
+        return max(just_ahead, default=clock)
     raise LedgerError(
         f"The clock says {calendar.show(clock)}, but write {latest.number} is from {calendar.show(latest.recorded)}.",
         f"Set the clock right. If it was wrong for that write, run: ledger retract {latest.number} --reason TEXT",

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Callable, Sequence
 
 from ledger.core import encoding, merkle
-from ledger.core.entries import Entry, Seal, Write
+from ledger.core.entries import Entry, Seal, Stamp, Write
 
 _CHUNK = 1 << 15
 
@@ -28,3 +28,9 @@ def seal(
 def digest(write: Write, size: int, source: str, frontier: bytes) -> bytes:
     """The hash that ties a write's own row, with the source that no leaf holds, to its entries."""
     return hashlib.sha256(json.dumps([*write, size, source]).encode() + frontier).digest()
+
+
+def stamp_digest(stamp: Stamp) -> bytes:
+    """The hash that ties what is stored beside a token to the token."""
+    fields = json.dumps([stamp.size, stamp.time, stamp.saved, stamp.authority])
+    return hashlib.sha256(fields.encode() + stamp.root + stamp.token).digest()

@@ -35,7 +35,9 @@ _CLOCK = re.compile(
 _NUMERIC_DAY = re.compile(r"(\d{1,2})[./ -] ?(\d{1,2})[./ -] ?(\d{4}|\d\d)(?![\d:])")
 _DECORATION = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b|(?<=\bsep)t\b")
 _NAMED_MONTH = [
-    form.replace("M", month) for form in ("%d M %Y", "M %d %Y", "%Y M %d", "%d M %y", "M %d %y") for month in ("%b", "%B")
+    form.replace("M", month)
+    for form in ("%d M %Y", "M %d %Y", "%Y M %d", "%d M %y", "M %d %y")
+    for month in ("%b", "%B")
 ]
 _FORMS = "Write it like 2027-01-09, 2027-01-09 15:00 or 2027-01-09T15:00+01:00."
 

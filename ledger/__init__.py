@@ -1,0 +1,21 @@
+"""Record forecasts before the event, score them after it, and prove the record."""
+
+from typing import TYPE_CHECKING
+
+from ledger.core.errors import DamagedLedger, InvalidInput, LedgerError, StorageError, TooLate
+from ledger.core.feedback import Feedback
+
+if TYPE_CHECKING:
+    from ledger.api import Ledger
+else:
+
+    def __getattr__(name: str) -> object:
+        # Loaded on first use, so that `ledger --help` imports no database library.
+        if name != "Ledger":
+            raise AttributeError(f"module 'ledger' has no attribute {name!r}")
+        from ledger.api import Ledger
+
+        return Ledger
+
+
+__all__ = ["DamagedLedger", "Feedback", "InvalidInput", "Ledger", "LedgerError", "StorageError", "TooLate"]

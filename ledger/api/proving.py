@@ -1,0 +1,138 @@
+"""The methods that prove the record, and copy it."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ledger.api.base import Base, FilePath
+from ledger.core import bulk, outputs
+from ledger.core.errors import DamagedLedger, InvalidInput
+from ledger.proof import checkpoint as checkpoints
+from ledger.proof.checkpoint import Checkpoint
+from ledger.reports.receipts import Copied, Stamped
+from ledger.store import location, replay, rows
+from ledger.store.store import Store
+from ledger.store.view import View
+
+if TYPE_CHECKING:
+    from ledger.proof.audit import Verification
+    from ledger.proof.bundle import Bundle
+    from ledger.proof.tokens import Roots
+
+Posted = Checkpoint | FilePath | Sequence[Checkpoint | FilePath] | None
+"""Checkpoints, or files that hold them."""
+
+
+class Proving(Base):
+    def checkpoint(self, output: FilePath | None = None) -> Checkpoint:
+        """The three lines that pin the record so far, also written to `output` if that is given."""
+        with self._read_existing(self._store) as view:
+            found = _checkpoint(view)
+        if output is not None:
+            with outputs.text_file(output, self._location) as file:
+                file.write(str(found))
+        return found
+
+    def stamp(self, *, authority: str | None = None, trust: FilePath | None = None, timeout: float = 20) -> Stamped:
+        """Get, check and keep an RFC 3161 token for the checkpoint. The authority is remembered."""
+        from ledger.proof import authority as authorities
+
+        with self._read_existing(self._database()) as view:
+            head, held = _checkpoint(view), view.stamps()
+        url = authority or (held[-1].authority if held else None)
+        if url is None:
+            raise InvalidInput(
+                "No timestamp authority has been chosen.", "Name one, once: ledger stamp --authority URL"
+            )
+        stamp = next((each for each in held if (each.size, each.authority) == (head.size, url)), None)
+        if new := stamp is None:
+            stamp = authorities.stamp(head, url, self._roots(trust), timeout)
+            self._store.save_stamp(stamp)
+        assert stamp is not None
+        return Stamped(head, view.calendar.local(stamp.time), stamp.authority, new)
+
+    def verify(
+        self, bundle: FilePath | None = None, *, checkpoint: Posted = None, trust: FilePath | None = None
+    ) -> "Verification":
+        """Check this ledger, or a bundle: every hash, every rule, each token, and any checkpoints kept elsewhere."""
+        from ledger.proof import unbundle
+        from ledger.proof.audit import Verification
+
+        posted, roots = _posted(checkpoint), self._roots(trust)
+        with bulk.collector_paused():
+            if path := Path(bundle).expanduser() if bundle else self._bundle:
+                return unbundle.read(path, posted, roots).verification
+            findings: list[str] = []
+            try:
+                with self._read_existing(self._store) as view:
+                    return self._audit(view, posted, roots, findings)
+            except DamagedLedger as error:
+                return Verification((*findings, error.message))
+
+    def _audit(
+        self, view: View, posted: list[Checkpoint], roots: "Roots | None", findings: list[str]
+    ) -> "Verification":
+        from ledger.proof.audit import Audit
+
+        audit = Audit()
+        audit.findings = findings
+        with ThreadPoolExecutor(1) as pool, rows.decoding(view.name):
+            faults = pool.submit(replay.file_faults, view)
+            for seal, entries in replay.writes(view):
+                audit.stored_write(seal, entries)
+                self._feedback.progress("Verifying", audit.size, view.head.size)
+            findings += replay.strays(view)
+            for stamp in view.stamps():
+                audit.stored_stamp(stamp, roots)
+            findings += faults.result()
+            return audit.result(posted, trusted=roots is not None)
+
+    def bundle(
+        self, output: FilePath, *, event: str | None = None, notes: bool = False, checkpoint: Posted = None
+    ) -> "Bundle":
+        """Write the record, or one event's part of it, as a folder or a ZIP that a stranger can verify."""
+        from ledger.proof import bundle
+
+        if checkpoint and event is None:
+            raise InvalidInput(
+                "--checkpoint goes with --event.", "A whole bundle can be checked against any checkpoint."
+            )
+        with bulk.collector_paused(), self._read_existing(self._database()) as view, rows.decoding(view.name):
+            contents = bundle.Contents(
+                _checkpoint(view), replay.sound_writes(view), view.stamps(), notes, posted=_posted(checkpoint)
+            )
+            if event is not None:
+                book, held = self._event(view, event)
+                contents.events = book.family([held.number])
+            return bundle.write(Path(output).expanduser(), contents)
+
+    def copy(self, target: FilePath) -> Copied:
+        """Copy the ledger exactly, while others write, to a new file or an empty PostgreSQL database."""
+        from ledger.store import copying
+
+        place = location.parse(os.fspath(target))
+        if isinstance(place, Path) and location.is_bundle(place):
+            raise InvalidInput(
+                f"{place} is a folder or a bundle's name.", "Give the new file's name, such as backup.db."
+            )
+        with bulk.collector_paused(), self._read_existing(self._database()) as view:
+            destination = Store(place, self._feedback)
+            try:
+                copying.copy(view, destination)
+            finally:
+                destination.close()
+            return Copied(str(place), _checkpoint(view))
+
+
+def _checkpoint(view: View) -> Checkpoint:
+    with rows.decoding(view.name):
+        return Checkpoint.of(view.header, view.head)
+
+
+def _posted(given: Posted) -> list[Checkpoint]:
+    found: list[Checkpoint] = []
+    for each in [given] if isinstance(given, Checkpoint | str | os.PathLike) else given or ():
+        found += [each] if isinstance(each, Checkpoint) else checkpoints.parse(checkpoints.small_file(each), each)
+    return found

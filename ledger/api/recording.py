@@ -1,0 +1,219 @@
+"""The methods that record."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from ledger.api.base import Base
+from ledger.core import bulk, commands, names, probabilities
+from ledger.core.book import Book, Event
+from ledger.core.claims import Details
+from ledger.core.draft import Draft
+from ledger.core.entries import METRICS, Change, Declaration, Header, Retraction, Stamp
+from ledger.core.errors import InvalidInput
+from ledger.core.names import VOID, YES_NO, Pairs, quoted
+from ledger.core.timetext import When
+from ledger.reports import receipts
+from ledger.reports.receipts import Added, Created, Entered, Retracted, Updated
+from ledger.store import location
+from ledger.store.view import View
+
+Values = Mapping[str, float | str]
+"""A probability or a price for each outcome, in the outcomes' order."""
+
+
+class Recording(Base):
+    def init(self, *, tz: str | None = None, metric: str | None = None) -> Created:
+        """Create the ledger, by default as `ledger.db` in this folder, with its time zone and primary metric."""
+        if metric is not None:
+            names.one_of("--metric", metric, METRICS)
+        if self._named is None:
+            self.close()
+            self._location = self._named = Path.cwd() / location.FILE_NAME
+        header, new = self._database().init(tz, metric)
+        if names.key(tz or header.zone) != names.key(header.zone) or metric not in (None, header.metric):
+            message = f"There is already a ledger at {self._location}, with the zone {header.zone} and the metric {header.metric}."
+            raise InvalidInput(message, "Those are fixed when a ledger is created. Start another with --db.")
+        return Created(str(self._location), header.id, header.zone, header.metric, new)
+
+    def add(
+        self,
+        event: str,
+        probability: float | str | Values | None = None,
+        *,
+        odds: Values | None = None,
+        devig: str = "power",
+        as_: str | None = None,
+        closes: When | None = None,
+        published: When | None = None,
+        ordered: bool = False,
+        title: str | None = None,
+        series: str | None = None,
+        cluster: str | None = None,
+        tag: Pairs = None,
+        note: str | None = None,
+    ) -> Added:
+        """Record a live forecast: the chance of yes, a chance for each outcome, or decimal odds."""
+        name, who = names.required(names.cell(event), "event name"), names.forecaster(self._who(as_))
+        labels, values = _values(probability, odds)
+        method = "" if odds is None else names.one_of("--devig", devig, probabilities.DEVIG_METHODS)
+        details, private = _details(ordered, title, series, cluster, tag), names.free_text(note or "", "note")
+
+        def plan(view: View) -> tuple[Draft, Added]:
+            draft = view.draft("add", view.book(view.numbers([name])))
+            book, now = draft.book, draft.write.recorded
+            offer = (0, view.spellings([who])[who], labels, values, method, draft.times.typed(published, now), private)
+            stated = details._replace(closes=draft.times.typed(closes, now, ahead=True))
+            held, forecast, replaced = commands.add(draft, name, offer, stated)
+            return draft, Added(
+                write=receipts.written(draft),
+                forecast=Entered.of(book, held, forecast),
+                handle=f"@{held.number}",
+                created=any(isinstance(entry, Declaration) for entry in draft.entries),
+                closes=book.calendar.value(held.closes),
+                replaces=Entered.of(book, held, replaced) if replaced else None,
+                changed=tuple(entry.field for entry in draft.entries if isinstance(entry, Change)),
+            )
+
+        return self._write(plan)[1]
+
+    def resolve(
+        self,
+        event: str,
+        outcome: str | bool | int,
+        *,
+        at: When | None = None,
+        note: str | None = None,
+        correct: bool = False,
+        reason: str | None = None,
+    ) -> Updated:
+        """Record an outcome, known `at` a time or else now. Changing one takes `correct` and a reason."""
+        label, private, why = (
+            names.required(names.cell(outcome), "outcome"),
+            names.free_text(note or "", "note"),
+            _reason(reason),
+        )
+        if names.key(label) == VOID:
+            raise InvalidInput('"void" is not an outcome.', "Run: ledger void EVENT --reason TEXT")
+
+        def change(draft: Draft, held: Event) -> None:
+            known = draft.times.typed(at, draft.write.recorded)
+            commands.resolve(draft, held, label, known, correct=correct, reason=why, note=private)
+
+        return self._update("resolve", change, event)
+
+    def void(self, event: str, *, reason: str) -> Updated:
+        """Leave an event out of every score."""
+        why = _reason(reason, needed=True)
+        return self._update(
+            "void",
+            lambda draft, held: commands.resolve(draft, held, VOID, "", correct=True, reason=why, note=""),
+            event,
+        )
+
+    def unresolve(self, event: str, *, reason: str) -> Updated:
+        """Withdraw a resolution. The event stays shut to new forecasts."""
+        why = _reason(reason, needed=True)
+        return self._update("unresolve", lambda draft, held: commands.unresolve(draft, held, why), event)
+
+    def event(
+        self,
+        event: str,
+        *,
+        closes: When | None = None,
+        title: str | None = None,
+        series: str | None = None,
+        cluster: str | None = None,
+        tag: Pairs = None,
+        ordered: bool = False,
+        same_as: str | None = None,
+        reason: str | None = None,
+    ) -> Updated:
+        """Change an event's details, or join it to another. An empty title, series, cluster or tag value removes it."""
+        details, why = _details(ordered, title, series, cluster, tag), _reason(reason)
+        cleared = [
+            field for field, value in (("title", title), ("series", series), ("cluster", cluster)) if value == ""
+        ]
+        if not (closes or same_as or cleared or any(details)):
+            hint = "Give --closes, --title, --tag, --series, --cluster, --ordered or --same-as; or see it with `ledger show`."
+            raise InvalidInput("There is nothing to change.", hint)
+
+        def change(draft: Draft, held: Event) -> None:
+            if same_as:
+                held = commands.join(draft, names.cell(event), names.cell(same_as), why)
+            stated = details._replace(closes=draft.times.typed(closes, draft.write.recorded, ahead=True))
+            commands.amend(draft, held, stated, why, cleared)
+
+        return self._update("event", change, event, *filter(None, [same_as]))
+
+    @bulk.collector_paused()
+    def retract(self, write: int, *, reason: str) -> Retracted:
+        """Take back a whole write, by the number in its receipt."""
+        why = _reason(reason, needed=True)
+
+        def plan(view: View) -> tuple[Draft, Retracted]:
+            seal, before = view.seal(write), view.seal(write - 1)
+            if seal is None or not view.exists:
+                raise InvalidInput(f"There is no write {write}.", "`ledger log` lists the writes.")
+            if write in view.retracted:
+                return view.draft("retract", Book(view.calendar)), Retracted(None, write, 0, 0, (), ())
+            entries = [
+                e
+                for e in view.between(before.size if before else 0, seal.size)
+                if not isinstance(e, Header | Retraction)
+            ]
+            book = view.book({entry.event for entry in entries})
+            existed = [event for event in book.events.values() if book.exists(event)]
+            draft = view.draft("retract", book)
+            locked = tuple(event.name for event in draft.retract(seal.write, entries, view.latest, why))
+            freed = sum(not book.exists(book.events[event.number]) for event in existed)
+            return draft, Retracted(draft.write.number, write, len(entries), freed, locked, receipts.newly_late(draft))
+
+        return self._write(plan)[1]
+
+    def _update(self, command: str, change: Callable[[Draft, Event], None], name: str, *more: str) -> Updated:
+        from ledger.reports import events
+
+        def plan(view: View) -> tuple[Draft, tuple[Event, list[Stamp]]]:
+            book, held = self._event(view, name, *more)
+            draft = view.draft(command, book)
+            change(draft, held)
+            return draft, (book.owner(held), view.stamps())
+
+        draft, (held, stamps) = self._write(plan)
+        record = events.record(draft.book, held, draft.write.recorded, stamps)
+        return Updated(receipts.written(draft), record, receipts.newly_late(draft))
+
+
+def _values(probability: float | str | Values | None, odds: Values | None) -> tuple[tuple[str, ...], str]:
+    given = odds if probability is None else probability
+    if given is None or (probability is not None and odds is not None):
+        raise InvalidInput(
+            "A forecast needs either probabilities or odds.", "Write 70%, or home=0.5 draw=0.3 away=0.2."
+        )
+    read = probabilities.probability if odds is None else probabilities.decimal_odds
+    if not hasattr(given, "items"):
+        if odds is not None:
+            raise InvalidInput("Odds need a price for each outcome.", "Write yes=1.8 no=2.1.")
+        return YES_NO, read(names.cell(given))
+    labels = tuple(names.required(names.cell(label), "outcome label") for label, _ in given.items())
+    values = ",".join(read(names.cell(value)) for _, value in given.items())
+    if len(labels) == 1 and names.truth(labels[0]) and odds is None:
+        return YES_NO, values
+    names.outcomes(labels)
+    return labels, values
+
+
+def _details(ordered: bool, title: str | None, series: str | None, cluster: str | None, tag: Pairs) -> Details:
+    title, series, cluster = (
+        names.tidy(names.cell(v), what) for v, what in ((title, "title"), (series, "series"), (cluster, "cluster"))
+    )
+    return Details(bool(ordered), title, "", series, cluster, names.tags(tag))
+
+
+def _reason(reason: str | None, *, needed: bool = False) -> str:
+    text = names.free_text(reason or "", "reason")
+    if needed and not text:
+        raise InvalidInput(
+            f"{quoted(reason or '')} is no reason.", "Say why with --reason TEXT; it goes on the record."
+        )
+    return text

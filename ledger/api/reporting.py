@@ -1,0 +1,138 @@
+"""The methods that score. All take the same options, and go through the same selection."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Unpack
+
+from ledger.api.base import Base
+from ledger.api.looking import checked_limit
+from ledger.core import bulk, names, probabilities
+from ledger.core.entries import METRICS
+from ledger.core.errors import InvalidInput
+from ledger.core.timetext import TimeReader
+from ledger.reports.choice import Choice, Names, Options, several
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ledger.api.results import Accuracy, Calibration, Report
+    from ledger.reports.check import Check
+    from ledger.reports.selection import Selection
+
+
+class Reporting(Base):
+    def _select(self, options: Options, beside: Sequence[str] = ()) -> "Selection":
+        from ledger.reports.selection import Selection
+        from ledger.reports.snapshot import Snapshot
+
+        with bulk.collector_paused(), self._read() as view:
+            choice = Choice.of(options, TimeReader(view.calendar.zone, view.calendar.zone), view.now)
+            if choice.as_of and view.calendar.first(choice.as_of) > view.now:
+                raise InvalidInput(
+                    f"--as-of {view.calendar.show(choice.as_of)} is in the future.", "Give a time that has passed."
+                )
+            snapshot = Snapshot(view.at(min(view.calendar.last(choice.as_of), view.now)) if choice.as_of else view)
+        return Selection(snapshot, choice, self._store, beside)
+
+    def report(self, *, by: Names = None, against: Names = None, **options: Unpack[Options]) -> "Report":
+        """Scores, gain and skill against baselines or forecasters, with intervals, verdicts, groups and spread."""
+        references = several(against) or names.BASELINES[:2]
+        rivals = () if any(names.key(name) in names.BASELINES for name in references) else references
+        selection = self._select(options, rivals)
+
+        from ledger.api.results import Report
+        from ledger.reports import report
+
+        with bulk.collector_paused():
+            return Report(**vars(report.build(selection, several(by), references)))
+
+    def compare(self, a: str, b: str, *, by: Names = None, **options: Unpack[Options]) -> "Report":
+        """`a` against `b`, on the events that they share."""
+        if names.key(a) == names.key(b) or options.get("as_"):
+            raise InvalidInput(
+                "A comparison is of two different forecasters.", "For more, use report --as A --as B --against C."
+            )
+        options["as_"] = a
+        return self.report(by=by, against=b, **options)
+
+    def check(
+        self,
+        *,
+        min_skill: float | str = 0,
+        against: Names = None,
+        metric: str | None = None,
+        **options: Unpack[Options],
+    ) -> "Check":
+        """Whether skill reaches a minimum, such as 0.05 or "5%". It fails if nothing was scored."""
+        from ledger.reports import check, losses
+
+        minimum, _ = probabilities.number(names.cell(min_skill)) or (math.nan, "")
+        if not minimum <= 1:
+            raise InvalidInput(
+                f"{names.quoted(min_skill)} is not a skill, which is at most 1.", "Write it like 0.05 or 5%."
+            )
+        found = self.report(against=against, **options)
+        return check.check(found, losses.usable_metric(found.references.selection, _metric(metric)), minimum)
+
+    def rank(self, *, metric: str | None = None, **options: Unpack[Options]) -> "pd.DataFrame":
+        """A leaderboard that is fair when forecasters answered different events."""
+        from ledger.reports import losses, ranking
+
+        selection = self._select(options)
+        metric = losses.usable_metric(selection, _metric(metric))
+        return _accounted(ranking.leaderboard(selection, metric), selection, metric)
+
+    def misses(
+        self, *, metric: str | None = None, limit: int | None = 10, **options: Unpack[Options]
+    ) -> "pd.DataFrame":
+        """The forecasts that cost most, with their notes."""
+        from ledger.reports import losses
+        from ledger.reports.references import References
+
+        selection = self._select(options)
+        metric = losses.usable_metric(selection, _metric(metric))
+        return _accounted(losses.misses(References(selection), metric, checked_limit(limit)), selection, metric)
+
+    def losses(self, **options: Unpack[Options]) -> "pd.DataFrame":
+        """Every scored forecast, with its losses and the baselines'."""
+        from ledger.reports import losses
+        from ledger.reports.references import References
+
+        selection = self._select(options)
+        with bulk.collector_paused():
+            return _accounted(
+                losses.table(References(selection), selection.rows), selection, losses.usable_metric(selection, None)
+            )
+
+    def calibration(self, **options: Unpack[Options]) -> "Calibration":
+        """Whether the chances mean what they say."""
+        from ledger.api.results import Calibration
+        from ledger.reports import about, calibration
+
+        selection = self._select(options)
+        return Calibration(about.about(selection), *calibration.tables(selection, selection.rows))
+
+    def accuracy(self, *, threshold: float | str = 0.5, **options: Unpack[Options]) -> "Accuracy":
+        """Forecasts as calls: yes at `threshold` or more, and otherwise the likeliest outcome."""
+        from ledger.api.results import Accuracy
+        from ledger.reports import about, accuracy
+
+        cut = float(probabilities.probability(names.cell(threshold)))
+        selection = self._select(options)
+        return Accuracy(about.about(selection, threshold=cut), *accuracy.tables(selection, cut))
+
+
+def _metric(metric: str | None) -> str | None:
+    return metric and str(names.one_of("--metric", metric, METRICS))
+
+
+def _accounted(table: "pd.DataFrame", selection: "Selection", metric: str) -> "pd.DataFrame":
+    """A report of one table carries its settings and counts in `attrs`."""
+    from ledger.reports import about
+
+    if metric == "rps" and len(selection.rows) and table.empty:
+        raise InvalidInput(
+            "RPS applies only to ordered events, and none was scored.", "Use --metric brier or log_loss."
+        )
+    table.attrs.update(about=about.about(selection, metric=metric), total=len(selection.rows))
+    return table

@@ -1,0 +1,25 @@
+"""The command line: parse, call, print."""
+
+import gc
+import io
+import sys
+
+from ledger.cli import completion, demo, filing, looking, proving, recording, reporting
+from ledger.cli.root import cli
+
+for _module in (recording, filing, looking, reporting, proving, demo, completion):
+    for _command in _module.COMMANDS:
+        cli.add_command(_command)
+
+
+def main() -> None:
+    """Run one command as a process."""
+    # A command is short-lived, and the cycle collector would take a sixth of its start-up and its exit.
+    gc.disable()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        cli()
+    finally:
+        gc.freeze()

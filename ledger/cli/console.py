@@ -1,0 +1,155 @@
+"""What commands share: the ledger that they act on, and the terminal."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from ledger.core.errors import LedgerError, TooLate
+from ledger.core.feedback import Feedback
+
+if TYPE_CHECKING:
+    from ledger.api import Ledger
+    from ledger.render.blocks import Block
+    from ledger.render.document import Document
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
+
+
+def examples(*lines: str) -> str:
+    """The end of a command's help."""
+    return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several options as one decorator."""
+
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def formats(*names: str) -> Callable[[F], F]:
+    """`--format` and `-o`."""
+    choice = click.Choice(names or ("table", "json", "csv", "markdown"), case_sensitive=False)
+    return stacked(
+        click.option("--format", type=choice, help="Default: by the name of -o, else table."),
+        click.option("-o", "--output", type=click.Path(), metavar="FILE", help="Write to a file."),
+    )
+
+
+class Terminal(Feedback):
+    """Messages and progress on standard error. Progress appears once work has taken a while."""
+
+    def __init__(self) -> None:
+        self._next = time.monotonic() + 1.5
+        self._stage = ""
+
+    def say(self, message: str) -> None:
+        self.clear()
+        click.echo(_visible(message), err=True)
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if time.monotonic() < self._next:
+            return
+        self._next = time.monotonic() + 0.2
+        if sys.stderr.isatty():
+            click.echo(f"\r{stage} {done / max(total, 1):.0%}".ljust(20), err=True, nl=False)
+        elif stage != self._stage:
+            click.echo(f"{stage}...", err=True)
+        self._stage = stage
+
+    def clear(self) -> None:
+        """Wipe the progress line."""
+        if self._stage and sys.stderr.isatty():
+            click.echo("\r" + " " * 20 + "\r", err=True, nl=False)
+        self._stage = ""
+
+
+def _feedback() -> Terminal:
+    return click.get_current_context().find_root().ensure_object(Terminal)
+
+
+def ledger() -> "Ledger":
+    """The ledger that --db means, until the command ends."""
+    from ledger.api import Ledger
+
+    root = click.get_current_context().find_root()
+    return root.with_resource(Ledger(root.params["db"], trust=root.params["trust"], feedback=_feedback()))
+
+
+def interactive() -> bool:
+    """Whether someone is there to answer a question."""
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def _visible(text: str) -> str:
+    from ledger.render.blocks import visible
+
+    return visible(text)
+
+
+def _look() -> dict[str, Any]:
+    terminal = sys.stdout is not None and sys.stdout.isatty()
+    color = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return {"width": max(min(shutil.get_terminal_size().columns, 120), 40) if terminal else 80, "color": color}
+
+
+def show(blocks: Sequence["Block"], *, err: bool = False) -> None:
+    """Print blocks for people."""
+    from ledger.render import terminal
+
+    _feedback().clear()
+    click.echo(terminal.render(blocks) if err else terminal.render(blocks, **_look()), nl=False, err=err)
+
+
+def complain(error: LedgerError) -> None:
+    """Print an error and its hint."""
+    _feedback().say(
+        f"{'Refused' if isinstance(error, TooLate) else 'Error'}: {error.message}"
+        + f"\nHint: {error.hint}" * bool(error.hint)
+    )
+
+
+def chosen_format(format: str | None, output: str | None) -> str:
+    """The format asked for, else the one that the output's name implies, if the command has it."""
+    option = next(each for each in click.get_current_context().command.params if each.name == "format")
+    implied = _SUFFIXES.get(Path(output or "").suffix.lower())
+    return format or (implied if implied in getattr(option.type, "choices", ()) else None) or "table"
+
+
+def emit(document: "Document", format: str | None, output: str | None, table: str | None = None) -> None:
+    """Print or save a result."""
+    format = chosen_format(format, output)
+    look = _look() if output in (None, "-") else {}
+    deliver(document.render(format, table=table, **look), output, for_people=format == "table")
+    if format == "csv":
+        show(document.aside(), err=True)
+
+
+def deliver(text: str, output: str | None, *, for_people: bool = False) -> None:
+    """Text to a file, or to standard output: in UTF-8 unless it is for the terminal's reader."""
+    from ledger.core import outputs
+
+    _feedback().clear()
+    if output is None or output == "-":
+        click.echo(text if for_people else _visible(text) if sys.stdout.isatty() else text.encode(), nl=False)
+        return
+    with outputs.text_file(output, ledger().location) as file:
+        file.write(text)
+    wrote(output)
+
+
+def wrote(output: object) -> None:
+    """Say where a result went."""
+    _feedback().say(f"Wrote {output}")

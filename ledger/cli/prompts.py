@@ -1,0 +1,83 @@
+"""Asking for outcomes at a terminal. Without one, nothing here waits for input."""
+
+from typing import Any
+
+import click
+
+from ledger.api import Ledger
+from ledger.cli import console
+from ledger.core import names, times
+from ledger.core.errors import InvalidInput
+from ledger.render import events, numbers
+from ledger.render.blocks import LINES, Text, visible
+from ledger.reports.events import COUNTS, EventRecord
+
+_ACTIONS = ("skip", "void", "quit")
+
+
+def may_resolve(ledger: Ledger, event: str) -> bool:
+    """Resolving shuts an event for good, so before its close a person is asked first."""
+    if not console.interactive():
+        return True
+    record = ledger.show(event)
+    if record.state != "open" or record.closes is None:
+        return True
+    question = f"{names.quoted(record.name)} does not close until {times.show(record.closes)}. Resolve it now?"
+    if click.confirm(visible(question)):
+        return True
+    click.echo("Nothing was written.", err=True)
+    raise click.exceptions.Exit(1)
+
+
+def walk(ledger: Ledger) -> None:
+    """Go through the events that are due."""
+    due = ledger.list(due=True, limit=None if console.interactive() else LINES)
+    if due.empty:
+        console.show([Text("Nothing is due. `ledger list --open` shows what is waiting.")])
+    elif not console.interactive():
+        console.show(events.event_list(due))
+        raise InvalidInput(
+            "There is no terminal at which to ask for the outcomes.", "Run: ledger resolve EVENT OUTCOME"
+        )
+    for number, handle in enumerate(due["handle"], 1):
+        record = ledger.show(handle)
+        if record.state == "due" and not _ask(ledger, record, f"[{number}/{len(due)}] ", {}):
+            break
+
+
+def ask_one(ledger: Ledger, event: str, yes: bool, options: dict[str, Any]) -> None:
+    """Ask for one event's outcome."""
+    record = ledger.show(event)
+    if not console.interactive():
+        raise InvalidInput(
+            f"No outcome is given for {names.quoted(record.name)}.", f"Add one of: {names.listed(record.outcomes)}."
+        )
+    if yes or may_resolve(ledger, event):
+        _ask(ledger, record, "", options)
+
+
+def _ask(ledger: Ledger, record: EventRecord, place: str, options: dict[str, Any]) -> bool:
+    """Whether to go on to the next event. An answer that is an outcome's label is never taken for an action."""
+    said = [
+        f"{each.forecaster}: {numbers.chances(each.probabilities)}"
+        for each in record.forecasts
+        if each.status == COUNTS
+    ]
+    about = [record.title, f"Closes {times.show(record.closes)}" * bool(record.closes), *said[:3]]
+    click.echo()
+    console.show([Text(f"{place}{record.handle} {record.name}", "heading"), *(Text(line) for line in about if line)])
+    while True:
+        question = f"Outcome ({names.listed(record.outcomes)}), or skip, void, quit"
+        answer = click.prompt(visible(question), default="", show_default=False).strip()
+        action = next((each for each in _ACTIONS if each.startswith(answer.lower())), None)
+        try:
+            if action is None or names.position(record.outcomes, answer) is not None:
+                console.show(events.resolved(ledger.resolve(record.handle, answer, **options)))
+            elif action == "void":
+                console.show(events.resolved(ledger.void(record.handle, reason=click.prompt("Reason"))))
+            else:
+                return action == "skip"
+        except InvalidInput as error:
+            console.complain(error)
+        else:
+            return True

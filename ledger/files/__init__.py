@@ -1,0 +1,1 @@
+"""Users' tables to claims, and the record back to tables."""

@@ -1,0 +1,1 @@
+"""Checkpoints, timestamp tokens, bundles and their verification. Nothing here needs a database."""

@@ -1,0 +1,152 @@
+"""Writing a bundle: a record as plain files, in a folder or a ZIP."""
+
+import json
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from ledger.core import encoding, merkle, outputs
+from ledger.core.entries import Entry, Forecast, Header, Resolution, Retraction, Seal, Stamp
+from ledger.core.errors import DamagedLedger, InvalidInput, file_errors
+from ledger.proof.checkpoint import Checkpoint
+
+MANIFEST, CHECKPOINT, ENTRIES, NOTES, PROOFS = (
+    "bundle.json",
+    "checkpoint.txt",
+    "entries.jsonl",
+    "notes.jsonl",
+    "proofs.json",
+)
+STAMPS = "stamps"
+
+_README = """\
+This is {what}, made by `ledger bundle`.
+
+Check it, with the root certificates of timestamp authorities that you trust
+and any checkpoint that was published before the events:
+
+    ledger verify THIS_BUNDLE --trust ROOTS.pem --checkpoint POSTED.txt
+
+Each line of entries.jsonl is a leaf of an RFC 6962 Merkle tree, whose root is
+in checkpoint.txt. Each stamps/N.tsr is an RFC 3161 token for stamps/N.txt.
+"""
+_SCOPES = {
+    "whole": "the whole record of a forecast ledger",
+    "event": "one event from a forecast ledger. It shows that these entries existed,\nnot that they are all there were",
+}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """What was written."""
+
+    path: Path
+    checkpoint: Checkpoint
+    entries: int
+    tokens: int
+    notes: int
+
+
+@dataclass
+class Contents:
+    """What goes in. With `events`, only their entries do, each with proofs for the tokens and `posted` checkpoints."""
+
+    head: Checkpoint
+    writes: Iterable[tuple[Seal, Sequence[Entry]]]
+    stamps: Sequence[Stamp]
+    notes: bool = False
+    events: set[int] | None = None
+    posted: Sequence[Checkpoint] = ()
+
+
+def write(path: Path, contents: Contents) -> Bundle:
+    """Make the bundle under a scratch name, and move it into place when it is whole."""
+    folder = outputs.partial_path(path)
+    with file_errors("write", path):
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InvalidInput(f"{path} exists already.", "Choose a new name for the bundle.")
+        try:
+            (folder / STAMPS).mkdir(parents=True)
+            made = _fill(folder, path, contents)
+            if path.suffix.lower() == ".zip":
+                files = sorted(file for file in folder.rglob("*") if file.is_file())
+                with ZipFile(folder / path.name, "x", ZIP_DEFLATED, compresslevel=1) as archive:
+                    for file in files:
+                        archive.write(file, file.relative_to(folder))
+                (folder / path.name).replace(path)
+            else:
+                folder.replace(path)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    return made
+
+
+def _fill(folder: Path, path: Path, contents: Contents) -> Bundle:
+    hashes: list[bytes] = []
+    shown: list[int] = []
+    shown_writes: set[int] = set()
+    notes = []
+    with (folder / ENTRIES).open("wb") as file:
+        for seal, entries in contents.writes:
+            leaves = list(encoding.leaves(seal.write, seal.secret, entries))
+            hashes += merkle.leaf_hashes(leaves)
+            for entry, leaf in zip(entries, leaves, strict=True):
+                if contents.events is None or _concerns(entry, contents.events, shown_writes):
+                    file.write(leaf + b"\n")
+                    shown.append(entry.seq)
+                    shown_writes.add(seal.write.number)
+                    if contents.notes and isinstance(entry, Forecast | Resolution) and entry.note:
+                        notes.append(
+                            {"seq": entry.seq, "salt": encoding.note_salt(seal.secret, entry.seq), "note": entry.note}
+                        )
+    tree, head = merkle.Tree(hashes), contents.head
+    if tree.size != head.size or tree.root(tree.size).hex() != head.root:
+        raise DamagedLedger("The ledger's entries do not match its checkpoint.", "Run `ledger verify`.")
+    scope, stamps = "whole", contents.stamps
+    if contents.events is not None:
+        scope, stamps = "event", _first_to_cover(stamps, shown[1:])
+        _write_proofs(folder, tree, shown, contents, stamps)
+    for number, stamp in enumerate(stamps, 1):
+        (folder / STAMPS / f"{number}.tsr").write_bytes(stamp.token)
+        (folder / STAMPS / f"{number}.txt").write_bytes(str(Checkpoint(head.id, stamp.size, stamp.root.hex())).encode())
+    if notes:
+        (folder / NOTES).write_bytes("".join(json.dumps(note) + "\n" for note in notes).encode())
+    (folder / MANIFEST).write_bytes(json.dumps({"format": encoding.FORMAT, "scope": scope}).encode() + b"\n")
+    (folder / CHECKPOINT).write_bytes(str(head).encode())
+    (folder / "README.txt").write_bytes(_README.format(what=_SCOPES[scope]).encode())
+    return Bundle(path, head, len(shown), len(stamps), len(notes))
+
+
+def _concerns(entry: Entry, events: set[int], writes: set[int]) -> bool:
+    if isinstance(entry, Retraction):
+        return entry.target in writes
+    return isinstance(entry, Header) or entry.event in events
+
+
+def _first_to_cover(stamps: Sequence[Stamp], entries: list[int]) -> list[Stamp]:
+    """Each authority's earliest token for each entry."""
+    kept, covered = [], dict.fromkeys((stamp.authority for stamp in stamps), 0)
+    for stamp in sorted(stamps):
+        if any(covered[stamp.authority] < seq <= stamp.size for seq in entries):
+            kept.append(stamp)
+            covered[stamp.authority] = stamp.size
+    return kept
+
+
+def _write_proofs(
+    folder: Path, tree: merkle.Tree, shown: list[int], contents: Contents, stamps: Sequence[Stamp]
+) -> None:
+    for posted in contents.posted:
+        if not 0 < posted.size <= tree.size or tree.root(posted.size).hex() != posted.root:
+            raise InvalidInput(f"The checkpoint of {posted.size:,} entries is not from this history.", "Leave it out.")
+    proofs = [
+        {
+            "size": size,
+            "root": tree.root(size).hex(),
+            "paths": {seq: [step.hex() for step in tree.proof(seq - 1, size)] for seq in shown if seq <= size},
+        }
+        for size in sorted({tree.size, *(each.size for each in contents.posted), *(stamp.size for stamp in stamps)})
+    ]
+    (folder / PROOFS).write_bytes(json.dumps(proofs, indent=1).encode() + b"\n")

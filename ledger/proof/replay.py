@@ -1,0 +1,93 @@
+"""Running a record through the rules again."""
+
+from collections.abc import Iterator, Sequence
+
+from ledger.core import rules
+from ledger.core.book import Book
+from ledger.core.entries import METRICS, Change, Declaration, Entry, EventEntry, Header, Retraction, Write
+from ledger.core.errors import InvalidInput, LedgerError
+from ledger.core.times import Calendar
+
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+"""What a cell that no write could have made leads to."""
+
+
+class Replay:
+    """Takes writes in order and yields what is wrong with each. An excerpt lacks the entries of other events."""
+
+    def __init__(self, *, excerpt: bool = False) -> None:
+        self.excerpt = excerpt
+        self.header: Header | None = None
+        self.book = Book(Calendar("UTC"))
+        self._writes: dict[int, tuple[Write, Sequence[Entry]]] = {}
+        self._standing: list[Write] = []
+        self._last: Write | None = None
+        self._events = 0
+        self._broken: set[int] = set()
+
+    def take(self, write: Write, entries: Sequence[Entry]) -> Iterator[str]:
+        """The findings in one write."""
+        while self._standing and self._standing[-1].number in self.book.retracted:
+            self._standing.pop()
+        latest = self._standing[-1] if self._standing else None
+        yield from self._order(write, latest)
+        self._writes[write.number], self._last = (write, entries), write
+        if write.command not in rules.FINAL_COMMANDS:
+            self._standing.append(write)
+        shut: list[int] = []
+        for entry in entries:
+            try:
+                if isinstance(entry, Header):
+                    self._open(entry)
+                elif isinstance(entry, Retraction):
+                    shut += self._retract(entry, latest)
+                else:
+                    self._admit(entry)
+            except LedgerError as error:
+                yield f"Entry {entry.seq} breaks the rules: {error.message}"
+            except MALFORMED as error:
+                event = getattr(entry, "event", 0)
+                if event not in self._broken:
+                    self._broken.add(event)
+                    yield f"Entry {entry.seq} makes no sense ({type(error).__name__}: {str(error)[:80]})."
+        for event in map(self.book.events.__getitem__, shut):
+            if self.book.exists(event) and not event.same_as and event.lock is None:
+                yield f"Write {write.number} reopens {event.name}."
+
+    def _order(self, write: Write, latest: Write | None) -> Iterator[str]:
+        expected = self._last.number + 1 if self._last else 1
+        if write.number < expected or (write.number > expected and not self.excerpt):
+            yield f"Write {write.number} stands where write {expected} should."
+        if latest and write.command != "retract" and write.recorded < latest.recorded and not self.excerpt:
+            yield f"Write {write.number} is recorded earlier than write {latest.number}."
+
+    def _open(self, entry: Header) -> None:
+        if entry.seq != 1 or entry.metric not in METRICS or entry.write.command != "init":
+            raise InvalidInput("It is not a ledger's first entry.")
+        self.header = entry
+        self.book = Book(Calendar(entry.zone))
+
+    def _admit(self, entry: EventEntry) -> None:
+        if isinstance(entry, Declaration):
+            if entry.event <= self._events:
+                raise InvalidInput(f"Event {entry.event} is declared out of turn.")
+            self._events = entry.event
+        try:
+            rules.admit(self.book, entry)
+            event = self.book.events.get(entry.event)
+            if event and (event.name != entry.name or not self.book.exists(event)):
+                raise InvalidInput(f"No event @{entry.event} is named {entry.name}.")
+            if (entry.write.command == "retract") != (isinstance(entry, Change) and entry.field == "locked"):
+                raise InvalidInput(f"It does not belong in a `{entry.write.command}`.")
+        finally:
+            self.book.apply(entry)
+
+    def _retract(self, entry: Retraction, latest: Write | None) -> list[int]:
+        target, held = self._writes[entry.target]
+        if entry.target in self.book.retracted or entry.write.command != "retract":
+            raise InvalidInput(f"Write {entry.target} cannot be retracted here.")
+        about_events = [each for each in held if not isinstance(each, Header | Retraction)]
+        try:
+            return rules.admit_retraction(self.book, entry.write, target, about_events, latest)
+        finally:
+            self.book.retract(entry.target, {each.event for each in about_events})

@@ -1,0 +1,1 @@
+"""Tables to the terminal, Markdown, CSV, JSON and HTML."""

@@ -1,0 +1,193 @@
+"""The leaderboard, calibration, accuracy and losses, for people."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ledger.core.entries import METRIC_NAMES
+from ledger.core.names import counted
+from ledger.render import account, numbers
+from ledger.render.blocks import LINES, Block, Grid, Text, more
+from ledger.render.document import Document
+from ledger.render.skill import IN_FULL, metric_title
+from ledger.reports import calibration as calibrations
+from ledger.reports.about import About
+from ledger.reports.headlines import Row, by_entrant
+from ledger.reports.report import labelled
+from ledger.scoring import ranking, verdicts
+
+_ALL = "--format csv has them all."
+_OUTCOMES_SHOWN = 8
+
+
+def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:
+    """Ranked forecasters, set by set, and then the rest."""
+    sets = table["set"].nunique()
+    lines: list[Sequence[str]] = []
+    heading = None
+    for row in table.head(most).to_dict("records"):
+        ranked = not pd.isna(row["set"])
+        title = (
+            f"Set {row['set']}: linked by shared events"
+            if ranked
+            else f"Unranked: under {ranking.MIN_SHARED} shared events, or an infinite loss"
+        )
+        if title != heading and (sets > 1 or not ranked):
+            lines.append([title])
+        heading = title
+        lines.append(
+            (
+                *(str(row["rank"]) * ranked, row["forecaster"], row["basis"], numbers.fixed(row["adjusted"])),
+                numbers.span(row["adjusted_low"], row["adjusted_high"], in_points=False),
+                *(numbers.fixed(row["score"]), f"{row['n']:,}", f"{numbers.fixed(100 * row['answered'], 0)}%"),
+            )
+        )
+    header = ("", "forecaster", "basis", "adjusted", "95% interval", "raw", "n", "answered")
+    how = f"Adjusted is mean {METRIC_NAMES[metric]}, allowing for how hard each forecaster's events were. "
+    how += "It cannot allow for answering only when one has an edge."
+    return [Grid(header, "rwlrrrrr", lines), *more(min(most, len(table)), len(table), _ALL), Text(how, "note")]
+
+
+def rank(table: pd.DataFrame) -> Document:
+    """`rank`."""
+    about: About = table.attrs["about"]
+    metric = about.settings["metric"]
+
+    def blocks() -> list[Block]:
+        return [Text(f"Leaderboard by {METRIC_NAMES[metric]}, best first", "lead"), *leaderboard(table, metric, LINES)]
+
+    return account.document(about, blocks, {"ranking": table})
+
+
+def loss_grid(table: pd.DataFrame, metric: str, *, notes: bool) -> Grid:
+    """Forecasts with what they cost."""
+    rows = table.to_dict("records")
+    several = len({(row["forecaster"], row["basis"]) for row in rows}) > 1
+    mixed = table["basis"].nunique() > 1
+    lines = [
+        (
+            row["event"] + f"\nNote: {row['note'][:300]}" * (notes and bool(row["note"])),
+            (row["forecaster"] + f" ({row['basis']})" * mixed) * several,
+            *(row["outcome"], numbers.chance(row["probability"]), numbers.fixed(row.get(metric))),
+        )
+        for row in rows
+    ]
+    return Grid(("event", "forecaster" * several, "outcome", "chance given", METRIC_NAMES[metric]), "wwwrr", lines)
+
+
+def losses(table: pd.DataFrame, name: str) -> Document:
+    """`misses` and `losses`."""
+    about: About = table.attrs["about"]
+    metric, total = about.settings["metric"], table.attrs["total"]
+
+    def blocks() -> list[Block]:
+        shown = table if name == "misses" else table.head(LINES)
+        whose = f" by {shown['forecaster'].iloc[0]}" if shown["forecaster"].nunique() == 1 else ""
+        lead = f"The costliest forecasts{whose}" if name == "misses" else f"Each scored forecast{whose}"
+        how = "--limit 0 shows all." if name == "misses" else _ALL
+        return [Text(lead, "lead"), loss_grid(shown, metric, notes=True), *more(len(shown), total, how)]
+
+    return account.document(about, blocks, {name: table})
+
+
+def confidence(who: str, test: Row) -> str:
+    """Over- or under-confident, only when the test supports it."""
+    p_value = "p < 0.001" if test["p_value"] < 0.001 else f"p = {numbers.fixed(test['p_value'], 3)}"
+    evidence = f"({counted(test['n'], 'event')}, z = {numbers.fixed(test['z'], 2)}, {p_value})"
+    return {
+        calibrations.OVER: f"{who} is over-confident: outcomes were less certain than forecast {evidence}.",
+        calibrations.UNDER: f"{who} is under-confident: outcomes were more certain than forecast {evidence}.",
+        calibrations.UNCLEAR: f"{who} shows no clear miscalibration {evidence}.",
+        verdicts.TOO_FEW: f"{who} has too few independent events to judge calibration ({counted(test['n'], 'event')}).",
+    }[test["verdict"]]
+
+
+def bin_grid(bins: Sequence[Row]) -> Grid:
+    """How often things happened, by the chance they were given."""
+    outcomes = list(dict.fromkeys(row["outcome"] for row in bins))[:_OUTCOMES_SHOWN]
+    lines: list[Sequence[str]] = []
+    for outcome in outcomes:
+        lines += [[outcome]] * (outcomes != ["yes"])
+        lines += [
+            (
+                *(f"{100 * row['low']:.0f}–{100 * row['high']:.0f}%", f"{row['n']:,}"),
+                *(numbers.percent(row["forecast"]), numbers.percent(row["observed"])),
+                numbers.span(row["observed_low"], row["observed_high"]),
+                numbers.bar(row["observed"], row["observed_low"], row["observed_high"], (0, 1), row["forecast"], 26),
+            )
+            for row in bins
+            if row["outcome"] == outcome
+        ]
+    return Grid(("bin", "n", "forecast", "happened", "95% interval", "│ forecast  ● happened"), "lrrrrp", lines)
+
+
+def calibration(about: About, bins: pd.DataFrame, decomposition: pd.DataFrame, tests: pd.DataFrame) -> Document:
+    """`calibration`."""
+
+    def blocks() -> list[Block]:
+        found: list[Block] = []
+        binned, parts = by_entrant(bins), by_entrant(decomposition)
+        for who, (test,) in list(labelled(tests).items())[:IN_FULL]:
+            key = test["forecaster"], test["basis"]
+            columns = ("score", "mcb", "mcb_noise", "dsc", "unc")
+            lines = [
+                (metric_title(row["metric"]), *(numbers.fixed(row[name]) for name in columns)) for row in parts[key]
+            ]
+            header = ("", "score", "miscalibration", "by luck alone", "discrimination", "uncertainty")
+            outcomes = len({row["outcome"] for row in binned[key]})
+            found += [Text(f"{key[0]} · {key[1]}", "heading"), Text(confidence(who, test)), bin_grid(binned[key])]
+            found += [*more(min(outcomes, _OUTCOMES_SHOWN), outcomes, _ALL), Grid(header, "lrrrrr", lines)]
+        how = "Score = miscalibration − discrimination + uncertainty. By luck alone is the miscalibration that "
+        how += "these same forecasts would show if they were exactly right."
+        return [*found, *more(min(len(tests), IN_FULL), len(tests), "Choose others with --as."), Text(how, "note")]
+
+    return account.document(about, blocks, {"bins": bins, "decomposition": decomposition, "tests": tests})
+
+
+def accuracy(about: About, summary: pd.DataFrame, classes: pd.DataFrame, confusion: pd.DataFrame) -> Document:
+    """`accuracy`."""
+
+    def blocks() -> list[Block]:
+        found: list[Block] = []
+        each, cells = by_entrant(classes), by_entrant(confusion)
+        for key, (row,) in list(by_entrant(summary).items())[:IN_FULL]:
+            means = f"macro F1 {numbers.fixed(row['macro_f1'])}, weighted F1 {numbers.fixed(row['weighted_f1'])}"
+            lines = [
+                (
+                    one["outcome"],
+                    f"{one['support']:,}",
+                    *(numbers.fixed(one[name]) for name in ("precision", "recall", "f1")),
+                )
+                for one in each[key][:LINES]
+            ]
+            found += [
+                Text(f"{key[0]} · {key[1]} · {counted(row['n'], 'event')}", "heading"),
+                Text(f"Accuracy {numbers.percent(row['accuracy'])}, {means}."),
+                Grid(("outcome", "support", "precision", "recall", "F1"), "wrrrr", lines),
+                *more(len(lines), len(each[key]), "--format csv --table classes has them all."),
+                *_confusion([one["outcome"] for one in each[key]], cells[key]),
+            ]
+        how = (
+            f"The call is yes at {numbers.chance(about.settings['threshold'])} or more, and otherwise the likeliest outcome. "
+            "A share of nothing is 0. Macro F1 averages over the declared outcomes; weighted F1 weights them by support."
+        )
+        return [*found, *more(min(len(summary), IN_FULL), len(summary), "Choose others with --as."), Text(how, "note")]
+
+    return account.document(about, blocks, {"summary": summary, "classes": classes, "confusion": confusion})
+
+
+def _confusion(outcomes: list[str], cells: list[Row]) -> list[Block]:
+    if len(outcomes) <= 5 and sum(map(len, outcomes)) <= 45:
+        counts = {(cell["happened"], cell["called"]): cell["n"] for cell in cells}
+        square = [
+            (happened, *(f"{counts.get((happened, called), 0):,}" for called in outcomes)) for happened in outcomes
+        ]
+        return [Grid(("happened ↓ called →", *outcomes), "w" + "r" * len(outcomes), square)]
+    lines = [
+        (cell["happened"], cell["called"], f"{cell['n']:,}")
+        for cell in sorted(cells, key=lambda cell: -cell["n"])[:LINES]
+    ]
+    return [
+        Grid(("happened", "called", "n"), "wwr", lines),
+        *more(len(lines), len(cells), "--format csv --table confusion has them all."),
+    ]

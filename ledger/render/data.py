@@ -1,0 +1,85 @@
+"""Tables and records as strict JSON and as CSV, at full precision."""
+
+import csv
+import dataclasses
+import io
+import math
+from collections.abc import Mapping
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from ledger.files.table import guarded
+from ledger.render.blocks import visible
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def json(value: object) -> str:
+    """An infinite value is the string "inf" or "-inf"; an undefined one is null."""
+    text = orjson.dumps(_plain(value), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return text.translate({ord(c): f"\\u{ord(c):04x}" for c in set(text) if visible(c) != c})
+
+
+class Records(list[dict[str, Any]]):
+    """Rows whose values are ready for JSON."""
+
+
+def records(table: "pd.DataFrame", group: Mapping[str, str] | None = None) -> Records:
+    """A table's rows. `group` maps columns to the keys under which they go in a nested "group"."""
+    columns = {str(name): _values(table[name]) for name in table.columns}
+    if group:
+        nested = zip(*(columns.pop(name) for name in group), strict=True)
+        columns["group"] = [dict(zip(group.values(), values, strict=True)) for values in nested]
+    return Records(dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+
+
+def _values(column: "pd.Series[Any]") -> list[Any]:
+    if column.dtype.kind in "fib" and not hasattr(column.dtype, "na_value"):
+        values: list[Any] = column.tolist()
+        for at in (column.abs() == math.inf).to_numpy().nonzero()[0].tolist():
+            values[at] = str(values[at])
+        return values
+    values = column.astype(object).where(column.notna(), None).tolist()
+    return [value if type(value) is str else _plain(value) for value in values]
+
+
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, Records | str):
+        return value
+    if isinstance(value, float):
+        return str(value) if math.isinf(value) else float(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if dataclasses.is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if isinstance(value, int) else str(value)
+
+
+def table_csv(table: "pd.DataFrame") -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    columns = []
+    for name in table.columns:
+        if table[name].dtype.kind == "f":
+            columns.append([None if value != value else value for value in table[name].tolist()])
+        else:
+            columns.append([_csv_cell(value) for value in _values(table[name])])
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(guarded(str(name)) for name in table.columns)
+    writer.writerows(zip(*columns, strict=True))
+    return text.getvalue()
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        value = " ".join(f"{key}={item}" for key, item in value.items())
+    return guarded(value) if isinstance(value, str) else value

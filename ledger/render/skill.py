@@ -1,0 +1,257 @@
+"""The skill report, for people."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ledger.core.entries import METRIC_NAMES
+from ledger.core.names import counted
+from ledger.render import account, numbers
+from ledger.render.blocks import LINES, Block, Grid, Text, more
+from ledger.render.document import Document
+from ledger.reports import headlines
+from ledger.reports.check import Check
+from ledger.reports.headlines import Row, reference_name
+from ledger.reports.report import Findings, labelled
+from ledger.scoring.spread import SIGNIFICANCE
+
+IN_FULL = 10
+"""With more entrants than this, each gets one line."""
+_TERMS = "Gain is their score less this one; skill is gain over their score. ± and intervals are 95%."
+
+
+def metric_title(metric: str) -> str:
+    """A metric's name at the start of a line."""
+    return METRIC_NAMES[metric][0].upper() + METRIC_NAMES[metric][1:]
+
+
+class Entrant:
+    """One forecaster's part of a report."""
+
+    def __init__(self, found: Findings, label: str, rows: list[Row]) -> None:
+        self.found, self.label, self.rows = found, label, rows
+        self.forecaster, self.basis = rows[0]["forecaster"], rows[0]["basis"]
+        settings = found.about.settings
+        self.deciding = headlines.deciding(rows, settings["metric"], settings["against"]) or rows[:1]
+        self.main = next((row for row in reversed(self.deciding) if not math.isnan(row["reference"])), self.deciding[0])
+        self.measure = f"{metric_title(self.main['metric'])} skill against {reference_name(self.main['against'])}"
+
+    def of(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Its rows of another table: for the main metric and reference, where the table has several."""
+        mine = table[(table["forecaster"] == self.forecaster) & (table["basis"] == self.basis)]
+        if "reference" in table or "luck_sd" in table:
+            return mine[(mine["metric"] == self.main["metric"]) & (mine["against"] == self.main["against"])]
+        return mine
+
+    def title(self) -> str:
+        """Who, on what basis, and on how much."""
+        own = self.of(self.found.forecasters).iloc[0]
+        return f"{self.forecaster} · {self.basis} · {counted(own['n'], 'event')} · accuracy {numbers.percent(own['accuracy'])}"
+
+    def sentence(self) -> str:
+        """Its verdict."""
+        return headlines.sentence(self.label, self.deciding)
+
+    def scores(self) -> Grid:
+        """Each metric against each reference."""
+        lines: list[list[str]] = []
+        heading = None
+        for row in sorted(self.rows, key=lambda row: (list(METRIC_NAMES).index(row["metric"]), -row["n"])):
+            on = f" on {counted(row['n'], 'event')}" * (row["n"] != self.of(self.found.forecasters)["n"].iloc[0])
+            if heading != (heading := f"{metric_title(row['metric'])} {numbers.fixed(row['score'])}{on}"):
+                lines.append([heading])
+            lines.append(
+                [
+                    *(reference_name(row["against"]), numbers.fixed(row["reference"])),
+                    *(numbers.give_or_take(row["gain"], row["gain_high"]), numbers.percent(row["skill"])),
+                    *(numbers.span(row["skill_low"], row["skill_high"]), _verdict(row)),
+                ]
+            )
+        return Grid(("against", "theirs", "gain", "skill", "95% interval", "verdict"), "wrrrrw", lines)
+
+    def remarks(self) -> list[Block]:
+        """Updates, and how each comparison's two sides differ."""
+        own, blocks = self.of(self.found.forecasters).iloc[0], list[Block]()
+        if own["updated"]:
+            first = f"the first had a Brier skill of {numbers.percent(own['first_skill'])} against "
+            first += reference_name(self.found.about.settings["against"][-1])
+            said = f"Forecasts on {counted(own['updated'], 'event')} were updated"
+            said += f"; {first}" * (not math.isnan(own["first_skill"]))
+            lead = f" Median lead time: {numbers.hours(own['median_lead_hours'])}."
+            blocks.append(Text(f"{said}." + lead * (not math.isnan(own["median_lead_hours"]))))
+        for side in self.of(self.found.sides).to_dict("records"):
+            rival = side["against"]
+            blocks.append(Text(f"{self.forecaster} and {rival} share {counted(side['shared'], 'event')}.", "heading"))
+            sides = [
+                (self.forecaster, self.basis, side["median_lead_hours"], side["only_forecaster"]),
+                (rival, side["against_basis"], side["against_median_lead_hours"], side["only_against"]),
+            ]
+            lines = [(who, basis, numbers.hours(lead), f"{alone:,}") for who, basis, lead, alone in sides]
+            blocks.append(Grid(("", "basis", "median lead time", "events left out"), "wlrr", lines))
+            blocks += self._differences(rival)
+        return blocks
+
+    def _differences(self, rival: str) -> list[Block]:
+        rows = [row for row in self.of(self.found.differences).to_dict("records") if row["against"] == rival]
+        if not rows:
+            return []
+        lines = [
+            (
+                row["event"],
+                row["outcome"],
+                *map(numbers.chance, (row["probability"], row["against_probability"])),
+                numbers.fixed(row["gain"]),
+            )
+            for row in rows
+        ]
+        header = ("event", "outcome", self.forecaster, rival, f"{METRIC_NAMES[rows[0]['metric']]} gain")
+        return [
+            Text("Where they differed most, with the chance each gave to the outcome:"),
+            Grid(header, "wwwwr", lines),
+        ]
+
+    def grouped_by(self) -> str:
+        """What the groups are."""
+        settings = self.found.about.settings
+        return (
+            "in consecutive blocks of events"
+            if settings["grouped"] == "blocks"
+            else f"by {' and '.join(settings['by'])}"
+        )
+
+    def groups(self) -> pd.DataFrame:
+        """Its groups, each with a `label`."""
+        mine = self.of(self.found.groups)
+        labels = [
+            ", ".join(values) for values in zip(*(mine[column].tolist() for column in self.found.keys), strict=True)
+        ]
+        blocks = self.found.about.settings["grouped"] == "blocks"
+        return mine[["n", "score", "reference", "skill", "skill_low", "skill_high"]].assign(
+            label=[f"block {x}" for x in labels] if blocks else labels
+        )
+
+    def group_grid(self, most: int) -> Grid:
+        """Skill in each group, with a picture of its interval."""
+        rows = self.groups().head(most).to_dict("records")
+        ends = [row[name] for row in rows for name in ("skill", "skill_low", "skill_high") if math.isfinite(row[name])]
+        axis = max(min([0, *ends]), -2), max([0, *ends])
+        room = min(max(36 - max(len(row["label"]) for row in rows), 14), 30)
+        lines = [
+            (
+                *(row["label"], f"{row['n']:,}", numbers.fixed(row["score"]), numbers.percent(row["skill"])),
+                numbers.span(row["skill_low"], row["skill_high"]),
+                numbers.bar(row["skill"], row["skill_low"], row["skill_high"], axis, 0, room),
+            )
+            for row in rows
+        ]
+        return Grid(("group", "n", "score", "skill", "95% interval", ""), "wrrrrp", lines)
+
+    def spread(self) -> str:
+        """The spread across groups, beside luck's."""
+        row = self.of(self.found.spread).iloc[0]
+        if row["groups"] < 2:
+            return "There are too few events or groups for a spread."
+        said = f"Ahead in {row['ahead']:,} of {row['groups']:,} groups."
+        if not math.isfinite(row["sd"]) or not math.isfinite(row["luck_sd"]):
+            return said
+        said += f" Spread {numbers.points(row['sd'])} points; luck alone would give {numbers.points(row['luck_sd'])}"
+        if math.isnan(row["p_value"]):
+            return said + "."
+        return said + (
+            ". The groups differ." if row["p_value"] < SIGNIFICANCE else ": no more spread than luck would give."
+        )
+
+
+def _verdict(row: Row) -> str:
+    return row["verdict"] if isinstance(row["verdict"], str) else ""
+
+
+def entrants(found: Findings) -> list[Entrant]:
+    """Everyone with a score."""
+    return [Entrant(found, label, rows) for label, rows in labelled(found.scores).items()]
+
+
+def overview(everyone: Sequence[Entrant], most: int) -> list[Block]:
+    """One line each, the most skilled first."""
+    best = sorted(everyone, key=lambda each: -each.main["skill"] if not math.isnan(each.main["skill"]) else math.inf)[
+        :most
+    ]
+    lines: list[Sequence[str]] = []
+    for measure in dict.fromkeys(each.measure for each in best):
+        lines.append([measure])
+        lines += [
+            (
+                *(
+                    each.forecaster,
+                    each.basis,
+                    f"{row['n']:,}",
+                    numbers.fixed(row["score"]),
+                    numbers.percent(row["skill"]),
+                ),
+                *(numbers.span(row["skill_low"], row["skill_high"]), _verdict(row)),
+            )
+            for each in best
+            if each.measure == measure and (row := each.main)
+        ]
+    grid = Grid(("forecaster", "basis", "n", "score", "skill", "95% interval", "verdict"), "wlrrrrw", lines)
+    return [grid, *more(len(best), len(everyone), "--format csv has them all.")]
+
+
+def _blocks(found: Findings) -> list[Block]:
+    everyone = entrants(found)
+    blocks: list[Block] = [Text(found.headline, "lead")]
+    if len(everyone) > IN_FULL:
+        return [
+            *blocks,
+            *overview(everyone, LINES),
+            Text("Choose forecasters with --as for every score and group.", "note"),
+        ]
+    for entrant in everyone:
+        blocks.append(Text(entrant.title(), "heading"))
+        blocks += [Text(entrant.sentence())] * (len(everyone) > 1)
+        blocks += [entrant.scores(), *entrant.remarks()]
+        if (groups := len(entrant.groups())) > 1 or found.about.settings["grouped"] == "by":
+            blocks += [Text(f"{entrant.measure}, {entrant.grouped_by()}", "heading"), entrant.group_grid(LINES)]
+            blocks += more(min(groups, LINES), groups, "--format csv has them all.")
+        blocks.append(Text(entrant.spread()))
+    return [*blocks, Text(_TERMS, "note")]
+
+
+def report(found: Findings) -> Document:
+    """`report` and `compare`."""
+    tables = {
+        name: getattr(found, name) for name in ("scores", "groups", "spread", "forecasters", "sides", "differences")
+    }
+
+    def flat() -> pd.DataFrame:
+        if found.about.settings["grouped"] != "by":
+            return found.scores
+        return pd.concat([found.scores, found.groups], ignore_index=True)[
+            list(dict.fromkeys([*found.groups, *found.scores]))
+        ]
+
+    return account.document(found.about, lambda: _blocks(found), tables, found.headline, group=found.keys, flat=flat)
+
+
+def check(result: Check) -> Document:
+    """`check`."""
+    settings = result.about.settings
+
+    def blocks() -> list[Block]:
+        passed = (
+            f"Passed: {METRIC_NAMES[settings['metric']]} skill is at least {numbers.percent(settings['min_skill'])}."
+        )
+        lines = [
+            (
+                *(row["forecaster"], row["basis"], reference_name(row["against"]), f"{row['n']:,}"),
+                *(numbers.percent(row["skill"]), numbers.span(row["skill_low"], row["skill_high"])),
+            )
+            for row in result.scores.to_dict("records")
+        ]
+        grid = Grid(("forecaster", "basis", "against", "n", "skill", "95% interval"), "wlwrrr", lines[:LINES])
+        lead = Text(passed if result.ok else "Failed: " + " ".join(result.failures[:5]), "lead")
+        return [lead, *[grid] * bool(lines), *more(len(grid.rows), len(lines), ""), *account.tallies(result.about)]
+
+    fields = {"ok": result.ok, "failures": result.failures, "settings": settings, "counts": result.about.counts}
+    return Document(blocks, fields, {"scores": result.scores}, aside=lambda: [Text(each) for each in result.failures])

@@ -1,0 +1,1 @@
+"""Entries to tidy tables: select, score, summarise."""

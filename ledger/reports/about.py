@@ -1,0 +1,110 @@
+"""What every report says of itself: its settings, and what it did not score or flags."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ledger.core import cutoff, times
+from ledger.core.names import counted, listed
+from ledger.reports.selection import Selection
+from ledger.reports.snapshot import OPEN, VOIDED
+from ledger.scoring.arrays import Bools
+
+
+@dataclass(frozen=True)
+class About:
+    """`counts` are of events, except `late`, `retracted`, `stamped` and `unstamped`, which count forecasts."""
+
+    settings: dict[str, Any]
+    counts: dict[str, int]
+    notes: list[str] = field(default_factory=list)
+
+
+def about(selection: Selection, **settings: Any) -> About:
+    """The account of a selection."""
+    choice, snapshot = selection.choice, selection.snapshot
+    shared = {
+        "as": list(choice.as_),
+        "where": [f"{key}={value}" for key, value in choice.where],
+        "since": snapshot.calendar.show(choice.since) or None,
+        "until": snapshot.calendar.show(choice.until) or None,
+        "basis": choice.basis,
+        "common": choice.common,
+        "pick": choice.pick,
+        "lead_hours": None if choice.lead is None else choice.lead / times.HOUR,
+        "matured": choice.matured,
+        "clip": choice.clip or None,
+        "brier_scale": choice.brier_scale,
+        "metric": snapshot.header.metric,
+        "zone": snapshot.header.zone,
+        "entries": snapshot.head.size,
+    }
+    return About(shared | settings, _counts(selection), _notes(selection))
+
+
+def concerned(selection: Selection) -> Bools:
+    """The events that a report answers for: with --as or --basis, only those that the chosen forecast."""
+    if not selection.choice.as_ and selection.choice.basis in (None, "merged"):
+        return selection.wanted
+    return np.bincount(selection.forecasts.event[selection.chosen], minlength=selection.events.size) > 0
+
+
+def _counts(selection: Selection) -> dict[str, int]:
+    events, forecasts, scored = selection.events, selection.forecasts, selection.scored
+    ours = concerned(selection)
+    unresolved = ours & (events.outcome == OPEN)
+    held_back = selection.immature | selection.unshared
+    live = selection.rows.forecast[forecasts.live[selection.rows.forecast]]
+    stamped = selection.stamped(live)
+    has_close = events.closes < times.NEVER
+    found = {
+        "scored": scored,
+        "void": ours & (events.outcome == VOIDED),
+        "open": unresolved,
+        "overdue": unresolved & (events.closes <= selection.snapshot.now),
+        "late": selection.chosen & forecasts.late,
+        "corrected": scored & events.corrected,
+        "joined": scored & events.joined,
+        "early": scored & has_close & (cutoff.cutoff(times.NEVER, events.known, events.resolved) < events.closes),
+        "no_close": scored & ~has_close,
+        "unforecast": ours & (events.outcome >= 0) & ~scored & ~held_back,
+        "immature": ours & selection.immature,
+        "unshared": selection.unshared,
+        "stamped": stamped,
+        "unstamped": ~stamped,
+    }
+    return {name: int(np.count_nonzero(which)) for name, which in found.items()} | {"retracted": forecasts.retracted}
+
+
+def _notes(selection: Selection) -> list[str]:
+    widths = np.flatnonzero(np.bincount(selection.events.width[selection.scored])).tolist()
+    notes = []
+    if len(widths) > 1:
+        notes.append(
+            f"The events have {listed(widths)} outcomes, and scores rise with that number. Skill allows for it."
+        )
+    if selection.choice.lead is not None:
+        unstated = selection.chosen & (selection.forecasts.made == cutoff.UNSTATED)
+        if n := int(unstated.sum()):
+            notes.append(f"--lead leaves out {counted(n, 'history forecast')} with no published time.")
+    return notes
+
+
+def loss_notes(selection: Selection, chance: np.ndarray) -> list[str]:
+    """What to know about zeros, given the probability that each selected row put on what happened."""
+    if clip := selection.choice.clip:
+        return [
+            f"--clip {clip:g} raised the outcome's probability in {counted(int((chance < clip).sum()), 'forecast')}."
+        ]
+    zeros = selection.rows[chance == 0]
+    notes = []
+    for entrant, start, n in list(zip(zeros.runs.keys, zeros.runs.starts, zeros.runs.sizes, strict=True))[:10]:
+        named = listed(selection.event_names(zeros.event[start : start + min(n, 5)])) + f" and {n - 5:,} more" * int(
+            n > 5
+        )
+        notes.append(
+            f"{selection.entrants[entrant].forecaster} gave no chance to what happened in {named}, so log loss is "
+            "infinite. Lean on Brier, or floor the chances with --clip."
+        )
+    return notes

@@ -1,0 +1,145 @@
+"""One event in full. This needs no pandas."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+import numpy as np
+
+from ledger.core import cutoff, names, times
+from ledger.core.book import Book, Event
+from ledger.core.entries import WITHDRAWN, Change, Declaration, Forecast, Resolution, Stamp
+from ledger.reports import picking
+from ledger.scoring import losses, odds
+
+COUNTS, REPLACED, LATE, RETRACTED = "counts", "replaced", "late", "retracted"
+
+
+@dataclass(frozen=True)
+class ForecastRecord:
+    """`status` is counts, replaced, late or retracted. The scores are there once the event has an outcome."""
+
+    forecaster: str
+    basis: str
+    status: str
+    probabilities: dict[str, float]
+    odds: dict[str, float] | None
+    recorded: datetime
+    published: date | datetime | None
+    stamped: bool
+    note: str
+    write: int
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Happening:
+    """A declaration, resolution or change."""
+
+    write: int
+    recorded: datetime
+    what: str
+    reason: str
+    note: str
+    retracted: bool
+
+
+@dataclass(frozen=True)
+class EventRecord:
+    """`state` is open, due, resolved or void."""
+
+    name: str
+    handle: str
+    title: str
+    state: str
+    outcomes: tuple[str, ...]
+    ordered: bool
+    outcome: str | None
+    closes: date | datetime | None
+    known: date | datetime | None
+    series: str
+    cluster: str
+    tags: dict[str, str]
+    aliases: tuple[str, ...]
+    forecasts: tuple[ForecastRecord, ...]
+    history: tuple[Happening, ...]
+
+
+def state(event: Event, now: int) -> str:
+    """Due means unresolved and past its close."""
+    if event.resolution:
+        return names.VOID if event.resolution.outcome == names.VOID else "resolved"
+    return "due" if event.closes_at <= now else "open"
+
+
+def record(book: Book, event: Event, now: int, stamps: Sequence[Stamp]) -> EventRecord:
+    """All that the ledger holds about an event and those joined to it."""
+    calendar, standing = book.calendar, event.resolution
+    family = [book.events[n] for n in sorted(book.family([event.number])) if book.owner(book.events[n]) is event]
+    entries = sorted((entry for member in family for entry in member.entries), key=lambda entry: entry.seq)
+    history = tuple(
+        Happening(
+            entry.write.number, calendar.local(entry.write.recorded), _what(entry, event, calendar),
+            getattr(entry, "reason", ""), getattr(entry, "note", ""), entry.write.number in book.retracted,
+        )
+        for entry in entries if not isinstance(entry, Forecast)
+    )  # fmt: skip
+    return EventRecord(
+        event.name, f"@{event.number}", event.title, state(event, now), event.outcomes, event.ordered,
+        standing.outcome if standing and standing.outcome != names.VOID else None, calendar.value(event.closes),
+        calendar.value(event.known or times.state(event.resolved_at)) if standing else None,
+        event.series, event.cluster, dict(event.tags), tuple(member.name for member in family if member is not event),
+        tuple(_forecasts(book, event, [entry for entry in entries if isinstance(entry, Forecast)], stamps)), history,
+    )  # fmt: skip
+
+
+def counting(book: Book, event: Event) -> list[Forecast]:
+    """The forecast that counts for each forecaster and basis."""
+    in_time = [forecast for forecast in event.forecasts if not book.is_late(event, forecast)]
+    slots: dict[tuple[str, bool], int] = {}
+    slot = [slots.setdefault((names.key(each.forecaster), each.live), len(slots)) for each in in_time]
+    made, live = [book.made(each) for each in in_time], [each.live for each in in_time]
+    return [
+        in_time[row] for row in picking.pick(np.array(slot, np.int64), np.array(made, np.int64), np.array(live, bool))
+    ]
+
+
+def chances(book: Book, event: Event, forecast: Forecast) -> np.ndarray:
+    """A forecast as one row of probabilities."""
+    return odds.probabilities(np.array([book.values(event, forecast).split(",")], dtype=np.float64), forecast.devig)
+
+
+def _forecasts(book: Book, event: Event, held: list[Forecast], stamps: Sequence[Stamp]) -> Iterator[ForecastRecord]:
+    counted = {forecast.seq for forecast in counting(book, event)}
+    sizes, proved_by = cutoff.stamp_times(stamps)
+    outcome = names.position(event.outcomes, event.resolution.outcome) if event.resolution else None
+    for forecast in held:
+        p = chances(book, event, forecast)
+        status = COUNTS if forecast.seq in counted else LATE if book.is_late(event, forecast) else REPLACED
+        status = RETRACTED if forecast.write.number in book.retracted else status
+        scored = outcome is not None and status in (COUNTS, REPLACED)
+        metrics = [metric for metric in losses.LOSSES if scored and (metric != "rps" or event.ordered)]
+        prices = map(float, book.values(event, forecast).split(","))
+        yield ForecastRecord(
+            forecast.forecaster, "live" if forecast.live else "history", status,
+            dict(zip(event.outcomes, p[0].tolist(), strict=True)),
+            dict(zip(event.outcomes, prices, strict=True)) if forecast.devig else None,
+            book.calendar.local(forecast.write.recorded), book.calendar.value(forecast.published),
+            forecast.live and proved_by[bisect_left(sizes, forecast.seq)] < event.cutoff,
+            forecast.note, forecast.write.number,
+            {metric: float(losses.table(metric, p)[0, outcome]) for metric in metrics},
+        )  # fmt: skip
+
+
+def _what(entry: Declaration | Resolution | Change, event: Event, calendar: times.Calendar) -> str:
+    if isinstance(entry, Declaration):
+        closes = f", closing {calendar.show(entry.closes)}" if entry.closes else ""
+        return ("created" if entry.event == event.number else f"created as {entry.name}") + closes
+    if isinstance(entry, Resolution):
+        done = {WITHDRAWN: "resolution withdrawn", names.VOID: "voided"}.get(entry.outcome, f"resolved {entry.outcome}")
+        return done + (f", known {calendar.show(entry.known)}" if entry.known else "")
+    if entry.field in ("same_as", "locked"):
+        return f"{entry.name} joined to {entry.value}" if entry.target else "locked against new forecasts"
+    value = calendar.show(entry.value) if entry.field == "closes" else entry.value
+    return f"{entry.field} set to {value}" if value else f"{entry.field} removed"

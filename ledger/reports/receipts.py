@@ -1,0 +1,175 @@
+"""What the commands that write hand back. `write` is None when the ledger already said the same."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import TYPE_CHECKING
+
+from ledger.core.book import Book, Event
+from ledger.core.draft import Draft
+from ledger.core.entries import Forecast
+
+if TYPE_CHECKING:
+    from ledger.proof.checkpoint import Checkpoint
+    from ledger.reports.events import EventRecord
+    from ledger.reports.listing import Line
+    from ledger.reports.namesakes import Namesake
+
+
+@dataclass(frozen=True)
+class Entered:
+    """A forecast as it was entered: probabilities, or odds if `devig` names a method."""
+
+    event: str
+    forecaster: str
+    values: dict[str, float]
+    devig: str | None
+    recorded: datetime
+    write: int
+
+    @classmethod
+    def of(cls, book: Book, event: Event, forecast: Forecast) -> "Entered":
+        values = dict(zip(event.outcomes, map(float, book.values(event, forecast).split(",")), strict=False))
+        recorded = book.calendar.local(forecast.write.recorded)
+        return cls(event.name, forecast.forecaster, values, forecast.devig or None, recorded, forecast.write.number)
+
+
+@dataclass(frozen=True)
+class Created:
+    """From `init`. `new` is false if the ledger was there already."""
+
+    location: str
+    id: str
+    zone: str
+    metric: str
+    new: bool
+
+
+@dataclass(frozen=True)
+class Added:
+    """From `add`. `changed` names the event's details that it set."""
+
+    write: int | None
+    forecast: Entered
+    handle: str
+    created: bool
+    closes: date | datetime | None
+    replaces: Entered | None
+    changed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Updated:
+    """From `resolve`, `void`, `unresolve` and `event`. `late` lists the forecasts that it made late."""
+
+    write: int | None
+    event: "EventRecord"
+    late: tuple[Entered, ...]
+
+
+@dataclass(frozen=True)
+class Retracted:
+    """From `retract`. `freed` counts the names let go; `locked` events stay shut to new forecasts."""
+
+    write: int | None
+    target: int
+    entries: int
+    freed: int
+    locked: tuple[str, ...]
+    late: tuple[Entered, ...]
+
+
+@dataclass(frozen=True)
+class Understood:
+    """How a row was read."""
+
+    event: str
+    forecaster: str
+    values: dict[str, float]
+    devig: str | None
+    published: date | datetime | None
+    closes: date | datetime | None
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Imported:
+    """From `import`. `live`, `history` and `unchanged` count forecasts; `skipped` counts rows by reason."""
+
+    write: int | None
+    dry_run: bool
+    rows: int
+    filtered: int
+    events: int
+    live: int
+    history: int
+    unchanged: int
+    resolved: int
+    voided: int
+    outcomes_unchanged: int
+    skipped: dict[str, int]
+    ignored: tuple[str, ...]
+    changed: tuple[str, ...]
+    replaced: tuple[tuple[Entered, Entered], ...]
+    left_alone: tuple[str, ...]
+    late: tuple[Entered, ...]
+    namesakes: "tuple[Namesake, ...]"
+    notes: tuple[str, ...]
+    preview: tuple[Understood, ...]
+
+    @property
+    def added(self) -> int:
+        """New forecasts of either basis."""
+        return self.live + self.history
+
+
+@dataclass(frozen=True)
+class Status:
+    """A ledger at a glance. `open` includes `due`; `next_due` and `closing_soon` list the first few."""
+
+    location: str
+    exists: bool
+    id: str | None
+    zone: str
+    metric: str
+    writes: int
+    entries: int
+    events: int
+    open: int
+    due: int
+    resolved: int
+    void: int
+    live: int
+    history: int
+    late: int
+    forecasters: tuple[str, ...]
+    stamped_entries: int
+    next_due: "tuple[Line, ...]"
+    closing_soon: "tuple[Line, ...]"
+
+
+@dataclass(frozen=True)
+class Stamped:
+    """From `stamp`: the checkpoint existed by `time`. `new` is false if this authority had stamped it already."""
+
+    checkpoint: "Checkpoint"
+    time: datetime
+    authority: str
+    new: bool
+
+
+@dataclass(frozen=True)
+class Copied:
+    """From `copy`."""
+
+    location: str
+    checkpoint: "Checkpoint"
+
+
+def written(draft: Draft, *, dry_run: bool = False) -> int | None:
+    """A draft's write number, if it was written."""
+    return draft.write.number if draft.entries and not dry_run else None
+
+
+def newly_late(draft: Draft) -> tuple[Entered, ...]:
+    """The forecasts that a draft made late."""
+    return tuple(Entered.of(draft.book, event, forecast) for event, forecast in draft.newly_late())

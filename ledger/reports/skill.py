@@ -1,0 +1,187 @@
+"""Each entrant's gain and skill against each reference: overall, by group, and the spread across groups."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ledger.core import names
+from ledger.core.entries import METRICS
+from ledger.reports import frames
+from ledger.reports.grouping import Grouping
+from ledger.reports.references import FREQUENCY, HINDSIGHT, Against, Hindsight, References
+from ledger.reports.scored import Scored, batches
+from ledger.scoring import anytime, baselines, intervals, spread, verdicts
+from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of
+from ledger.scoring.contrast import Contrast
+
+ROW = ("metric", "against", *intervals.Estimate._fields)
+SCORES = (*ROW, "anytime_low", "anytime_high", "verdict", "hindsight_gain")
+SPREAD = ("metric", "against", *spread.Spread._fields)
+_IN_LOSS_UNITS = (
+    "score",
+    "reference",
+    "gain",
+    "gain_low",
+    "gain_high",
+    "anytime_low",
+    "anytime_high",
+    "hindsight_gain",
+)
+
+
+@dataclass
+class Skill:
+    """The three tables. `cold` and `no_history` are the entrants for whom the frequency baseline is weak or absent."""
+
+    scores: pd.DataFrame
+    groups: pd.DataFrame
+    spread: pd.DataFrame
+    cold: set[int]
+    no_history: set[int]
+    chance: Floats
+    right: Bools
+
+
+@dataclass
+class _Found:
+    scores: list[frames.Piece] = field(default_factory=list)
+    groups: list[frames.Piece] = field(default_factory=list)
+    spread: list[frames.Piece] = field(default_factory=list)
+    cold: set[int] = field(default_factory=set)
+    no_history: set[int] = field(default_factory=set)
+    chance: Floats = field(default_factory=lambda: np.zeros(0))
+    right: Bools = field(default_factory=lambda: np.zeros(0, dtype=bool))
+
+
+def measure(references: References, against: Sequence[str], grouping: Grouping) -> Skill:
+    """Score a selection. `chance` and `right` come out in the order of its rows."""
+    selection = references.selection
+    rows, group = selection.rows, grouping.group
+    order = np.argsort(rows.entrant * (group.max(initial=0) + 1) + group, kind="stable")
+    for name in against:
+        if names.key(name) != HINDSIGHT:
+            references.named(name, Scored(selection, rows))
+    # numpy lets go of the interpreter's lock, so batches of entrants run side by side.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        found = [
+            _Found(),
+            *pool.map(lambda s: _Batch(references, s).measure(against), batches(selection, rows[order], group[order])),
+        ]
+    chance, right = np.empty(len(rows)), np.empty(len(rows), dtype=bool)
+    chance[order], right[order] = (np.concatenate([getattr(f, name) for f in found]) for name in ("chance", "right"))
+    return Skill(
+        frames.table(selection, [piece for f in found for piece in f.scores], SCORES),
+        frames.table(selection, [piece for f in found for piece in f.groups], ("group", *ROW)),
+        frames.table(selection, [piece for f in found for piece in f.spread], SPREAD),
+        set().union(*(f.cold for f in found)),
+        set().union(*(f.no_history for f in found)),
+        chance,
+        right,
+    )
+
+
+class _Batch:
+    """Some whole entrants, with their rows in order of group."""
+
+    def __init__(self, references: References, scored: Scored) -> None:
+        self.references, self.scored, self.selection = references, scored, scored.selection
+        self.entrants = len(self.selection.entrants)
+        self.found = _Found()
+        self._hindsight_gain: dict[str, Floats] = {}
+        self._surprises: dict[int, tuple[Scored, Ints]] = {}
+
+    def measure(self, against: Sequence[str]) -> _Found:
+        scored, found = self.scored, self.found
+        pairs = list(self._pairs(against))
+        for metric in METRICS:
+            for reference, covered in pairs:
+                if len((some := covered.having(metric)).rows):
+                    self._compare(some, metric, reference)
+        found.chance, found.right = scored.chance(), scored.calls() == self.selection.events.outcome[scored.rows.event]
+        return found
+
+    def _pairs(self, against: Sequence[str]) -> Iterator[tuple[Against, Scored]]:
+        scored, wanted = self.scored, [names.key(name) for name in against]
+        for name in against:
+            reference = self.references.named(name, scored)
+            yield reference, scored.where(reference.covers(scored))
+        if FREQUENCY in wanted:
+            runs = scored.rows.runs
+            has_history = runs.sum(self.references.frequency.earlier[scored.rows.event]) > 0
+            self.found.no_history = set(runs.keys[~has_history].tolist())
+            hindsight = self._check_history()
+            if self.found.cold and HINDSIGHT not in wanted:
+                yield hindsight, scored.where(hindsight.covered & np.isin(scored.rows.entrant, list(self.found.cold)))
+
+    def _check_history(self) -> Hindsight:
+        """Find each entrant's gain on hindsight, and those for whom the frequency baseline lags far behind it."""
+        scored, pools = self.scored, self.references.pools
+        hindsight = Hindsight(scored, pools, pools.pool)
+        trials = [(hindsight, scored.where(hindsight.covered))]
+        runs = scored.rows.runs
+        # With only small pools the history is always cold, so the outcome rates across series stand guard instead.
+        if (poolless := (runs.sum(hindsight.covered) == 0) & (runs.sizes >= baselines.HINDSIGHT_EVENTS)).any():
+            wider = Hindsight(scored, pools, pools.outcome_set)
+            trials.append((wider, scored.where(wider.covered & np.repeat(poolless, runs.sizes))))
+        for metric in METRICS:
+            gain = self._hindsight_gain[metric] = np.full(self.entrants, np.nan)
+            for reference, covered in trials:
+                if not len((some := covered.having(metric)).rows):
+                    continue
+                runs = some.rows.runs
+                best = runs.mean(some.loss(metric, reference))
+                gain[runs.keys] = best - runs.mean(some.loss(metric))
+                if reference is hindsight:
+                    lags = runs.mean(some.loss(metric, self.references.frequency)) > baselines.COLD_HISTORY * best
+                    self.found.cold.update(runs.keys[lags].tolist())
+        return hindsight
+
+    def _compare(self, scored: Scored, metric: str, reference: Against) -> None:
+        contrast, clusters = scored.contrast(metric, reference), scored.overall
+        whose = clusters.rows.keys
+        overall = intervals.estimate(contrast, clusters)
+        low, high = anytime.interval(metric, contrast, clusters)
+        verdict = verdicts.ladder(overall, (low, high), clusters.runs.sizes, self._unusual(scored))
+        row = overall._asdict() | {"anytime_low": low, "anytime_high": high, "verdict": verdict}
+        if reference.name == FREQUENCY:
+            gain = self._hindsight_gain[metric][whose]
+            row |= {"verdict": verdicts.demoted(verdict, gain), "hindsight_gain": gain}
+        self.found.scores.append(self._piece(row, whose, metric, reference))
+        self._by_group(scored, contrast, overall.skill, metric, reference)
+
+    def _by_group(self, scored: Scored, contrast: Contrast, pooled: Floats, metric: str, reference: Against) -> None:
+        assert scored.group is not None
+        clusters = scored.by_group
+        found = intervals.estimate(contrast, clusters)
+        sets = Runs(scored.rows.entrant[clusters.rows.starts])
+        piece = self._piece(found._asdict(), np.repeat(sets.keys, sets.sizes), metric, reference)
+        self.found.groups.append({**piece, "group": scored.group[clusters.rows.starts]})
+        varied = spread.spread(contrast, clusters, found, sets, pooled)
+        self.found.spread.append(self._piece(varied._asdict(), sets.keys, metric, reference))
+
+    def _piece(self, values: dict[str, Any], whose: Ints, metric: str, reference: Against) -> frames.Piece:
+        scale = self.selection.choice.scale(metric)
+        values = {name: value * scale if name in _IN_LOSS_UNITS else value for name, value in values.items()}
+        if reference.name == FREQUENCY and self.found.no_history:
+            blank = np.isin(whose, list(self.found.no_history))
+            for name in values.keys() - {"n", "score"}:
+                nothing: Any = None if name == "verdict" else 0 if name in ("groups", "ahead") else np.nan
+                values[name] = np.where(blank, nothing, values[name])
+        return values | {"entrant": whose, "metric": metric, "against": reference.name}
+
+    def _unusual(self, scored: Scored) -> Ints:
+        """For each entrant, the events outside the commonest outcome of their outcome set."""
+        if id(scored) not in self._surprises:
+            pools, rows = self.references.pools, scored.rows
+            sets, local = codes_of(rows.runs.index * (pools.outcome_set.max() + 1) + pools.outcome_set[rows.event])
+            outcome = pools.outcome[rows.event]
+            cells, cell = codes_of(local * (outcome.max() + 1) + outcome)
+            commonest = np.maximum.reduceat(np.bincount(cell), Runs(cells // (outcome.max() + 1)).starts)
+            usual = Runs(sets // (pools.outcome_set.max() + 1)).sum(commonest)
+            self._surprises[id(scored)] = scored, rows.runs.sizes - usual.astype(np.int64)
+        return self._surprises[id(scored)][1]

@@ -1,0 +1,128 @@
+"""What the store needs of a database, beyond the SQL that both share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Engine, Executable, Table
+from sqlalchemy.exc import DBAPIError
+
+from ledger.core.errors import StorageError
+from ledger.core.feedback import Feedback
+
+T = TypeVar("T")
+Rows = list[tuple[Any, ...]]
+
+PATIENCE = 1800
+"""Seconds for which a command waits for another."""
+WAITING = "Waiting for another command, perhaps a large import, to finish with the ledger."
+
+
+class Backend(ABC):
+    """One database. Its connections commit each statement, except inside `Session.locked`."""
+
+    name: str
+    engine: Engine
+    driver_error: type[Exception]
+
+    def __init__(self, feedback: Feedback) -> None:
+        self.feedback = feedback
+
+    @contextmanager
+    def session(self) -> Iterator["Session"]:
+        """A connection, whose driver's errors come out as the ledger's own."""
+        session = None
+        try:
+            with self.engine.connect() as connection:
+                session = Session(self, connection)
+                self.prepare(session)
+                yield session
+        except (DBAPIError, self.driver_error) as error:
+            cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+            raise self.explain(cause, committing=bool(session and session.committing)) from None
+
+    def present(self) -> bool:
+        """Whether a session can be opened without creating anything."""
+        return True
+
+    def create(self) -> None:  # noqa: B027
+        """Make the empty place in which a ledger will be written."""
+
+    def patiently(self, action: Callable[[], T]) -> T:
+        """Run one statement, waiting out other commands."""
+        return action()
+
+    def faults(self, session: "Session") -> list[str]:
+        """What the database's own check of its files finds."""
+        return []
+
+    @abstractmethod
+    def prepare(self, session: "Session") -> None:
+        """Set a new connection up."""
+
+    @abstractmethod
+    def revision(self, session: "Session") -> str | None:
+        """The schema's revision; None if there is no ledger here yet."""
+
+    @abstractmethod
+    def lock(self, session: "Session") -> None:
+        """Begin a transaction that holds the ledger's one write lock."""
+
+    @abstractmethod
+    def clock(self, session: "Session") -> int:
+        """The ledger's time."""
+
+    @abstractmethod
+    def insert(self, session: "Session", table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Append rows that hold every column in order."""
+
+    @abstractmethod
+    def back_up(self, session: "Session", revision: str) -> str:
+        """Under the lock, keep a copy of an older ledger, and say where it is."""
+
+    @abstractmethod
+    def explain(self, error: BaseException, *, committing: bool) -> StorageError:
+        """A driver's error in the user's terms."""
+
+
+class Session:
+    """One connection."""
+
+    def __init__(self, backend: Backend, connection: Connection) -> None:
+        self.backend = backend
+        self.connection = connection
+        self.committing = False
+
+    def rows(self, statement: Executable | str, **values: Any) -> Rows:
+        """A statement's rows as the driver gives them."""
+
+        def fetch() -> Rows:
+            if isinstance(statement, str):
+                result = self.connection.exec_driver_sql(statement)
+            else:
+                result = self.connection.execute(statement, values)
+            with result:
+                return list(result.cursor.fetchall()) if result.returns_rows else []
+
+        return self.backend.patiently(fetch)
+
+    def insert(self, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Append rows that hold every column in order."""
+        if rows:
+            self.backend.insert(self, table, rows)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One all-or-nothing transaction, with no other writer."""
+        try:
+            self.backend.lock(self)
+            yield
+            self.committing = True
+            self.rows("COMMIT")
+            self.committing = False
+        except BaseException:
+            # A database that has failed may have rolled back already, or be gone.
+            with suppress(Exception):
+                self.connection.exec_driver_sql("ROLLBACK")
+            raise

@@ -1,0 +1,142 @@
+"""Whole tables as arrays.
+
+The database joins each column of a chunk into one string, which is several times faster to read
+than a Python object per cell. No stored name, label, time or number holds a line break.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+from sqlalchemy import Boolean, Column, Integer, Table, Text, bindparam, cast, func, select
+
+from ledger.scoring.arrays import Floats, Ints
+from ledger.store import rows
+from ledger.store.models import CHANGES, EVENTS, FORECASTS, RESOLUTIONS, WRITES
+from ledger.store.view import CHUNK, View
+
+
+class Coded(NamedTuple):
+    """A column of text: each row's place among the distinct values."""
+
+    codes: Ints
+    values: list[str]
+
+
+class Ragged(NamedTuple):
+    """A column of lists of numbers: row i is `flat[start[i] : start[i] + width[i]]`."""
+
+    start: Ints
+    width: Ints
+    flat: Floats
+
+
+Columns = dict[str, Any]
+"""By name: an array of integers, a Coded or a Ragged."""
+
+
+def writes(view: View) -> Columns:
+    """Each write's last entry and time."""
+    return _read(view, WRITES.c.number, view.head.write.number, ("size", "recorded"))
+
+
+def events(view: View) -> Columns:
+    """Events as declared, without names and titles."""
+    return _entries(view, EVENTS, "id", "outcomes", "ordered", "closes", "series", "cluster", "tags")
+
+
+def forecasts(view: View) -> Columns:
+    """Forecasts without their notes."""
+    return _entries(view, FORECASTS, "event", "forecaster", "live", "chances", "devig", "published")
+
+
+def resolutions(view: View) -> Columns:
+    """Resolutions without their reasons and notes."""
+    return _entries(view, RESOLUTIONS, "event", "outcome", "live", "known")
+
+
+def changes(view: View) -> Columns:
+    """Which events were changed."""
+    return _entries(view, CHANGES, "event")
+
+
+def _entries(view: View, table: Table, *wanted: str) -> Columns:
+    return _read(view, table.c.seq, view.head.size, wanted)
+
+
+def _read(view: View, order: Column[int], last: int, wanted: Sequence[str]) -> Columns:
+    columns = [order, *(order.table.c[name] for name in wanted)]
+    in_range = order.between(bindparam("first"), bindparam("last"))
+    statement = select(func.count(), *map(_joined, columns)).where(in_range)
+    chunks = [
+        view.session.rows(statement, first=start + 1, last=min(start + 2 * CHUNK, last))[0]
+        for start in range(0, last, 2 * CHUNK)
+    ]
+    chunks = [chunk for chunk in chunks if chunk[0]]
+    sizes = [chunk[0] for chunk in chunks]
+    with rows.decoding(view.name):
+        found: Columns = {}
+        for place, column in enumerate(columns, 1):
+            parse = _ragged if column.name == "chances" else _coded if isinstance(column.type, Text) else _integers
+            found[column.name] = parse([chunk[place] for chunk in chunks], sizes)
+            if len(found[column.name] if parse is _integers else found[column.name][0]) != sum(sizes):
+                raise ValueError(f"a cell of {column} is malformed")
+    if (np.diff(found[order.name]) < 0).any():
+        rising = np.argsort(found[order.name])
+        return {name: _taken(column, rising) for name, column in found.items()}
+    return found
+
+
+def _joined(column: Column[Any]) -> Any:
+    return _text_of(cast(column, Integer) if isinstance(column.type, Boolean) else column)
+
+
+def _text_of(column: Any) -> Any:
+    return func.aggregate_strings(column if isinstance(column.type, Text) else cast(column, Text), "\n")
+
+
+def _taken(column: Any, order: Ints) -> Any:
+    if isinstance(column, Coded):
+        return Coded(column.codes[order], column.values)
+    return (
+        Ragged(column.start[order], column.width[order], column.flat) if isinstance(column, Ragged) else column[order]
+    )
+
+
+def _repeated(text: str, n: int) -> str | None:
+    """The one value that fills a chunk, if there is only one."""
+    first = text[: len(text) // n]
+    return first if "\n" not in first and text == (first + "\n") * (n - 1) + first else None
+
+
+def _integers(texts: list[str], sizes: list[int]) -> Ints:
+    parts = [np.zeros(0, dtype=np.int64)]
+    for text, n in zip(texts, sizes, strict=True):
+        only = _repeated(text, n)
+        parts.append(np.fromstring(text, dtype=np.int64, sep="\n") if only is None else np.full(n, int(only)))
+    return np.concatenate(parts)
+
+
+def _coded(texts: list[str], sizes: list[int]) -> Coded:
+    places: defaultdict[str, int] = defaultdict(count().__next__)
+    parts = [np.zeros(0, dtype=np.int64)]
+    for text, n in zip(texts, sizes, strict=True):
+        only = _repeated(text, n)
+        cells = map(places.__getitem__, text.split("\n")) if only is None else None
+        parts.append(np.full(n, places[only or ""]) if cells is None else np.fromiter(cells, dtype=np.int64))
+    return Coded(np.concatenate(parts), list(places))
+
+
+def _ragged(texts: list[str], sizes: list[int]) -> Ragged:
+    widths, flat = [np.zeros(0, dtype=np.int64)], [np.zeros(0)]
+    for text in texts:
+        data = text.encode() + b"\n"
+        marks = np.frombuffer(data, dtype=np.uint8)
+        marks = marks[(marks == ord(",")) | (marks == ord("\n"))]
+        widths.append(np.diff(np.flatnonzero(marks == ord("\n")), prepend=-1))
+        flat.append(np.array(orjson.loads(b"[%b]" % data[:-1].replace(b"\n", b",")), dtype=np.float64))
+    width = np.concatenate(widths)
+    return Ragged(np.cumsum(width) - width, width, np.concatenate(flat))

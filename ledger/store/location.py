@@ -1,0 +1,83 @@
+"""Which ledger a command means."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ledger.core.errors import InvalidInput
+
+FILE_NAME = "ledger.db"
+
+_URL = re.compile(r"([a-z][a-z0-9+]+):/", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Server:
+    """A PostgreSQL database. It prints without its password."""
+
+    user: str
+    address: str
+    password: str = field(repr=False)
+    options: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"postgresql://{self.user}{'@' * bool(self.user)}{self.address}"
+
+
+Location = Path | Server
+
+
+def nearest() -> Path:
+    """The `ledger.db` in this folder or one above it, else the one in the user's data folder."""
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / FILE_NAME).is_file():
+            return folder / FILE_NAME
+    return personal()
+
+
+def named(given: str | os.PathLike[str] | None) -> Location | None:
+    """The given place, else the one in LEDGER_DB."""
+    if given == "":
+        raise InvalidInput("The ledger's path is empty.", "Give a path or a URL, or leave --db out.")
+    text = os.environ.get("LEDGER_DB") if given is None else os.fspath(given)
+    return parse(text) if text else None
+
+
+def personal() -> Path:
+    """The ledger in the user's data folder."""
+    from platformdirs import user_data_path
+
+    return user_data_path("forecast-ledger", appauthor=False) / FILE_NAME
+
+
+def is_bundle(path: Path) -> bool:
+    """Whether a path names a bundle rather than a database."""
+    return path.suffix.lower() == ".zip" or os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises without permission)
+
+
+def parse(text: str) -> Location:
+    """A path or a URL. No error repeats the text, which may hold a password."""
+    url = _URL.match(text.strip())
+    scheme = url[1].lower().partition("+")[0] if url else ""
+    if scheme in ("postgresql", "postgres") and "://" in text:
+        return _server(text.strip().partition("://")[2])
+    if scheme == "sqlite":
+        text = text.partition(":///")[2]
+    elif url or "://" in text or "password=" in text.lower():
+        text = ""
+    if text in ("", ":memory:"):
+        raise InvalidInput("That is no place for a ledger.", "Give a file's path, or postgresql://USER@HOST/DATABASE.")
+    return Path(text).expanduser().absolute()
+
+
+def _server(text: str) -> Server:
+    # A password may hold an unescaped @, / or ?, so the last @ ends it, unless that @ is in a later option.
+    option = re.search(r"[?&](?:ssl)?(?:password|user)=", text)
+    at = text.rfind("@", 0, option.start() if option else len(text))
+    user, _, password = text[: max(at, 0)].partition(":")
+    address, _, options = text[at + 1 :].partition("?")
+    if not re.fullmatch(r"(\[[^\]]*\]|[^:/]*)(:\d*)?(/[^=&]*)?", address):
+        raise InvalidInput("The database URL cannot be read.", "Write it like postgresql://USER@HOST:PORT/DATABASE.")
+    return Server(user, address, password, options)

@@ -1,0 +1,101 @@
+"""Small questions that need no snapshot."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import Table, func, select
+
+from ledger.core import names
+from ledger.core.entries import Seal
+from ledger.store import rows
+from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, RESOLUTIONS, RETRACTIONS, WRITES
+from ledger.store.view import CHUNK, View
+
+
+class Summary(NamedTuple):
+    """What one write holds."""
+
+    seal: Seal
+    counts: dict[str, int]
+    first_event: str
+    reason: str
+    retracts: int
+
+
+def recent_writes(view: View, limit: int | None) -> list[Summary]:
+    """The last writes, newest first."""
+    last, fetch = view.head.write.number, view.session.rows
+    oldest = 1 if limit is None else max(last - limit + 1, 1)
+    seals = fetch(select(WRITES).where(WRITES.c.number.between(oldest - 1, last)).order_by(WRITES.c.number))
+    after = seals.pop(0)[3] if oldest > 1 else 0
+    counts: dict[int, dict[str, int]] = {}
+    events: dict[int, int] = {}
+    reasons: dict[int, str] = {}
+    tables: dict[str, Table] = {
+        "events": EVENTS,
+        "forecasts": FORECASTS,
+        "resolutions": RESOLUTIONS,
+        "changes": CHANGES,
+    }
+    for kind, table in tables.items():
+        event = table.c.id if table is EVENTS else table.c.event
+        reason = func.max(table.c.reason if "reason" in table.c else "")
+        for start in range(after, view.head.size, 4 * CHUNK):
+            in_range = table.c.seq.between(start + 1, min(start + 4 * CHUNK, view.head.size))
+            each = select(table.c.write, func.count(), func.min(event), reason).where(in_range).group_by(table.c.write)
+            for write, n, first, why in fetch(each):
+                held = counts.setdefault(write, {})
+                held[kind] = held.get(kind, 0) + n
+                events.setdefault(write, first)
+                reasons[write] = reasons.get(write) or why
+    retractions = {write: (target, why) for _, write, target, why in fetch(select(RETRACTIONS))}
+    titles = view.event_names(set(events.values()))
+    found = []
+    for row in reversed(seals):
+        target, why = retractions.get(row[0], (0, reasons.get(row[0], "")))
+        found.append(
+            Summary(rows.seal_from(row), counts.get(row[0], {}), titles.get(events.get(row[0], 0), ""), why, target)
+        )
+    return found
+
+
+def all_event_names(view: View, most: int = 200_000) -> list[str]:
+    """The names of the newest events, for suggestions."""
+    newest = select(EVENTS.c.name, EVENTS.c.write).order_by(EVENTS.c.id.desc()).limit(most)
+    return [name for name, write in view.session.rows(newest) if write not in view.retracted]
+
+
+def event_names_from(view: View, start: str, most: int = 200) -> list[str]:
+    """The newest events whose names begin with `start`."""
+    begins = EVENTS.c.key.startswith(names.key(start), autoescape=True)
+    newest = select(EVENTS.c.name, EVENTS.c.write).where(begins).order_by(EVENTS.c.id.desc()).limit(most)
+    return [name for name, write in view.session.rows(newest) if write not in view.retracted]
+
+
+def unresolved(view: View) -> list[int]:
+    """Events with no resolution that stands as the last word, give or take those joined to another."""
+    settled = select(RESOLUTIONS.c.seq).where(
+        RESOLUTIONS.c.event == EVENTS.c.id, RESOLUTIONS.c.write.not_in(select(RETRACTIONS.c.target))
+    )
+    withdrawn = select(RESOLUTIONS.c.event).where(RESOLUTIONS.c.outcome == "")
+    found = view.session.rows(select(EVENTS.c.id).where(~settled.exists())) + view.session.rows(withdrawn)
+    return [number for (number,) in found]
+
+
+def forecaster_names(view: View) -> dict[int, str]:
+    """Every forecaster's number and name."""
+    return dict(view.session.rows(select(FORECASTERS.c.id, FORECASTERS.c.name).order_by(FORECASTERS.c.id)))
+
+
+def notes(view: View, forecasts: Iterable[int]) -> dict[int, str]:
+    """The notes of forecasts, by entry number."""
+    return dict(view.matching(FORECASTS.c.seq, forecasts, "seq", "note"))
+
+
+def with_forecasts(view: View, events: Iterable[int]) -> set[int]:
+    """Those of these events that hold a forecast that stands."""
+    return {
+        event
+        for event, write in view.matching(FORECASTS.c.event, events, "event", "write")
+        if write not in view.retracted
+    }

@@ -1,0 +1,40 @@
+"""Creating and upgrading the schema: the only user of alembic."""
+
+import threading
+
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+
+from ledger.core import packaged
+from ledger.core.errors import StorageError
+from ledger.core.names import quoted
+from ledger.store.backend import Session
+from ledger.store.models import REVISION, VERSION_TABLE
+
+_ONE_AT_A_TIME = threading.Lock()
+"""Alembic keeps its context in module globals."""
+
+
+def config() -> Config:
+    """Alembic's settings."""
+    found = Config(attributes={"version_table": VERSION_TABLE})
+    found.set_main_option("script_location", str(packaged.folder("migrations")).replace("%", "%%"))
+    return found
+
+
+def require_known(revision: str, name: str) -> None:
+    """Refuse a schema that no migration here leads on from."""
+    if revision not in {script.revision for script in ScriptDirectory.from_config(config()).walk_revisions()}:
+        raise StorageError(
+            f"{name} has schema {quoted(revision)}, from a newer version of ledger; this one reads up to {REVISION}.",
+            "It was left untouched. Install the newer version.",
+        )
+
+
+def upgrade(session: Session, revision: str = REVISION) -> None:
+    """Bring the schema up to a revision, inside the caller's transaction."""
+    settings = config()
+    settings.attributes["connection"] = session.connection
+    with _ONE_AT_A_TIME:
+        command.upgrade(settings, revision)

@@ -1,0 +1,98 @@
+"""The whole record, write by write, for those that check it or carry it away."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import func, or_, select
+from sqlalchemy.exc import DBAPIError
+
+from ledger.core import names
+from ledger.core.entries import Entry, Seal
+from ledger.core.errors import DamagedLedger
+from ledger.store.models import ENTRY_TABLES, FORECASTERS, STAMPS, WRITES
+from ledger.store.view import CHUNK, View
+
+
+def writes(view: View) -> Iterator[tuple[Seal, list[Entry] | str]]:
+    """Each write with the entries in its range, or with the reason why they cannot be read."""
+    waiting: list[tuple[int, Seal]] = []
+    size, limit = 0, _highest_entry(view)
+    for seal in view.seals():
+        if not isinstance(seal.size, int) or not size < seal.size <= limit:
+            yield from _read(view, waiting)
+            yield seal, f"it claims to end at entry {seal.size!r}"
+            waiting = []
+            continue
+        if waiting and seal.size - waiting[0][0] > CHUNK:
+            yield from _read(view, waiting)
+            waiting = []
+        waiting.append((size, seal))
+        size = seal.size
+    yield from _read(view, waiting)
+
+
+def sound_writes(view: View) -> Iterator[tuple[Seal, list[Entry]]]:
+    """Each write with its entries; one that cannot be read is an error."""
+    for seal, entries in writes(view):
+        if isinstance(entries, str):
+            raise DamagedLedger(f"Write {seal.write.number} cannot be read: {entries}", "Run `ledger verify`.")
+        yield seal, entries
+
+
+def _highest_entry(view: View) -> int:
+    """No write can end past the number of rows there are, give or take rows that were deleted."""
+    return 2 * sum(view.session.rows(select(func.count()).select_from(table))[0][0] for table in ENTRY_TABLES) + CHUNK  # type: ignore[no-any-return]
+
+
+def _read(view: View, some: list[tuple[int, Seal]]) -> Iterator[tuple[Seal, list[Entry] | str]]:
+    if not some:
+        return
+    backend = view.session.backend
+    try:
+        entries = view.between(some[0][0], some[-1][1].size)
+    except (DamagedLedger, DBAPIError, backend.driver_error) as error:
+        failure = (
+            error
+            if isinstance(error, DamagedLedger)
+            else backend.explain(getattr(error, "orig", error), committing=False)
+        )
+        if not isinstance(failure, DamagedLedger):
+            raise failure from None
+        if len(some) == 1:
+            yield some[0][1], failure.message
+        else:
+            yield from _read(view, some[: len(some) // 2])
+            yield from _read(view, some[len(some) // 2 :])
+        return
+    start = 0
+    for _, seal in some:
+        stop = start
+        while stop < len(entries) and entries[stop].seq <= seal.size:
+            stop += 1
+        yield seal, entries[start:stop]
+        start = stop
+
+
+def strays(view: View) -> Iterator[str]:
+    """Rows that belong to no write."""
+    rows = view.session.rows
+    end = select(WRITES.c.size).order_by(WRITES.c.number.desc()).limit(1).scalar_subquery()
+    for table in ENTRY_TABLES:
+        for (seq,) in rows(select(table.c.seq).where(or_(table.c.seq < 1, table.c.seq > end)).limit(20)):
+            yield f"{table.name} holds entry {seq!r}, which belongs to no write."
+    for (number,) in rows(select(WRITES.c.number).where(WRITES.c.number < 1)):
+        yield f"There is a write numbered {number}."
+    for (size,) in rows(select(STAMPS.c.size).where(STAMPS.c.size > end)):
+        yield f"A timestamp is for {size!r} entries, more than the ledger holds: its end was cut off."
+    for name, key in rows(select(FORECASTERS.c.name, FORECASTERS.c.key)):
+        if not isinstance(name, str) or names.key(name) != key:
+            yield f"The forecaster {names.quoted(name)} is filed under another name."
+
+
+def file_faults(view: View) -> list[str]:
+    """What the database's own check finds, on a connection of its own."""
+    backend = view.session.backend
+    try:
+        with backend.session() as session:
+            return [f"The database file is damaged: {' '.join(fault.split())}" for fault in backend.faults(session)]
+    except DamagedLedger as error:
+        return [error.message]

@@ -1,0 +1,142 @@
+"""A ledger in one SQLite file.
+
+Users copy and sync that file, so it uses the rollback journal: a copy of a WAL database can miss
+committed rows. Nothing here opens the file except through SQLite, which would drop its locks.
+"""
+
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Table, create_engine
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.pool import NullPool, StaticPool
+
+from ledger.core import times
+from ledger.core.errors import DamagedLedger, StorageError, file_errors
+from ledger.core.feedback import Feedback
+from ledger.store.backend import PATIENCE, WAITING, Backend, Session, T
+from ledger.store.models import VERSION_TABLE
+
+_PAGE_BYTES = 512
+"""Every page size is a multiple of this."""
+_UNCHANGED = "Nothing was written."
+
+
+def _code(error: BaseException | None) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+class Sqlite(Backend):
+    """A file, or with no path a scratch database in memory."""
+
+    driver_error = sqlite3.Error
+
+    def __init__(self, path: Path | None, feedback: Feedback) -> None:
+        super().__init__(feedback)
+        self.path = path
+        self.name = str(path or "memory")
+        pool = NullPool if path else StaticPool
+        self.engine = create_engine("sqlite://", creator=self._connect, poolclass=pool, isolation_level="AUTOCOMMIT")
+
+    def _connect(self) -> sqlite3.Connection:
+        # Even a reader needs `rw`, to roll back the journal of a writer that was killed.
+        uri = f"{self.path.as_uri()}?mode=rw" if self.path else "file::memory:"
+        return sqlite3.connect(uri, uri=True, timeout=1, isolation_level=None, check_same_thread=False)
+
+    def present(self) -> bool:
+        with file_errors("open", self.name, StorageError):
+            return self.path is None or self.path.exists()
+
+    def create(self) -> None:
+        if self.path:
+            with file_errors("create", self.path, StorageError):
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                sqlite3.connect(self.path).close()
+            except sqlite3.Error as error:
+                raise self.explain(error, committing=False) from None
+
+    def patiently(self, action: Callable[[], T]) -> T:
+        started, told = time.monotonic(), False
+        while True:
+            try:
+                return action()
+            except (DBAPIError, sqlite3.Error) as error:
+                if _code(getattr(error, "orig", error)) != sqlite3.SQLITE_BUSY or time.monotonic() > started + PATIENCE:
+                    raise
+            if not told:
+                self.feedback.say(WAITING)
+                told = True
+
+    def prepare(self, session: Session) -> None:
+        session.rows("PRAGMA synchronous=EXTRA")
+
+    def revision(self, session: Session) -> str | None:
+        tables = {name for (name,) in session.rows("SELECT name FROM sqlite_master WHERE type='table'")}
+        size = self.path.stat().st_size if self.path else 0
+        if VERSION_TABLE not in tables:
+            if tables or size % _PAGE_BYTES:
+                raise self._not_a_ledger()
+            return None
+        if size % session.rows("PRAGMA page_size")[0][0]:
+            raise self._damaged("it has been cut short")
+        return "+".join(str(number) for (number,) in session.rows(f"SELECT version_num FROM {VERSION_TABLE}"))
+
+    def lock(self, session: Session) -> None:
+        # The large cache keeps an import out of the file, and so readers in it, until it commits.
+        for statement in ("PRAGMA foreign_keys=ON", "PRAGMA cache_size=-200000", "BEGIN IMMEDIATE"):
+            session.rows(statement)
+
+    def clock(self, session: Session) -> int:
+        return times.system_clock()
+
+    def insert(self, session: Session, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+        marks = ",".join("?" * len(table.columns))
+        session.connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", list(rows))
+
+    def back_up(self, session: Session, revision: str) -> str:
+        path, copies = Path(f"{self.name}.{revision}.bak"), 1
+        while path.exists():
+            copies += 1
+            path = Path(f"{self.name}.{revision}-{copies}.bak")
+        partial = Path(f"{self.name}.bak-partial")
+        with file_errors("back the ledger up to", path, StorageError):
+            partial.unlink(missing_ok=True)
+            with closing(self._connect()) as source, closing(sqlite3.connect(partial)) as copy:
+                partial.chmod(Path(self.name).stat().st_mode)
+                source.backup(copy)
+            partial.replace(path)
+        return str(path)
+
+    def faults(self, session: Session) -> list[str]:
+        return [text for (text,) in session.rows("PRAGMA integrity_check(10)") if text != "ok"]
+
+    def explain(self, error: BaseException, *, committing: bool) -> StorageError:
+        match _code(error):
+            case sqlite3.SQLITE_NOTADB:
+                return self._not_a_ledger()
+            case sqlite3.SQLITE_FULL:
+                return StorageError(f"The disk that holds {self.name} is full.", f"{_UNCHANGED} Free some space.")
+            case sqlite3.SQLITE_READONLY:
+                hint = f"{_UNCHANGED} Writing needs permission on the file and on its folder."
+                return StorageError(f"{self.name} is read-only.", hint)
+            case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+                return StorageError(
+                    f"Cannot open {self.name}.", "Check the path, and the file's and folder's permissions."
+                )
+            case sqlite3.SQLITE_IOERR:
+                return StorageError(f"The disk failed to read or write {self.name}.", "Check it and its free space.")
+            case sqlite3.SQLITE_BUSY:
+                hint = f"{_UNCHANGED} Close the other program."
+                return StorageError(f"Another program has held {self.name} for {PATIENCE // 60} minutes.", hint)
+        return self._damaged(str(error))
+
+    def _not_a_ledger(self) -> DamagedLedger:
+        return DamagedLedger(f"{self.name} is not a ledger.", "It was left untouched. Choose another path with --db.")
+
+    def _damaged(self, why: str) -> DamagedLedger:
+        return DamagedLedger(f"{self.name} is damaged: {why}.", f"{_UNCHANGED} Restore it from a backup.")
