@@ -84,7 +84,8 @@ class Looking(Base):
             writes=view.head.write.number * view.exists, entries=view.head.size * view.exists,
             events=total, open=unresolved, due=overdue, resolved=resolved, void=voided,
             live=live, history=history, late=late, forecasters=tuple(forecasts.names[1:]),
-            stamped_entries=max((stamp.size for stamp in snapshot.stamps), default=0), next_due=due, closing_soon=closing,
+            stamped_entries=max((stamp.size for stamp in snapshot.stamps), default=0),
+            next_due=due, closing_soon=closing,
         )  # fmt: skip
 
     def complete(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from ledger.api.base import Base
 from ledger.core import bulk, commands, names, probabilities
@@ -31,7 +32,7 @@ class Recording(Base):
             self._location = self._named = Path.cwd() / location.FILE_NAME
         header, new = self._database().init(tz, metric)
         if names.key(tz or header.zone) != names.key(header.zone) or metric not in (None, header.metric):
-            message = f"There is already a ledger at {self._location}, with the zone {header.zone} and the metric {header.metric}."
+            message = f"{self._location} already has the zone {header.zone} and the metric {header.metric}."
             raise InvalidInput(message, "Those are fixed when a ledger is created. Start another with --db.")
         return Created(str(self._location), header.id, header.zone, header.metric, new)
 
@@ -134,7 +135,7 @@ class Recording(Base):
             field for field, value in (("title", title), ("series", series), ("cluster", cluster)) if value == ""
         ]
         if not (closes or same_as or cleared or any(details)):
-            hint = "Give --closes, --title, --tag, --series, --cluster, --ordered or --same-as; or see it with `ledger show`."
+            hint = "Give --closes, --title, --tag, --series, --cluster, --ordered or --same-as."
             raise InvalidInput("There is nothing to change.", hint)
 
         def change(draft: Draft, held: Event) -> None:
@@ -185,7 +186,7 @@ class Recording(Base):
 
 
 def _values(probability: float | str | Values | None, odds: Values | None) -> tuple[tuple[str, ...], str]:
-    given = odds if probability is None else probability
+    given: Any = odds if probability is None else probability
     if given is None or (probability is not None and odds is not None):
         raise InvalidInput(
             "A forecast needs either probabilities or odds.", "Write 70%, or home=0.5 draw=0.3 away=0.2."

@@ -117,7 +117,7 @@ def complain(error: LedgerError) -> None:
     """Print an error and its hint."""
     _feedback().say(
         f"{'Refused' if isinstance(error, TooLate) else 'Error'}: {error.message}"
-        + f"\nHint: {error.hint}" * bool(error.hint)
+        + (f"\nHint: {error.hint}" if error.hint else "")
     )
 
 

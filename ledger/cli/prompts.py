@@ -63,7 +63,7 @@ def _ask(ledger: Ledger, record: EventRecord, place: str, options: dict[str, Any
         for each in record.forecasts
         if each.status == COUNTS
     ]
-    about = [record.title, f"Closes {times.show(record.closes)}" * bool(record.closes), *said[:3]]
+    about = [record.title, f"Closes {times.show(record.closes)}" if record.closes else "", *said[:3]]
     click.echo()
     console.show([Text(f"{place}{record.handle} {record.name}", "heading"), *(Text(line) for line in about if line)])
     while True:

@@ -31,7 +31,7 @@ class Root(click.Group):
                 raise
             failure = _explained(error)
         console.complain(failure)
-        ctx.exit(failure.exit_code)
+        raise click.exceptions.Exit(failure.exit_code)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in _SECTIONS.items():

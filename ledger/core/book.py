@@ -39,7 +39,7 @@ class Event:
         if field.startswith(TAG_FIELD):
             wanted = names.key(field.removeprefix(TAG_FIELD))
             return next((value for key, value in self.tags if names.key(key) == wanted), "")
-        return "yes" * self.ordered if field == "ordered" else str(getattr(self, field))
+        return ("yes" if self.ordered else "") if field == "ordered" else str(getattr(self, field))
 
     @property
     def cutoff(self) -> int:

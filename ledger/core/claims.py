@@ -22,7 +22,12 @@ class Details(NamedTuple):
 
     def fields(self) -> Iterator[tuple[str, str]]:
         """Each stated particular but the close, as a change would name it."""
-        stated = {"ordered": "yes" * self.ordered, "title": self.title, "series": self.series, "cluster": self.cluster}
+        stated = {
+            "ordered": ("yes" if self.ordered else ""),
+            "title": self.title,
+            "series": self.series,
+            "cluster": self.cluster,
+        }
         yield from ((name, value) for name, value in stated.items() if value)
         yield from ((TAG_FIELD + key, value) for key, value in self.tags)
 

@@ -25,7 +25,9 @@ def add(draft: Draft, name: str, offer: Offer, details: Details) -> tuple[Event,
             message = f"{quoted(event.name)} was declared with its outcomes in another order."
             raise InvalidInput(message, f"That order is {listed(event.outcomes)}, and it cannot change.")
         # A close in the past is refused just below, with the forecast; the reason only gets it that far.
-        amend(draft, event, details, reason="stated with a forecast" * (book.calendar.first(details.closes) <= now))
+        amend(
+            draft, event, details, reason="stated with a forecast" if book.calendar.first(details.closes) <= now else ""
+        )
     values = probabilities.arranged(values, labels, event.outcomes)
     mine = names.key(forecaster)
     latest = next(

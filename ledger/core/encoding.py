@@ -91,7 +91,7 @@ class Decoder:
 
     def __init__(self) -> None:
         self._json = json.JSONDecoder(parse_float=_Number, object_pairs_hook=_unique)
-        self._writes: dict[tuple[int, str, str], Write] = {}
+        self._shared, self._write = (-1, "", ""), Write(0, 0, "")
         self._calendar = times.Calendar("UTC")
 
     def __call__(self, leaf: bytes) -> tuple[Entry, str]:
@@ -99,10 +99,11 @@ class Decoder:
         item = self._json.decode(leaf.decode())
         if item["v"] != FORMAT:
             raise ValueError(f"format {item['v']} is not known to this version")
-        shared = (_whole(item["write"]), *_texts(item, "recorded", "command"))
-        if shared not in self._writes:
-            self._writes[shared] = Write(shared[0], self._calendar.first(shared[1]), shared[2])  # type: ignore[index]
-        return _entry(item, _whole(item["seq"]), self._writes[shared]), item.get("note", "")  # type: ignore[index]
+        number, (recorded, command) = _whole(item["write"]), _texts(item, "recorded", "command")
+        if self._shared != (number, recorded, command):
+            self._shared = number, recorded, command
+            self._write = Write(number, self._calendar.first(recorded), command)
+        return _entry(item, _whole(item["seq"]), self._write), item.get("note", "")
 
 
 def _whole(value: object) -> int:

@@ -121,7 +121,7 @@ def needs_correction(book: Book, event: Event, outcome: str, known: str) -> Inva
     if standing == outcome:
         standing += f", known {book.calendar.show(event.known or event.resolved_at)}"
     command = "void" if outcome == VOID else "resolve"
-    words = [event.name] if outcome == VOID else [event.name, outcome, *["--at", known] * bool(known), "--correct"]
+    words = [event.name] if outcome == VOID else [event.name, outcome, *(["--at", known] if known else []), "--correct"]
     return InvalidInput(
         f"{quoted(event.name)} is already resolved as {standing}.",
         f"To change that, run: ledger {command} {shlex.join(words)} --reason TEXT",

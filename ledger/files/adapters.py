@@ -64,7 +64,7 @@ def fatebook(table: Table) -> Table:
         record |= {"event": f"{title} {question}", "title": title, "forecaster": cells["forecaster"] or "anonymous"}
         record["cluster"] = f"{cells['title'][:_TITLE_LENGTH]} {question}" if cells["option"] else ""
         for tag in filter(None, map(names.key, cells["tags"].split(";"))):
-            record[f"tag_{tag}{' tag' * (tag in ('series', 'cluster'))}"] = "yes"
+            record[f"tag_{tag} tag" if tag in ("series", "cluster") else f"tag_{tag}"] = "yes"
         records.append(record)
         rows.append(row)
     result = Table.of_records(table.name, table.unit, records, rows)

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from ledger.core import names, times
 from ledger.core.claims import Batch, Claim, Details, Offer
 from ledger.core.errors import InvalidInput, LedgerError
-from ledger.core.names import YES_NO, listed, quoted
+from ledger.core.names import YES_NO, quoted
 from ledger.core.timetext import TimeReader
 from ledger.files import results, sources
 from ledger.files.cells import Cells
@@ -55,7 +55,7 @@ class _Gatherer:
         self.events = cells.text(fields.single["event"], "event name", dates)
         if not self.forecasts.columns and not self.facts and not self.options:
             raise InvalidInput(
-                f"{table.name} has no forecast and no outcome. Its columns are: {listed(filter(None, table.header), 30)}.",
+                f"{table.name} has no forecast and no outcome. {table.described()}",
                 "Say where they are, as in --map probability=COLUMN --map outcome=COLUMN.",
             )
         if not self.forecasts.columns:
@@ -72,7 +72,9 @@ class _Gatherer:
     def _facts(self) -> dict[str, list[str]]:
         """The columns that describe the event and its outcome; tags are keyed `tag KEY`."""
         cells, single = self.cells, self.fields.single
-        found = {name: cells.text(single[name], name) for name in ("title", "series", "cluster") if name in single}
+        found: dict[str, list[str]] = {
+            name: cells.text(single[name], name) for name in ("title", "series", "cluster") if name in single
+        }
         found |= {name: cells.times(single[name]) for name in ("closes", "known") if name in single}
         if "outcomes" in single:
             found["outcomes"] = cells.read(single["outcomes"], lambda text: unguarded(text).strip())
@@ -117,7 +119,7 @@ class _Gatherer:
         columns = [
             *self.facts.values(),
             *(column.values for column in self.forecasts.columns),
-            *[self.options] * bool(self.options),
+            *([self.options] if self.options else []),
         ]
         says = list(map(any, zip(*columns, strict=True)))
         if all(says) and "" not in self.events:
@@ -155,8 +157,9 @@ class _Gatherer:
         return found, conflicts
 
     def _disagreement(self, name: str, what: str, a: str, b: str) -> InvalidInput:
+        both = " and ".join(quoted(value.strip() or "a level score") for value in (a, b))
         return InvalidInput(
-            f"{quoted(name)} has two different {what}: {quoted(a.strip() or 'level')} and {quoted(b.strip() or 'level')}.",
+            f"{quoted(name)} has two different {what}: {both}.",
             "If they are two events, add a column to the name with --map event=A,B.",
             kind="rows disagree",
         )

@@ -61,7 +61,7 @@ class _Columns:
         )
         values = ["probability"]
         if self.long:
-            values += ["option", *["odds"] * bool(priced)]
+            values += ["option", *(["odds"] if priced else [])]
         else:
             values += [
                 f"{kind}_{label}" for kind in ("p", "odds")[: 1 + bool(priced)] for label in self.labels.values()
@@ -69,7 +69,16 @@ class _Columns:
         self.width = len(values)
         self.priced = bool(priced)
         self.header = [
-            *("event", "forecaster", *values, *["devig"] * self.priced, "published", "basis", "sequence", "note"),
+            *(
+                "event",
+                "forecaster",
+                *values,
+                *(["devig"] if self.priced else []),
+                "published",
+                "basis",
+                "sequence",
+                "note",
+            ),
             *("outcome", "closes", "known", "outcomes", "ordered", "title", "series", "cluster"),
             *(f"tag_{key}" for key in self.tags.values()),
         ]
@@ -88,8 +97,8 @@ class _Columns:
                 _known(event, forecasts),
             ),
             *(
-                self._listed(event.outcomes) or "yes,no" * bool(self.labels),
-                "yes" * event.ordered,
+                self._listed(event.outcomes) or ("yes,no" if self.labels else ""),
+                "yes" if event.ordered else "",
                 guarded(event.title),
             ),
             *(self._guarded(text) for text in (event.series, event.cluster, *(tags.get(key, "") for key in self.tags))),
@@ -103,7 +112,7 @@ class _Columns:
             published = times.state(forecast.write.recorded) if forecast.live else forecast.published
             basis = "live" if forecast.live else "history"
             rest = (
-                *[forecast.devig] * self.priced,
+                *([forecast.devig] if self.priced else []),
                 published,
                 basis,
                 number,
@@ -116,9 +125,13 @@ class _Columns:
     def _spread(self, event: Event, forecast: Forecast, values: list[str]) -> Iterator[Sequence[str]]:
         if self.long:
             for label, value in zip(event.outcomes, values, strict=True):
-                yield ("", guarded(label), value) if forecast.devig else (value, guarded(label), *[""] * self.priced)
+                yield (
+                    ("", guarded(label), value)
+                    if forecast.devig
+                    else (value, guarded(label), *([""] if self.priced else []))
+                )
             return
-        cells, shift = [""] * self.width, len(self.labels) * bool(forecast.devig)
+        cells, shift = [""] * self.width, len(self.labels) if forecast.devig else 0
         for place, value in zip(self._places(event.outcomes), values, strict=True):
             cells[place + shift] = value
         yield cells
@@ -148,6 +161,6 @@ def _scorable(book: Book, event: Event) -> list[Forecast]:
 def _known(event: Event, forecasts: list[Forecast]) -> str:
     """The stated time, or else the one that stood in for it, where a history import would assume another."""
     if event.resolution is None or event.known or (event.closes and not event.resolution.live):
-        return event.known * bool(event.resolution)
+        return event.known if event.resolution else ""
     same_tick = any(forecast.live and forecast.write.recorded == event.resolved_at for forecast in forecasts)
     return times.state(event.resolved_at + same_tick)

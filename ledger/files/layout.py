@@ -5,6 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,12 @@ BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "layouts
 
 _Pairs = tuple[tuple[str, str], ...]
 _PAIRED = ("map", "alias", "tag", "only")
-_FLAGS = ("ordered", "percent", "day_first", "skip_late")
+_KINDS: dict[str, Any] = {
+    **dict.fromkeys(("ordered", "percent", "day_first", "skip_late"), bool),
+    **dict.fromkeys((*_PAIRED, "signature"), dict | list),
+    "outcomes": list | str,
+    "closes": str | date,
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Layout:
     only: _Pairs = ()
     outcomes: tuple[str, ...] = ()
     as_: str | None = None
-    closes: Any = None
+    closes: str | date | None = None
     series: str | None = None
     ordered: bool | None = None
     tz: str | None = None
@@ -86,8 +92,7 @@ def _option(file: object, given: str, value: Any) -> tuple[str, Any]:
     known = {field.name.rstrip("_"): field.name for field in dataclasses.fields(Layout)}
     if name not in known:
         raise InvalidInput(f"{file} has an unknown option {quoted(given)}.", f"Layouts take: {listed(known, 30)}.")
-    kinds: Any = bool if name in _FLAGS else (dict, list) if name in _PAIRED else str
-    if not isinstance(value, {"outcomes": (list, str), "signature": list, "closes": object}.get(name, kinds)):
+    if not isinstance(value, _KINDS.get(name, str)):
         raise InvalidInput(
             f"{file} gives {quoted(given)} the wrong kind of value.", "See docs/files.md for an example."
         )

@@ -160,7 +160,9 @@ def _spec(table: Table, text: str) -> Spec | None:
         return Spec(tuple(parts), pieces[-1])
     wanted = [name for name in names.split_list(text) if name]
     places = [table.find(name[:-1]) if name.endswith("?") else table.require(name) for name in wanted]
-    parts = [Part(" " * (n > 0), place) for n, place in enumerate(place for place in places if place is not None)]
+    parts = [
+        Part(" " if n > 0 else "", place) for n, place in enumerate(place for place in places if place is not None)
+    ]
     return Spec(tuple(parts)) if parts else None
 
 
@@ -188,6 +190,6 @@ def _no_event(table: Table) -> InvalidInput:
             message = f'{table.name} has no "event" column, but it fits the {name} layout.'
             return InvalidInput(message, adapters.command(table.name, name))
     return InvalidInput(
-        f'{table.name} has no "event" column. Its columns are: {listed(filter(None, table.header), 30)}.',
+        f'{table.name} has no "event" column. {table.described()}',
         "Say which columns name the event, as in --map event=date,home,away.",
     )

@@ -117,7 +117,7 @@ class _Reader:
         if len(members) != 1 or self.layout.adapter == "metaculus":
             wanted = " and ".join(adapters.METACULUS_FILES) if self.layout.adapter else "one table"
             raise InvalidInput(f"{name} should hold {wanted}, but holds: {names.listed(members)}.", "Unpack it first.")
-        return self._single(name, archive.read(*members.values()))
+        return self._single(name, archive.read(members.popitem()[1]))
 
     def _workbook(self, name: str, data: bytes) -> Table:
         from ledger.files import workbooks

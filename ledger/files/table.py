@@ -55,9 +55,12 @@ class Table:
         """The place of a column that must be there."""
         place = self.find(wanted)
         if place is None:
-            columns = names.listed(filter(None, self.header), 30)
-            raise InvalidInput(f"{self.name} has no column {names.quoted(wanted)}.", f"Its columns are: {columns}.")
+            raise InvalidInput(f"{self.name} has no column {names.quoted(wanted)}.", self.described())
         return place
+
+    def described(self) -> str:
+        """Its columns, for a message."""
+        return f"Its columns are: {names.listed(filter(None, self.header), 30)}."
 
     def keeping(self, kept: Sequence[int]) -> "Table":
         """The rows at these places."""

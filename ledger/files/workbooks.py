@@ -20,7 +20,8 @@ def check_extent(name: str, archive: ZipFile) -> None:
         if member.startswith("xl/worksheets/") and (found := _EXTENT.search(archive.open(member).read(8192))):
             columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(found[1])))
             if columns * int(found[2]) > limits.SHEET_CELLS:
-                message = f"{name} reaches to cell {(found[1] + found[2]).decode()}; the limit is {limits.SHEET_CELLS:,} cells."
+                corner = (found[1] + found[2]).decode()
+                message = f"{name} reaches to cell {corner}; the limit is {limits.SHEET_CELLS:,} cells."
                 raise InvalidInput(message, "Delete the stray cells, or save the table as CSV.")
 
 

@@ -14,7 +14,15 @@ from ledger.proof.checkpoint import Checkpoint, small_file
 
 Roots = Sequence[x509.Certificate]
 
-_MALFORMED = (ValueError, TypeError, KeyError, AttributeError, x509.InvalidVersion, x509.DuplicateExtension, UnsupportedAlgorithm)  # fmt: skip
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    KeyError,
+    AttributeError,
+    x509.InvalidVersion,
+    x509.DuplicateExtension,
+    UnsupportedAlgorithm,
+)
 
 
 class BadToken(LedgerError):
@@ -64,7 +72,7 @@ def _why(failure: str, *, trusting: bool) -> str:
 
 
 def _decode(token: bytes) -> TimeStampResponse:
-    """The library wants the certificates in DER order, which few authorities keep. They are not signed, so sort them."""
+    """The library wants the certificates in DER order, which OpenSSL does not keep. No signature covers their order."""
     status, *content = _children(token)
     if status[-1:] != b"\0" or not content:
         answer = decode_timestamp_response(parser.emit(0, 1, 16, status))

@@ -78,6 +78,13 @@ def _lines(file: _Place) -> Iterator[bytes]:
             yield line.rstrip(b"\r\n")
 
 
+def _opens(note: dict[str, str] | None, recorded: str) -> bool:
+    """The salt's length is fixed, or the start of a note could be passed off as the end of its salt."""
+    if note is None or len(note["salt"]) != encoding.SALT_DIGITS:
+        return False
+    return encoding.note_hash(note["salt"], note["note"]) == recorded
+
+
 class _Reader:
     def __init__(self, place: _Place) -> None:
         self.place = place
@@ -105,9 +112,9 @@ class _Reader:
             audit.findings.append(f"The bundle has {audit.size:,} entries, but its checkpoint covers {head.size:,}.")
         audit.checkpoint(head, "The bundle's own checkpoint")
         folder = self.place / bundle.STAMPS
-        for file in sorted(folder.iterdir() if folder.is_dir() else (), key=lambda file: file.name):
-            if file.name.endswith(".tsr"):
-                stamp = audit.token(_whole(file), self._checkpoint(folder / f"{file.name[:-4]}.txt"), roots)
+        for name in sorted(file.name for file in folder.iterdir()) if folder.is_dir() else ():
+            if name.endswith(".tsr"):
+                stamp = audit.token(_whole(folder / name), self._checkpoint(folder / f"{name[:-4]}.txt"), roots)
                 if stamp and roots is not None:
                     audit.stamps.append(stamp)
 
@@ -130,12 +137,8 @@ class _Reader:
             if entry.seq <= last or (entry.seq > last + 1 and not self.audit.replay.excerpt):
                 findings.append(f"Line {line} of {bundle.ENTRIES} holds entry {entry.seq}, after entry {last}.")
             last = entry.seq
-            if (note := notes.get(entry.seq)) and isinstance(entry, Forecast | Resolution):
-                if (
-                    len(note["salt"]) == encoding.SALT_DIGITS
-                    and encoding.note_hash(note["salt"], note["note"]) == note_hash
-                ):
-                    entry = entry._replace(note=notes.pop(entry.seq)["note"])
+            if isinstance(entry, Forecast | Resolution) and _opens(notes.get(entry.seq), note_hash):
+                entry = entry._replace(note=notes.pop(entry.seq)["note"])
             yield entry, leaf
         findings += [f"The note given for entry {seq} is not the one that was recorded." for seq in notes]
 

@@ -78,17 +78,22 @@ def tallies(about: "About") -> list[Block]:
     def some(phrases: dict[str, str]) -> list[str]:
         return [phrase.format(n=f"{counts[name]:,}") for name, phrase in phrases.items() if counts[name]]
 
-    overdue = f" ({counts['overdue']:,} overdue)" * bool(counts["overdue"])
-    left = [f"{counts['open']:,} open{overdue}"] * bool(counts["open"]) + some(_NOT_SCORED)
+    overdue = f" ({counts['overdue']:,} overdue)" if counts["overdue"] else ""
+    left = ([f"{counts['open']:,} open{overdue}"] if counts["open"] else []) + some(_NOT_SCORED)
     left += [counted(counts[name], f"{name} forecast") for name in ("late", "retracted") if counts[name]]
-    said = [f"Scored: {counted(counts['scored'], 'event')}."] * bool(counts["scored"])
-    said += [f"Not scored: {', '.join(left)}."] * bool(left)
-    said += [f"Scored but flagged: {', '.join(some(_FLAGS))}."] * bool(some(_FLAGS))
+    said = [f"Scored: {counted(counts['scored'], 'event')}."] if counts["scored"] else []
+    if left:
+        said.append(f"Not scored: {', '.join(left)}.")
+    if some(_FLAGS):
+        said.append(f"Scored but flagged: {', '.join(some(_FLAGS))}.")
     if counts["stamped"] or counts["unstamped"]:
-        said.append(
-            f"Live forecasts: {counts['stamped']:,} stamped before the cut-off, {counts['unstamped']:,} on the owner's clock."
-        )
+        said.append(vouched(counts["stamped"], counts["unstamped"]))
     return [Text(" ".join(said), "note")] if said else []
+
+
+def vouched(stamped: int, unstamped: int) -> str:
+    """Whose word the live forecasts' timing rests on."""
+    return f"Live forecasts: {stamped:,} stamped before the cut-off, {unstamped:,} on the owner's clock."
 
 
 def conventions(about: "About") -> str:
@@ -101,4 +106,4 @@ def conventions(about: "About") -> str:
     return (
         f"Lower scores are better. Brier runs from {scale}; log loss is natural and {clip}. "
         f"The {settings['pick']} forecast{lead} before the cut-off counts."
-    ) + f" Only: {', '.join(filters)}." * bool(filters)
+    ) + (f" Only: {', '.join(filters)}." if filters else "")

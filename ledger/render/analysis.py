@@ -66,13 +66,15 @@ def loss_grid(table: pd.DataFrame, metric: str, *, notes: bool) -> Grid:
     mixed = table["basis"].nunique() > 1
     lines = [
         (
-            row["event"] + f"\nNote: {row['note'][:300]}" * (notes and bool(row["note"])),
-            (row["forecaster"] + f" ({row['basis']})" * mixed) * several,
+            row["event"] + (f"\nNote: {row['note'][:300]}" if notes and bool(row["note"]) else ""),
+            (row["forecaster"] + (f" ({row['basis']})" if mixed else "")) * several,
             *(row["outcome"], numbers.chance(row["probability"]), numbers.fixed(row.get(metric))),
         )
         for row in rows
     ]
-    return Grid(("event", "forecaster" * several, "outcome", "chance given", METRIC_NAMES[metric]), "wwwrr", lines)
+    return Grid(
+        ("event", "forecaster" if several else "", "outcome", "chance given", METRIC_NAMES[metric]), "wwwrr", lines
+    )
 
 
 def losses(table: pd.DataFrame, name: str) -> Document:
@@ -107,7 +109,8 @@ def bin_grid(bins: Sequence[Row]) -> Grid:
     outcomes = list(dict.fromkeys(row["outcome"] for row in bins))[:_OUTCOMES_SHOWN]
     lines: list[Sequence[str]] = []
     for outcome in outcomes:
-        lines += [[outcome]] * (outcomes != ["yes"])
+        if outcomes != ["yes"]:
+            lines.append([outcome])
         lines += [
             (
                 *(f"{100 * row['low']:.0f}–{100 * row['high']:.0f}%", f"{row['n']:,}"),
@@ -168,8 +171,9 @@ def accuracy(about: About, summary: pd.DataFrame, classes: pd.DataFrame, confusi
                 *_confusion([one["outcome"] for one in each[key]], cells[key]),
             ]
         how = (
-            f"The call is yes at {numbers.chance(about.settings['threshold'])} or more, and otherwise the likeliest outcome. "
-            "A share of nothing is 0. Macro F1 averages over the declared outcomes; weighted F1 weights them by support."
+            f"The call is yes at {numbers.chance(about.settings['threshold'])} or more, and otherwise the likeliest "
+            "outcome. A share of nothing is 0. Macro F1 averages over the declared outcomes; "
+            "weighted F1 weights them by support."
         )
         return [*found, *more(min(len(summary), IN_FULL), len(summary), "Choose others with --as."), Text(how, "note")]
 

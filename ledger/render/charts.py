@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -40,10 +41,8 @@ _STYLE = {
 
 @contextmanager
 def _styled(**more: str) -> Iterator[None]:
-    with (
-        mpl.rc_context(_STYLE | {key.replace("_", "."): value for key, value in more.items()}),
-        warnings.catch_warnings(),
-    ):  # type: ignore[arg-type]
+    style: Any = _STYLE | {key.replace("_", "."): value for key, value in more.items()}
+    with mpl.rc_context(style), warnings.catch_warnings():
         # The reader's browser draws the text, in whatever script it is.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         yield
@@ -131,7 +130,7 @@ def groups(table: pd.DataFrame, pooled: float) -> Figure:
             axes.set(
                 ylim=limits,
                 ylabel="skill",
-                xlabel=f"{len(shown):,} of {len(table):,} groups" * (len(shown) < len(table)),
+                xlabel=f"{len(shown):,} of {len(table):,} groups" if len(shown) < len(table) else "",
             )
             skill_axis, line = axes.yaxis, axes.axhline  # type: ignore[assignment]
         line(0, color=INK, linewidth=1)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ledger.core import times
 from ledger.core.entries import METRIC_NAMES
 from ledger.core.names import YES_NO, counted, listed, quoted
-from ledger.render import numbers, receipts
+from ledger.render import account, numbers, receipts
 from ledger.render.blocks import LINES, Block, Grid, Text, more
 from ledger.reports.events import COUNTS, EventRecord, ForecastRecord
 from ledger.reports.listing import Line
@@ -23,7 +23,7 @@ def event(record: EventRecord, limit: int | None = LINES) -> list[Block]:
     facts = [
         ("Title", record.title),
         ("State", record.state + (f": {record.outcome}" if record.outcome else "")),
-        ("Outcomes", listed(record.outcomes, 30) + " (ordered)" * record.ordered),
+        ("Outcomes", listed(record.outcomes, 30) + (" (ordered)" if record.ordered else "")),
         ("Closes", times.show(record.closes) or "no close time"),
         ("Known", times.show(record.known)),
         ("Series", record.series),
@@ -40,16 +40,12 @@ def event(record: EventRecord, limit: int | None = LINES) -> list[Block]:
         blocks += [*more(len(shown), len(record.forecasts), _EVERY), *_scores(record, limit)]
     if live := [each for each in record.forecasts if each.basis == "live" and each.status == COUNTS]:
         stamped = sum(each.stamped for each in live)
-        blocks.append(
-            Text(
-                f"Live forecasts that count: {stamped:,} stamped before the cut-off, {len(live) - stamped:,} on the owner's clock."
-            )
-        )
+        blocks.append(Text(account.vouched(stamped, len(live) - stamped)))
     history = [
         (
             *(str(each.write), times.show(each.recorded)),
             each.what
-            + " (retracted)" * each.retracted
+            + (" (retracted)" if each.retracted else "")
             + "".join(f"\n{label}: {text}" for label, text in (("Reason", each.reason), ("Note", each.note)) if text),
         )
         for each in record.history
@@ -60,9 +56,10 @@ def event(record: EventRecord, limit: int | None = LINES) -> list[Block]:
 def _forecast(each: ForecastRecord) -> Sequence[str]:
     lines = [numbers.chances(each.probabilities)]
     lines += [numbers.chances(each.odds, odds=True)] if each.odds else []
-    lines += [f"Note: {each.note}"] * bool(each.note)
+    if each.note:
+        lines.append(f"Note: {each.note}")
     when = times.show(each.recorded) + (f"\npublished\n{times.show(each.published)}" if each.published else "")
-    return each.forecaster + " (history)" * (each.basis == "history"), "\n".join(lines), when, each.status
+    return each.forecaster + (" (history)" if each.basis == "history" else ""), "\n".join(lines), when, each.status
 
 
 def _scores(record: EventRecord, limit: int | None) -> list[Block]:
@@ -117,9 +114,9 @@ def line_grid(lines: Sequence[Line]) -> Grid:
         (
             *(line.handle, line.event, times.show(line.closes), line.outcome or line.state),
             (
-                f"{line.forecaster}: " * whose
+                (f"{line.forecaster}: " if whose else "")
                 + _briefly(line.forecast)
-                + f" (+{line.forecasts - 1})" * (line.forecasts > 1)
+                + (f" (+{line.forecasts - 1})" if line.forecasts > 1 else "")
             )
             if line.forecast
             else "",
@@ -150,12 +147,12 @@ def log(table: "pd.DataFrame") -> list[Block]:
             counted(row[f"{kind}s"], kind) for kind in ("event", "forecast", "resolution", "change") if row[f"{kind}s"]
         )
         about = f"write {row['retracts']}" if row["retracts"] else row["source"] or row["event"]
-        what = ": ".join(filter(None, (about, held))) + f"\nReason: {row['reason']}" * bool(row["reason"])
+        what = ": ".join(filter(None, (about, held))) + (f"\nReason: {row['reason']}" if row["reason"] else "")
         lines.append(
             (
                 str(row["write"]),
                 times.show(row["recorded"].to_pydatetime()),
-                row["command"] + "\nretracted" * row["retracted"],
+                row["command"] + ("\nretracted" if row["retracted"] else ""),
                 what,
             )
         )
@@ -176,8 +173,9 @@ def status(found: Status) -> list[Block]:
         ("Settings", f"time zone {found.zone}, primary metric {found.metric}"),
         (
             "Record",
-            f"{counted(found.writes, 'write')}, {counted(found.entries, 'entry', 'entries')} ({found.stamped_entries:,} stamped)",
+            f"{counted(found.writes, 'write')}, {counted(found.entries, 'entry', 'entries')}",
         ),
+        ("Stamped", f"up to entry {found.stamped_entries:,}" if found.stamped_entries else "never"),
         ("Events", f"{found.open:,} open ({found.due:,} due), {found.resolved:,} resolved, {found.void:,} void"),
         ("Forecasts", f"{found.live:,} live, {found.history:,} history; {found.late:,} late"),
         ("Forecasters", listed(found.forecasters) or "none"),

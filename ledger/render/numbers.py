@@ -27,7 +27,7 @@ def points(fraction: float) -> str:
 
 def percent(fraction: float) -> str:
     """A fraction as a percentage."""
-    return points(fraction) + "%" * math.isfinite(fraction)
+    return points(fraction) + ("%" if math.isfinite(fraction) else "")
 
 
 def span(low: float, high: float, *, in_points: bool = True) -> str:

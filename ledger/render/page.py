@@ -25,14 +25,15 @@ _TABLE_ROWS, _MISSES, _OPEN = 200, 10, 20
 
 _SKILL = (
     "Skill is the share of a baseline's error that the forecasts removed: 0% is no better than the baseline, and 100% "
-    "is perfect. Equal chances treats every outcome alike. Past frequency knows only how often each had happened before. "
-    "Gain is the same difference in the score's own units. Intervals and ± show how far luck could move each (95%)."
+    "is perfect. Equal chances treats every outcome alike. Past frequency knows only how often each had happened "
+    "before. Gain is the same difference in the score's own units. "
+    "Intervals and ± show how far luck could move each (95%)."
 )
 _SEASON = (
     "The line is skill on all events so far. The band is the range that luck leaves open, wide enough to be checked "
     "every week. Once it is clear of zero, the difference is more than luck."
 )
-_GROUPS = "Each dot is a group's skill, with its 95% interval; the dashed line is the whole record's. Some spread is always luck."
+_GROUPS = "Each dot is a group's skill, with its 95% interval; the dashed line is the whole record's."
 _RELIABILITY = (
     "When chances can be taken at face value, the points lie near the dotted line. The bars are 95% intervals."
 )
@@ -105,7 +106,10 @@ class Page:
                 Text(f"The scores and charts that follow are for the first {FEATURED} on the leaderboard.", "note")
             )
         for entrant in self.featured:
-            blocks += [Text(entrant.title(), "heading"), *[Text(entrant.sentence())] * (len(self.everyone) > 1)]
+            blocks += [
+                Text(entrant.title(), "heading"),
+                *([Text(entrant.sentence())] if len(self.everyone) > 1 else []),
+            ]
             blocks += [entrant.scores(), *entrant.remarks()]
         return Section("verdict", "", [*blocks, Text(_SKILL, "note"), *account.notes(self.found.about)])
 

@@ -3,6 +3,7 @@
 from ledger.core.names import counted
 from ledger.proof.audit import Verification
 from ledger.proof.bundle import Bundle
+from ledger.render.account import vouched
 from ledger.render.blocks import LINES, Block, Text, more
 
 
@@ -26,9 +27,7 @@ def verification(result: Verification) -> list[Block]:
     if result.tokens:
         signed = "signed under your roots" if result.trusted else "intact; pass --trust ROOTS.pem to check who signed"
         said.append(f"{counted(result.tokens, 'timestamp token')}: {signed}.")
-    said.append(
-        f"Live forecasts: {result.stamped:,} stamped before the cut-off, {result.unstamped:,} on the owner's clock."
-    )
+    said.append(vouched(result.stamped, result.unstamped))
     lead = Text(f"Verified {counted(result.entries, 'entry', 'entries')}: the hashes match and the rules hold.", "lead")
     return [
         lead,
@@ -41,8 +40,5 @@ def verification(result: Verification) -> list[Block]:
 def bundled(result: Bundle) -> list[Block]:
     """What went into a bundle."""
     notes = counted(result.notes, "private note") if result.notes else "no private notes"
-    return [
-        Text(
-            f"Wrote {counted(result.entries, 'entry', 'entries')}, {counted(result.tokens, 'token')} and {notes} to {result.path}"
-        )
-    ]
+    entries, tokens = counted(result.entries, "entry", "entries"), counted(result.tokens, "token")
+    return [Text(f"Wrote {entries}, {tokens} and {notes} to {result.path}")]

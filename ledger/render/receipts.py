@@ -32,11 +32,12 @@ def added(receipt: Added) -> list[Block]:
     """`add`."""
     new, old = receipt.forecast, receipt.replaces
     closes = f"Closes {times.show(receipt.closes)}." if receipt.closes else "No close time."
-    said = [f"Created event {receipt.handle} {quoted(new.event)}."] * receipt.created
+    said = [f"Created event {receipt.handle} {quoted(new.event)}."] if receipt.created else []
     said.append(f"{new.forecaster}: {forecast(new)} on {quoted(new.event)} {write(receipt.write)}.")
     said.append(f"Recorded {times.show(new.recorded)}. {closes}")
     said += [f"Replaces {forecast(old)}, recorded {times.show(old.recorded)}."] if old else []
-    said += [f"Also set: {listed(receipt.changed)}."] * bool(receipt.changed)
+    if receipt.changed:
+        said.append(f"Also set: {listed(receipt.changed)}.")
     return [Text(line) for line in said]
 
 
@@ -56,11 +57,11 @@ def retracted(receipt: Retracted) -> list[Block]:
     """`retract`."""
     if receipt.write is None:
         return [Text(f"Write {receipt.target} was retracted already (unchanged).")]
-    said = [
-        f"Retracted write {receipt.target}, with its {counted(receipt.entries, 'entry', 'entries')} {write(receipt.write)}."
-    ]
-    said += [f"Freed {counted(receipt.freed, 'event name')}."] * bool(receipt.freed)
-    said += [f"Still shut to new forecasts: {listed(receipt.locked, 5)}."] * bool(receipt.locked)
+    said = [f"Retracted write {receipt.target} {write(receipt.write)}."]
+    if receipt.freed:
+        said.append(f"Freed {counted(receipt.freed, 'event name')}.")
+    if receipt.locked:
+        said.append(f"Still shut to new forecasts: {listed(receipt.locked, 5)}.")
     return [*map(Text, said), *late(receipt.late)]
 
 
@@ -70,12 +71,16 @@ def imported(receipt: Imported) -> list[Block]:
     tallies = [
         (
             "Added",
-            f"{counted(receipt.added, 'forecast')} ({receipt.live:,} live, {receipt.history:,} history), {counted(receipt.events, 'new event')}",
+            f"{counted(receipt.added, 'forecast')} ({receipt.live:,} live, {receipt.history:,} history)",
         ),
-        ("Resolved", counted(receipt.resolved, "event") + f", and voided {receipt.voided:,}" * bool(receipt.voided)),
+        ("New events", f"{receipt.events:,}"),
+        (
+            "Resolved",
+            counted(receipt.resolved, "event") + (f", and voided {receipt.voided:,}" if receipt.voided else ""),
+        ),
         ("Unchanged", f"{counted(receipt.unchanged, 'forecast')}, {counted(receipt.outcomes_unchanged, 'outcome')}"),
         ("Skipped", skipped),
-        ("Filtered out", counted(receipt.filtered, "row") * bool(receipt.filtered)),
+        ("Filtered out", counted(receipt.filtered, "row") if receipt.filtered else ""),
         ("Ignored columns", listed(receipt.ignored)),
     ]
     end = "(dry run: nothing was written)" if receipt.dry_run else write(receipt.write)
@@ -117,7 +122,11 @@ def _preview(rows: Sequence[Understood]) -> Grid:
             lines.append([f"{row.event} · {closes} · {f'outcome {row.outcome}' if row.outcome else 'no outcome'}"])
         if row.values:
             lines.append(
-                (f"  {row.forecaster}", forecast(row), f"published {times.show(row.published)}" * bool(row.published))
+                (
+                    f"  {row.forecaster}",
+                    forecast(row),
+                    f"published {times.show(row.published)}" if row.published else "",
+                )
             )
     return Grid(("", "", ""), "www", lines)
 

@@ -39,15 +39,16 @@ class Entrant:
 
     def of(self, table: pd.DataFrame) -> pd.DataFrame:
         """Its rows of another table: for the main metric and reference, where the table has several."""
-        mine = table[(table["forecaster"] == self.forecaster) & (table["basis"] == self.basis)]
+        mine: pd.DataFrame = table[(table["forecaster"] == self.forecaster) & (table["basis"] == self.basis)]
         if "reference" in table or "luck_sd" in table:
-            return mine[(mine["metric"] == self.main["metric"]) & (mine["against"] == self.main["against"])]
+            mine = mine[(mine["metric"] == self.main["metric"]) & (mine["against"] == self.main["against"])]
         return mine
 
     def title(self) -> str:
         """Who, on what basis, and on how much."""
         own = self.of(self.found.forecasters).iloc[0]
-        return f"{self.forecaster} · {self.basis} · {counted(own['n'], 'event')} · accuracy {numbers.percent(own['accuracy'])}"
+        accuracy = f"accuracy {numbers.percent(own['accuracy'])}"
+        return " · ".join((self.forecaster, self.basis, counted(own["n"], "event"), accuracy))
 
     def sentence(self) -> str:
         """Its verdict."""
@@ -58,7 +59,7 @@ class Entrant:
         lines: list[list[str]] = []
         heading = None
         for row in sorted(self.rows, key=lambda row: (list(METRIC_NAMES).index(row["metric"]), -row["n"])):
-            on = f" on {counted(row['n'], 'event')}" * (row["n"] != self.of(self.found.forecasters)["n"].iloc[0])
+            on = f" on {counted(row['n'], 'event')}" if row["n"] != self.of(self.found.forecasters)["n"].iloc[0] else ""
             if heading != (heading := f"{metric_title(row['metric'])} {numbers.fixed(row['score'])}{on}"):
                 lines.append([heading])
             lines.append(
@@ -77,7 +78,8 @@ class Entrant:
             first = f"the first had a Brier skill of {numbers.percent(own['first_skill'])} against "
             first += reference_name(self.found.about.settings["against"][-1])
             said = f"Forecasts on {counted(own['updated'], 'event')} were updated"
-            said += f"; {first}" * (not math.isnan(own["first_skill"]))
+            if not math.isnan(own["first_skill"]):
+                said += f"; {first}"
             lead = f" Median lead time: {numbers.hours(own['median_lead_hours'])}."
             blocks.append(Text(f"{said}." + lead * (not math.isnan(own["median_lead_hours"]))))
         for side in self.of(self.found.sides).to_dict("records"):
@@ -209,7 +211,8 @@ def _blocks(found: Findings) -> list[Block]:
         ]
     for entrant in everyone:
         blocks.append(Text(entrant.title(), "heading"))
-        blocks += [Text(entrant.sentence())] * (len(everyone) > 1)
+        if len(everyone) > 1:
+            blocks.append(Text(entrant.sentence()))
         blocks += [entrant.scores(), *entrant.remarks()]
         if (groups := len(entrant.groups())) > 1 or found.about.settings["grouped"] == "by":
             blocks += [Text(f"{entrant.measure}, {entrant.grouped_by()}", "heading"), entrant.group_grid(LINES)]
@@ -251,7 +254,7 @@ def check(result: Check) -> Document:
         ]
         grid = Grid(("forecaster", "basis", "against", "n", "skill", "95% interval"), "wlwrrr", lines[:LINES])
         lead = Text(passed if result.ok else "Failed: " + " ".join(result.failures[:5]), "lead")
-        return [lead, *[grid] * bool(lines), *more(len(grid.rows), len(lines), ""), *account.tallies(result.about)]
+        return [lead, *([grid] if lines else []), *more(len(grid.rows), len(lines), ""), *account.tallies(result.about)]
 
     fields = {"ok": result.ok, "failures": result.failures, "settings": settings, "counts": result.about.counts}
     return Document(blocks, fields, {"scores": result.scores}, aside=lambda: [Text(each) for each in result.failures])

@@ -10,21 +10,20 @@ from ledger.render.blocks import Block, Grid, Text, visible
 
 WIDTH = 80
 _NARROWEST = 12
+_APART = {("lead", "plain"), ("lead", "note"), ("plain", "note")}
 _GOOD, _BAD = {"better"}, {"worse", "only knows the base rate", "late"}
 
 
 def render(blocks: Sequence[Block], width: int = WIDTH, *, color: bool = False) -> str:
     """Tables and headings stand between empty lines."""
     lines: list[str] = []
-    before: Block | None = None
+    before = ""
     for block in blocks:
-        apart = isinstance(block, Grid) or isinstance(before, Grid) or block.style == "heading"
-        if before and (
-            apart or (before.style, block.style) in (("lead", "plain"), ("lead", "note"), ("plain", "note"))
-        ):  # type: ignore[union-attr]
+        kind = "grid" if isinstance(block, Grid) else block.style
+        if before and (kind in ("grid", "heading") or before == "grid" or (before, kind) in _APART):
             lines.append("")
         lines += _grid(block, width, color) if isinstance(block, Grid) else _text(block, width, color)
-        before = block
+        before = kind
     return "".join(line + "\n" for line in lines)
 
 

@@ -100,8 +100,8 @@ def loss_notes(selection: Selection, chance: np.ndarray) -> list[str]:
     zeros = selection.rows[chance == 0]
     notes = []
     for entrant, start, n in list(zip(zeros.runs.keys, zeros.runs.starts, zeros.runs.sizes, strict=True))[:10]:
-        named = listed(selection.event_names(zeros.event[start : start + min(n, 5)])) + f" and {n - 5:,} more" * int(
-            n > 5
+        named = listed(selection.event_names(zeros.event[start : start + min(n, 5)])) + (
+            f" and {n - 5:,} more" if n > 5 else ""
         )
         notes.append(
             f"{selection.entrants[entrant].forecaster} gave no chance to what happened in {named}, so log loss is "

@@ -28,7 +28,7 @@ def of(selection: Selection, by: Sequence[str]) -> Grouping:
     found = [keys.key(events, name) for name in by]
     if not by and "season" in keys.tag_keys(events):
         season = keys.key(events, "season")
-        found = [season] * (np.count_nonzero(np.bincount(season.codes[scored])[1:]) >= 2)
+        found = [season] if np.count_nonzero(np.bincount(season.codes[scored])[1:]) >= 2 else []
     if not found:
         return Grouping(_blocks(selection), {BLOCK: [str(n + 1) for n in range(_BLOCKS)]}, "blocks")
     group = np.zeros(events.size, dtype=np.int64)

@@ -66,7 +66,9 @@ def sentence(who: str, rows: Sequence[Row]) -> str:
         said = _phrase(next(iter(verdicts.values())), every)
     else:
         said = " and ".join(_phrase(verdict, reference_name(against)) for against, verdict in verdicts.items())
-    return f"{who} {said}{', though luck is not ruled out' * bool(known & {AHEAD, BEHIND})} {basis}."
+    if known & {AHEAD, BEHIND}:
+        said += ", though luck is not ruled out"
+    return f"{who} {said} {basis}."
 
 
 def _phrase(verdict: object, whom: str) -> str:
@@ -88,7 +90,7 @@ def overall(decided: dict[str, list[Row]]) -> str:
         return f"None of the {len(decided):,} forecasters has yet shown that it beats {every}."
     if len(winners) == len(decided):
         return f"{'Both' if len(decided) == 2 else f'All {len(decided):,}'} forecasters beat {every}."
-    return f"Of {len(decided):,} forecasters, {listed(winners, 4)} beat{'s' * (len(winners) == 1)} {every}."
+    return f"Of {len(decided):,} forecasters, {listed(winners, 4)} {'beats' if len(winners) == 1 else 'beat'} {every}."
 
 
 def disagreements(rows: dict[str, list[Row]], same_events: bool) -> Iterator[str]:

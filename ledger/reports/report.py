@@ -104,7 +104,7 @@ def _notes(selection: Selection, found: skill.Skill, rows: dict[str, list[headli
     same_events = bool((selection.rows.runs.sizes == selection.scored.sum()).all())
     if everyone and not same_events:
         notes.append(
-            "The forecasters covered different events, so their scores are not comparable: use --common or `ledger rank`."
+            "The forecasters covered different events, so their scores do not compare: use --common or `ledger rank`."
         )
     return notes + list(islice(dict.fromkeys(headlines.disagreements(rows, same_events)), 3))
 

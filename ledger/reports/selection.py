@@ -81,7 +81,7 @@ class Selection:
 
     def _filtered(self) -> Bools:
         events, choice, calendar = self.events, self.choice, self.snapshot.calendar
-        wanted = events.counts.copy()
+        wanted: Bools = events.counts.copy()
         for name in dict.fromkeys(names.key(name) for name, _ in choice.where):
             found = keys.key(events, name)
             values = {names.key(value) for other, value in choice.where if names.key(other) == name}

@@ -120,8 +120,9 @@ class Events:
         self.kind = Labelled(
             codes, [Kind(labels[kind // 2], bool(kind % 2)) for kind in kinds], Kind(names.YES_NO, False)
         )
-        self.series, self.cluster = Labelled(*declared["series"], ""), Labelled(*declared["cluster"], "")
-        self.stated_close = Labelled(*declared["closes"], "")
+        self.series, self.cluster, self.stated_close = (
+            Labelled(declared[name].codes, declared[name].values, "") for name in ("series", "cluster", "closes")
+        )
         self.tags = Labelled(declared["tags"].codes, [rows.tags_from(text) for text in declared["tags"].values], ())
 
     def _resolve(self, resolved: Columns, stands: Bools, recorded: Ints) -> None:

@@ -32,7 +32,7 @@ class Estimate(NamedTuple):
 def t_quantile(degrees: Ints) -> Floats:
     """Student's 97.5% point; NaN for no degrees of freedom."""
     distinct, which = np.unique(degrees, return_inverse=True)
-    return np.asarray(stdtrit(distinct.astype(np.float64), 0.975))[which]
+    return np.asarray(stdtrit(distinct.astype(np.float64), 0.975), dtype=np.float64)[which]
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -28,7 +28,8 @@ def rps(p: Floats) -> Floats:
     losses = np.zeros_like(p)
     losses[:, 1:] = np.cumsum(np.square(below), axis=1)
     losses[:, :-1] += np.cumsum(np.square(1 - below)[:, ::-1], axis=1)[:, ::-1]
-    return losses / (p.shape[1] - 1)
+    losses /= p.shape[1] - 1
+    return losses
 
 
 LOSSES: dict[str, Callable[[Floats], Floats]] = {"brier": brier, "log_loss": log_loss, "rps": rps}

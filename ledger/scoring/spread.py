@@ -33,7 +33,7 @@ def spread(contrast: Contrast, clusters: Clusters, found: Estimate, sets: Runs, 
     theta = np.repeat(pooled, sets.sizes)
     counts, tested = n >= 2, g >= 2
 
-    def over(which: np.ndarray, values: Floats | Ints | float) -> Floats:
+    def over(which: np.ndarray, values: np.ndarray | float) -> Floats:
         return sets.sum(np.where(which, values, 0))
 
     groups = over(counts, 1)

@@ -22,7 +22,7 @@ class Server:
     options: str = field(repr=False)
 
     def __str__(self) -> str:
-        return f"postgresql://{self.user}{'@' * bool(self.user)}{self.address}"
+        return f"postgresql://{self.user}@{self.address}" if self.user else f"postgresql://{self.address}"
 
 
 Location = Path | Server

@@ -40,7 +40,7 @@ def sound_writes(view: View) -> Iterator[tuple[Seal, list[Entry]]]:
 
 def _highest_entry(view: View) -> int:
     """No write can end past the number of rows there are, give or take rows that were deleted."""
-    return 2 * sum(view.session.rows(select(func.count()).select_from(table))[0][0] for table in ENTRY_TABLES) + CHUNK  # type: ignore[no-any-return]
+    return 2 * sum(view.session.rows(select(func.count()).select_from(table))[0][0] for table in ENTRY_TABLES) + CHUNK
 
 
 def _read(view: View, some: list[tuple[int, Seal]]) -> Iterator[tuple[Seal, list[Entry] | str]]:

@@ -100,8 +100,8 @@ def to_entries(
     if table is models.EVENTS:
         return [
             Declaration(
-                seq, writes[write], event, name, outcomes_from(outcomes), FLAGS[ordered], title, closes, series, cluster,
-                tags_from(tags),
+                seq, writes[write], event, name, outcomes_from(outcomes), FLAGS[ordered], title, closes, series,
+                cluster, tags_from(tags),
             )
             for seq, write, event, name, _, outcomes, ordered, title, closes, series, cluster, tags in rows
         ]  # fmt: skip

@@ -156,7 +156,7 @@ class View:
         writes = self.matching(WRITES.c.number, referred(1, *tables), "number", "recorded", "command")
         events = {row[2]: row[3] for row in tables[EVENTS]}
         events |= self.event_names(referred(2, FORECASTS, RESOLUTIONS, CHANGES) - events.keys())
-        forecasters = dict(self.matching(FORECASTERS.c.id, referred(3, FORECASTS), "id", "name"))
+        forecasters: dict[int, str] = dict(self.matching(FORECASTERS.c.id, referred(3, FORECASTS), "id", "name"))
         by_number = {row[0]: Write(*row) for row in writes}
         entries = [
             entry

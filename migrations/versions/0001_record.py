@@ -1,5 +1,7 @@
 """The record: writes and their entries."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -37,18 +39,22 @@ def about_event() -> list[sa.Column[int]]:
 
 def upgrade() -> None:
     hashes = [sa.Column(name, sa.LargeBinary(), nullable=False) for name in ("secret", "frontier", "digest")]
-    tables: dict[str, list[sa.schema.SchemaItem]] = {
+    tables: dict[str, list[sa.Column[Any]]] = {
         "write": [key("number"), number("recorded"), *texts("command"), number("size"), *texts("source"), *hashes],
         "header": [key("seq"), write(), *texts("id", "zone", "metric")],
         "event": [
-            *(number("seq"), write(), key("id")),
-            *(*texts("name", "key", "outcomes"), flag("ordered")),
+            number("seq"),
+            write(),
+            key("id"),
+            *texts("name", "key", "outcomes"),
+            flag("ordered"),
             *texts("title", "closes", "series", "cluster", "tags"),
         ],
         "forecaster": [key("id"), write(), *texts("name", "key")],
         "forecast": [
             *about_event(),
-            *(number("forecaster", "ledger_forecaster.id"), flag("live")),
+            number("forecaster", "ledger_forecaster.id"),
+            flag("live"),
             *texts("chances", "devig", "published", "note"),
         ],
         "resolution": [*about_event(), *texts("outcome"), flag("live"), *texts("known", "reason", "note")],

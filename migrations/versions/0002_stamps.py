@@ -1,5 +1,7 @@
 """Timestamp tokens."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -11,7 +13,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     big, binary = sa.BigInteger().with_variant(sa.Integer(), "sqlite"), sa.LargeBinary()
-    columns = {"size": big, "root": binary, "time": big, "saved": big, "authority": sa.Text()}
+    columns: dict[str, Any] = {"size": big, "root": binary, "time": big, "saved": big, "authority": sa.Text()}
     op.create_table(
         "ledger_stamp",
         sa.Column("id", big, primary_key=True, autoincrement=False),

@@ -1,0 +1,53 @@
+"""Simulated forecasts in the shapes that users bring."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Shape:
+    per_event: int
+    forecasters: int
+    updates: int = 1
+    three_way: bool = False
+    seasons: int = 10
+
+
+SHAPES = {
+    "standard": Shape(10, 10),
+    "three-way": Shape(10, 10, three_way=True),
+    "many-updates": Shape(10, 10, updates=10),
+    "many-forecasters": Shape(50, 200),
+    "many-groups": Shape(10, 10, seasons=2000),
+    "one-forecaster": Shape(1, 1),
+}
+ONE_SEASON = Shape(3, 3, seasons=1)
+
+
+def forecasts(shape, rows, seed):
+    """One row per forecast, with full-precision probabilities, as a model would write them."""
+    random = np.random.default_rng(seed)
+    events = rows // (shape.per_event * shape.updates)
+    event = np.repeat(np.arange(events), shape.per_event * shape.updates)
+    seat = np.tile(np.repeat(np.arange(shape.per_event), shape.updates), events)
+    who = (random.integers(shape.forecasters, size=events)[event] + seat) % shape.forecasters
+    closes = np.datetime64("2015-01-01T12:00:00") + np.linspace(0, 10 * 365 * 86_400, events).astype("timedelta64[s]")
+    gap = random.normal(0.2, 0.9, events)
+    seen = gap[event] + random.normal(0, 1, len(event)) * (0.1 + 0.6 * who / shape.forecasters)
+    table = {"event": pd.Series(np.arange(events)).map("match-{}".format).to_numpy()[event]}
+    table["forecaster"] = np.array([f"model-{n}" for n in range(shape.forecasters)], dtype=object)[who]
+    luck = random.logistic(size=events)
+    if shape.three_way:
+        home, away = 1 / (1 + np.exp(0.6 - seen)), 1 / (1 + np.exp(0.6 + seen))
+        table |= {"p_home": home, "p_draw": 1 - home - away, "p_away": away}
+        table["outcome"] = np.select([gap + luck > 0.6, gap + luck < -0.6], ["home", "away"], "draw")[event]
+    else:
+        table |= {"probability": 1 / (1 + np.exp(-seen)), "outcome": (gap + luck > 0).astype(int)[event]}
+    table["closes"] = np.datetime_as_string(closes).astype(object)[event]
+    if shape.updates > 1:
+        earlier = np.tile(np.arange(shape.updates, 0, -1), events * shape.per_event).astype("timedelta64[D]")
+        table["published"] = np.datetime_as_string(closes[event] - earlier)
+    table["tag_season"] = (np.arange(events) * shape.seasons // events)[event]
+    return pd.DataFrame(table)

@@ -1,0 +1,224 @@
+"""Times every command, through the CLI and the Python API, beside its peer. All data is simulated.
+
+Usage: python benchmarks/speed.py [--sizes 1140 100000 1000000] [--postgres URL] [--only WORD]
+"""
+
+import argparse
+import os
+import platform
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).parent
+ONE_SEASON = 1140
+SHAPES = ("standard", "three-way", "many-updates", "many-forecasters", "many-groups", "one-forecaster")
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+ENVIRONMENT |= {"TZ": "UTC", "LEDGER_FORECASTER": "timer"}
+
+REPORT = ("report --by season", "report --by season", "ledger.report(by='season')")
+# Each is a name, the command, and the same call in Python. {n} counts the runs, and {out} is a scratch folder.
+SCORING = [
+    ("report as JSON", "report --by season --format json", "ledger.report(by='season').render('json')"),
+    ("HTML page", "report --by season -o {out}/page.html", "ledger.report(by='season').html()"),
+    ("calibration", "calibration", "ledger.calibration()"),
+    ("compare", "compare model-0 model-1", "ledger.compare('model-0', 'model-1')"),
+    ("rank", "rank", "ledger.rank()"),
+    ("accuracy", "accuracy", "ledger.accuracy()"),
+    ("misses", "misses", "ledger.misses()"),
+    ("losses", "losses -o {out}/losses.csv", "ledger.losses()"),
+    ("check", "check --as model-0 --min-skill 0", "ledger.check(as_='model-0')"),
+    ("list", "list", "ledger.list(limit=50)"),
+    ("log", "log", "ledger.log(limit=50)"),
+    ("status", "status", "ledger.status()"),
+    ("export", "export -o {out}/export.csv", "ledger.export('{out}/export.csv')"),
+    ("export as JSON", "export -o {out}/export.json", "ledger.export('{out}/export.json')"),
+    ("verify", "verify", "ledger.verify()"),
+    ("bundle", "bundle -o {out}/bundle{n}", "ledger.bundle(f'{out}/api-bundle{{n}}')"),
+    ("copy", "copy {out}/copy{n}.db", "ledger.copy(f'{out}/api-copy{{n}}.db')"),
+]
+QUICK = [
+    ("add", "add new{n} 0.6 --closes +1d", "ledger.add(f'api{{n}}', 0.6, closes='+1d')"),
+    ("event", "event new{n} --tag kind=test", "ledger.event(f'api{{n}}', tag=['kind=test'])"),
+    ("resolve", "resolve new{n} yes", "ledger.resolve(f'api{{n}}', 'yes')"),
+    ("void", "void new{n} --reason test", "ledger.void(f'api{{n}}', reason='test')"),
+    ("unresolve", "unresolve new{n} --reason test", "ledger.unresolve(f'api{{n}}', reason='test')"),
+    ("show", "show match-7", "ledger.show('match-7')"),
+    ("checkpoint", "checkpoint", "ledger.checkpoint()"),
+    ("--help", "--help", None),
+]
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def run(*words):
+    """One whole process."""
+    with tempfile.TemporaryFile() as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=errors, env=ENVIRONMENT)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = status
+        if status:
+            errors.seek(0)
+            sys.exit(f"{words} failed:\n{errors.read().decode()}")
+    return Run(seconds, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024))
+
+
+def median(runs):
+    return Run(*map(statistics.median, zip(*runs, strict=True)))
+
+
+def write_data(shape, size, seed, path):
+    import shapes
+
+    chosen = shapes.ONE_SEASON if size == ONE_SEASON else shapes.SHAPES[shape]
+    shapes.forecasts(chosen, size, seed).to_csv(path, index=False)
+
+
+@contextmanager
+def scratch_database(url):
+    """A new database on a PostgreSQL server, dropped afterwards."""
+    import psycopg
+
+    name = f"ledger_benchmark_{uuid.uuid4().hex[:8]}"
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        try:
+            yield f"{url.rpartition('/')[0]}/{name}"
+        finally:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+class Case:
+    """One shape at one size, on one kind of database."""
+
+    def __init__(self, options, shape, size, folder, new_ledger):
+        self.options, self.shape, self.size, self.folder, self.new_ledger = options, shape, size, folder, new_ledger
+        self.repeats = options.repeats or (5 if size <= 100_000 else 3 if size <= 1_000_000 else 1)
+        self.command = [Path(sys.executable).with_name("ledger")]
+        self.db = None
+
+    def wanted(self, name):
+        return not self.options.only or any(word in name for word in self.options.only)
+
+    def line(self, name, ours, api, peer_name, peer):
+        in_python = "" if api is None else f"{api:.3g}"
+        print(
+            f"| {name} | {ours.seconds:.2f} | {in_python} | {ours.megabytes:.0f} | {peer_name} | {peer.seconds:.2f} "
+            f"| {peer.megabytes:.0f} | {ours.seconds / peer.seconds:.2f} |",
+            flush=True,
+        )
+
+    def in_python(self, call, repeats):
+        if call is None or self.options.no_api:
+            return None
+        words = [sys.executable, HERE / "in_process.py", self.db, str(repeats), call.format(out=self.folder / "out")]
+        return float(subprocess.run(words, env=ENVIRONMENT, check=True, capture_output=True).stdout)
+
+    def cli(self, words, n):
+        return run(*self.command, "--db", self.db, *words.format(n=n, out=self.folder / "out").split())
+
+    def time_import(self):
+        rows, ours, theirs = self.folder / "rows.csv", [], []
+        # In another process, so that this one stays small: a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_data, self.shape, self.size, self.options.seed, rows).result()
+        ordered = self.shape == "three-way"
+        for _ in range(self.repeats if self.wanted("import") else 1):
+            (self.folder / "peer.db").unlink(missing_ok=True)
+            self.db = self.new_ledger()
+            theirs.append(run(sys.executable, HERE / "peers/load.py", rows, self.folder / "peer.db"))
+            ours.append(self.cli(f"import {rows} --history" + (" --ordered" if ordered else ""), 0))
+        fresh = [str(self.new_ledger()) for _ in range(2)]
+        call = f"Ledger({fresh}[n]).import_({str(rows)!r}, history=True, ordered={ordered})"
+        api = self.in_python(call, 1) if self.wanted("import") else None
+        self.line("import --history", median(ours), api, "to_sql", median(theirs))
+
+    def time_scoring(self):
+        # The script takes minutes on thousands of groups, so it runs once there.
+        slow_peer = self.shape in ("many-groups", "many-forecasters")
+        script, ours = [], []
+        for n in range(self.repeats):
+            script += (
+                [] if slow_peer and n else [run(sys.executable, HERE / "peers/report.py", self.folder / "peer.db")]
+            )
+            ours.append(self.cli(REPORT[1], n))
+        self.line(REPORT[0], median(ours), self.in_python(REPORT[2], 1), "script", median(script))
+        for name, words, call in SCORING if self.shape == "standard" or self.options.only else ():
+            if self.wanted(name) and (name != "compare" or self.shape != "one-forecaster"):
+                (self.folder / "out").mkdir()
+                ours = median(self.cli(words, n) for n in range(self.repeats))
+                self.line(name, ours, self.in_python(call, 1), "script", median(script))
+                shutil.rmtree(self.folder / "out")
+
+    def time_quick(self):
+        for name, words, call in QUICK:
+            if self.wanted(name):
+                pairs = [(self.cli(words, n), run(sys.executable, "-c", "import click, sqlmodel")) for n in range(9)]
+                ours, floor = map(median, zip(*pairs, strict=True))
+                self.line(name, ours, self.in_python(call, 50), "imports", floor)
+
+
+def durable_commit(folder):
+    """Seconds for one row in one transaction, at the ledger's durability."""
+    with closing(sqlite3.connect(folder / "commit.db", isolation_level=None)) as connection:
+        connection.execute("PRAGMA synchronous=EXTRA")
+        connection.execute("CREATE TABLE rows (n)")
+        started = time.perf_counter()
+        for n in range(200):
+            connection.execute("INSERT INTO rows VALUES (?)", [n])
+        return (time.perf_counter() - started) / 200
+
+
+def measure(options, shape, size, url):
+    print(f"\n{size:,} forecasts, {shape}, {'PostgreSQL' if url else 'SQLite'}\n")
+    print("| Work | CLI, s | API, s | MB | Peer | Peer, s | Peer, MB | CLI ÷ peer |\n|---|--:|--:|--:|---|--:|--:|--:|")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+
+        def new_ledger():
+            return stack.enter_context(scratch_database(url)) if url else folder / f"{uuid.uuid4().hex}.db"
+
+        case = Case(options, shape, size, folder, new_ledger)
+        case.time_import()
+        case.time_scoring()
+        if shape == "standard":
+            case.time_quick()
+            print(f"\nOne durable SQLite commit: {durable_commit(folder):.2g} s")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[ONE_SEASON, 100_000, 1_000_000])
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, help="default: all at the largest size, else standard")
+    parser.add_argument("--postgres", metavar="URL", help="also run the largest size in scratch databases there")
+    parser.add_argument("--only", nargs="+", metavar="WORD", help="only work whose name holds one of these")
+    parser.add_argument("--repeats", type=int)
+    parser.add_argument("--no-api", action="store_true")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    print(
+        f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    )
+    for size in options.sizes:
+        for shape in options.shapes or (SHAPES if size == max(options.sizes) != ONE_SEASON else SHAPES[:1]):
+            measure(options, shape, size, None)
+    if options.postgres:
+        measure(options, "standard", max(options.sizes), options.postgres)
+
+
+if __name__ == "__main__":
+    main()
