@@ -210,9 +210,7 @@ def main():
     parser.add_argument("--no-api", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
-    )
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
     for size in options.sizes:
         for shape in options.shapes or (SHAPES if size == max(options.sizes) != ONE_SEASON else SHAPES[:1]):
             measure(options, shape, size, None)

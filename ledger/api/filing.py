@@ -86,7 +86,7 @@ class Filing(Base):
             self._feedback.progress("Reading", done, len(sources))
             read.append(batches.read(source, options, self._who(None), calendar, now))
         claims = [claim for batch in read for claim in batch.claims]
-        forecasters = dict.fromkeys([offer[1] for claim in claims for offer in claim.offers])
+        forecasters = [name for batch in read for name in batch.forecasters]
 
         def plan(view: View) -> tuple[Draft, tuple["Outcome", list["Namesake"]]]:
             if view.calendar.zone != calendar.zone:

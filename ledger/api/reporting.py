@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import TYPE_CHECKING, Unpack
 
 from ledger.api.base import Base
@@ -19,13 +21,18 @@ if TYPE_CHECKING:
     from ledger.reports.check import Check
     from ledger.reports.selection import Selection
 
+_LARGE = 100_000
+
 
 class Reporting(Base):
     def _select(self, options: Options, beside: Sequence[str] = ()) -> "Selection":
         from ledger.reports.selection import Selection
         from ledger.reports.snapshot import Snapshot
 
-        with bulk.collector_paused(), self._read() as view:
+        with bulk.collector_paused(), self._read() as view, ThreadPoolExecutor(1) as meanwhile:
+            if view.head.size > _LARGE:
+                # pandas and scipy load while the database is at work.
+                meanwhile.submit(import_module, "ledger.api.results")
             choice = Choice.of(options, TimeReader(view.calendar.zone, view.calendar.zone), view.now)
             if choice.as_of and view.calendar.first(choice.as_of) > view.now:
                 raise InvalidInput(
@@ -106,10 +113,11 @@ class Reporting(Base):
 
     def calibration(self, **options: Unpack[Options]) -> "Calibration":
         """Whether the chances mean what they say."""
+        selection = self._select(options)
+
         from ledger.api.results import Calibration
         from ledger.reports import about, calibration
 
-        selection = self._select(options)
         return Calibration(about.about(selection), *calibration.tables(selection, selection.rows))
 
     def accuracy(self, *, threshold: float | str = 0.5, **options: Unpack[Options]) -> "Accuracy":

@@ -34,6 +34,11 @@ class Event:
         """Whether it has not closed and has never been resolved or voided."""
         return self.lock is None and now < self.closes_at
 
+    def hold(self, forecast: Forecast) -> None:
+        """Take a new forecast of its own."""
+        self.entries.append(forecast)
+        self.forecasts.append(forecast)
+
     def detail(self, field: str) -> str:
         """The present value of a field that a change can set."""
         if field.startswith(TAG_FIELD):
@@ -122,21 +127,19 @@ class Book:
             key = names.key(entry.name)
             self._numbers[key] = max(entry.event, self._numbers.get(key, 0))
             return
-        event = self.events[entry.event]
+        event, stands = self.events[entry.event], entry.write.number not in self.retracted
+        if stands and isinstance(entry, Forecast):
+            event.hold(entry)
+            return
         event.entries.append(entry)
-        stands = entry.write.number not in self.retracted
-        if isinstance(entry, Forecast):
-            if stands:
-                (self.owner(event) if event.same_as else event).forecasts.append(entry)
-        elif isinstance(entry, Resolution):
-            if stands:
-                self._resolve(event, entry)
-        else:
+        if isinstance(entry, Change):
             if entry.target:
                 self._links.setdefault(entry.event, set()).add(entry.target)
                 self._links.setdefault(entry.target, set()).add(entry.event)
             if stands:
                 self._change(event, entry)
+        elif stands and isinstance(entry, Resolution):
+            self._resolve(event, entry)
 
     def forget(self, event: Event) -> None:
         """Drop an event that was only just declared."""

@@ -66,6 +66,7 @@ class Batch:
     unit: str
     claims: list[Claim] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    forecasters: list[str] = field(default_factory=list)
     rows: int = 0
     filtered: int = 0
     ignored: list[str] = field(default_factory=list)

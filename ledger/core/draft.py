@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from ledger.core import rules
 from ledger.core.book import Book, Event
 from ledger.core.claims import Details
-from ledger.core.entries import Change, Declaration, Entry, EventEntry, Forecast, Resolution, Retraction, Write
+from ledger.core.entries import (
+    Change,
+    Declaration,
+    Entry,
+    EventEntry,
+    Forecast,
+    Resolution,
+    Retraction,
+    Write,
+    forecast_of,
+)
 from ledger.core.timetext import TimeReader
 
 
@@ -38,10 +48,13 @@ class Draft:
         self, event: Event, forecaster: str, live: bool, values: str, devig: str, published: str, note: str
     ) -> Forecast:
         """Record a forecast whose values are in the event's order."""
-        entry = Forecast(
-            self._seq, self.write, event.number, event.name, forecaster, live, values, devig, published, note
+        entry = forecast_of(
+            (self._seq, self.write, event.number, event.name, forecaster, live, values, devig, published, note)
         )
-        self._append(entry)
+        rules.admit_forecast(self.book, event, entry)
+        event.hold(entry)
+        self.entries.append(entry)
+        self._seq += 1
         return entry
 
     def resolve(self, event: Event, outcome: str, live: bool, known: str, reason: str = "", note: str = "") -> None:

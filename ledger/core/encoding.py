@@ -6,11 +6,13 @@ Proofs rest on these bytes, so they never change. A new format takes a new "v".
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from json.encoder import encode_basestring as _text
 from typing import Any
 
 from ledger.core import times
 from ledger.core.entries import Change, Declaration, Entry, Forecast, Header, Resolution, Retraction, Write
+from ledger.core.names import Tags
 
 FORMAT = 1
 
@@ -31,33 +33,46 @@ def note_hash(salt: str, note: str) -> str:
 
 def leaves(write: Write, secret: bytes, entries: Iterable[Entry]) -> Iterator[bytes]:
     """The canonical bytes of entries of one write."""
-    shared = f'"write":{write.number},"recorded":"{times.state(write.recorded)}","command":{_text(write.command)}'
-    block, salts = -1, ""
+    recorded = times.state(write.recorded)
+    shared = f',"write":{write.number},"recorded":"{recorded}","command":{_text(write.command)},"salt":"'
+    version, block, salts = f'{{"v":{FORMAT},"seq":', -1, ""
+    about, about_text = None, ""
     for entry in entries:
-        seq = entry.seq
+        seq = entry[0]
         if seq // _SALT_BLOCK != block:
             block = seq // _SALT_BLOCK
             salts = hashlib.shake_256(b"%b entry %d" % (secret, block)).hexdigest(_SALT_BLOCK * SALT_DIGITS // 2)
         start = seq % _SALT_BLOCK * SALT_DIGITS
         salt = salts[start : start + SALT_DIGITS]
-        yield f'{{"v":{FORMAT},"seq":{seq},{shared},"salt":"{salt}","kind":{_body(entry, secret)}}}'.encode()
+        if not isinstance(entry, Forecast):
+            yield f'{version}{seq}{shared}{salt}","kind":{_body(entry, secret)}}}'.encode()
+            continue
+        # Most entries are forecasts, so the parts that they repeat are put together once.
+        _, _, event, name, forecaster, live, values, devig, published, note = entry
+        if about != (event, name):
+            about, about_text = (event, name), f'","kind":"forecast","event":{event},"name":{_text(name)},"forecaster":'
+        if devig == published == note == "":
+            rest = _PLAIN_END
+        else:
+            rest = _end(devig, published, note_hash(note_salt(secret, seq), note) if note != "" else "")
+        yield f"{version}{seq}{shared}{salt}{about_text}{_text(forecaster)}{_BASIS[live]}{values}{rest}".encode()
 
 
-def _body(entry: Entry, secret: bytes) -> str:
-    if isinstance(entry, Forecast):
-        seq, _, event, name, forecaster, live, values, devig, published, note = entry
-        return (
-            f'"forecast","event":{event},"name":{_text(name)},"forecaster":{_text(forecaster)},'
-            f'"basis":"{_BASES[live]}","values":[{values}],"devig":{_text(devig)},"published":{_text(published)},'
-            f'"note":"{note_hash(note_salt(secret, seq), note) if note != "" else ""}"'
-        )
+def _end(devig: str, published: str, note: str) -> str:
+    return f'],"devig":{_text(devig)},"published":{_text(published)},"note":"{note}"}}'
+
+
+_PLAIN_END = _end("", "", "")
+_BASIS = {live: f',"basis":"{basis}","values":[' for live, basis in _BASES.items()}
+
+
+def _body(entry: Header | Declaration | Resolution | Change | Retraction, secret: bytes) -> str:
     if isinstance(entry, Declaration):
-        tags = ",".join([f"{_text(key)}:{_text(value)}" for key, value in entry.tags])
         return (
             f'"event","event":{entry.event},"name":{_text(entry.name)},'
-            f'"outcomes":[{",".join(map(_text, entry.outcomes))}],"ordered":{"true" if entry.ordered else "false"},'
+            f'"outcomes":{outcomes_text(entry.outcomes)},"ordered":{"true" if entry.ordered else "false"},'
             f'"title":{_text(entry.title)},"closes":{_text(entry.closes)},"series":{_text(entry.series)},'
-            f'"cluster":{_text(entry.cluster)},"tags":{{{tags}}}'
+            f'"cluster":{_text(entry.cluster)},"tags":{tags_text(entry.tags)}'
         )
     if isinstance(entry, Resolution):
         return (
@@ -73,6 +88,18 @@ def _body(entry: Entry, secret: bytes) -> str:
     if isinstance(entry, Retraction):
         return f'"retraction","target":{entry.target:d},"reason":{_text(entry.reason)}'
     return f'"ledger","id":{_text(entry.id)},"zone":{_text(entry.zone)},"metric":{_text(entry.metric)}'
+
+
+@lru_cache(maxsize=4096)
+def outcomes_text(outcomes: tuple[str, ...]) -> str:
+    """An event's outcomes as a JSON array."""
+    return f"[{','.join(map(_text, outcomes))}]"
+
+
+@lru_cache(maxsize=4096)
+def tags_text(tags: Tags) -> str:
+    """An event's tags as a JSON object."""
+    return "{" + ",".join([f"{_text(key)}:{_text(value)}" for key, value in tags]) + "}"
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

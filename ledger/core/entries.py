@@ -1,5 +1,7 @@
 """What a ledger holds: numbered writes of immutable entries. Absent text is empty."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from ledger.core.names import Tags
@@ -58,6 +60,11 @@ class Forecast(NamedTuple):
     devig: str
     published: str
     note: str
+
+
+forecast_of: Callable[[tuple[int, Write, int, str, str, bool, str, str, str, str]], Forecast]
+forecast_of = partial(tuple.__new__, Forecast)
+"""`Forecast._make` without a call into Python, for code that makes millions."""
 
 
 class Resolution(NamedTuple):

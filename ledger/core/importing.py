@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter, itemgetter
 
 from ledger.core import commands, names, probabilities, rules, times
 from ledger.core.book import Event
@@ -13,6 +14,7 @@ from ledger.core.errors import InvalidInput, LedgerError, TooLate
 from ledger.core.names import VOID, YES_NO, counted, listed, quoted
 
 PROBLEMS_SHOWN = 8
+_FORECASTER = itemgetter(1)
 _ALIAS_HINT = "Translate it with --alias {0}=LABEL, or with --alias {0}=void if the event should not be scored."
 
 
@@ -58,7 +60,7 @@ class Importer:
                 if not done % 2000:
                     progress(done)
             self.outcome.skipped.update(batch.passed_over)
-            for problem in {problem.row: problem for problem in sorted(self._problems, key=_row)}.values():
+            for problem in {problem.row: problem for problem in sorted(self._problems, key=attrgetter("row"))}.values():
                 if self.skip_invalid or (batch.skips_late and self.history and isinstance(problem.error, TooLate)):
                     self.outcome.skipped[problem.error.kind] += 1
                 else:
@@ -209,7 +211,7 @@ class Importer:
 
     def _in_order(self, batch: Batch, event: Event, offers: list[Offer]) -> tuple[list[Offer], set[str]]:
         """An event's offers, oldest first and without repeats, and the forecasters who have several."""
-        if len(offers) == 1 or len({offer[1] for offer in offers}) == len(offers):
+        if len(offers) == 1 or len(set(map(_FORECASTER, offers))) == len(offers):
             return offers, set()
         by_forecaster: dict[str, list[Offer]] = {}
         for offer in offers:
@@ -289,10 +291,6 @@ def _repeats(first: Offer, other: Offer) -> bool:
     if first[4] != other[4] or names.arrangement(other[2], first[2]) is None:
         return False
     return probabilities.same(first[3], probabilities.arranged(other[3], other[2], first[2]))
-
-
-def _row(problem: Problem) -> int:
-    return problem.row
 
 
 def _refusal(failures: list[tuple[Batch, Problem]]) -> LedgerError:

@@ -2,18 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
+from operator import add
 
 HASH_BYTES = 32
 
 
+def _hashes(prefix: bytes, items: Iterable[bytes]) -> list[bytes]:
+    # Copying a started hash is a fifth faster than starting one.
+    started, found = sha256(prefix).copy, []
+    for item in items:
+        state = started()
+        state.update(item)
+        found.append(state.digest())
+    return found
+
+
 def leaf_hashes(leaves: Iterable[bytes]) -> list[bytes]:
     """The hash of each leaf."""
-    return [sha256(b"\0" + leaf).digest() for leaf in leaves]
+    return _hashes(b"\0", leaves)
 
 
 def _parents(level: Sequence[bytes]) -> list[bytes]:
-    pairs = iter(level)
-    return [sha256(b"\1" + left + right).digest() for left, right in zip(pairs, pairs, strict=False)]
+    return _hashes(b"\1", map(add, level[::2], level[1::2]))
 
 
 def _parent(left: bytes, right: bytes) -> bytes:

@@ -16,10 +16,14 @@ DEVIG_METHODS = ("power", "proportional", "shin")
 BOOK_RANGE = (0.85, 2.5)
 """What the inverse odds of a whole market can add up to."""
 
-_PLAIN = re.compile(r"0\.[0-9]{0,24}[1-9]")
 _DIGITS = r"(?:[0-9]{1,30}(?:[.,][0-9]{0,400})?|[.,][0-9]{1,400})(?:[eE][+-]?[0-9]{1,3})?"
 _NUMBER = re.compile(rf"([+-]?{_DIGITS})\s*(?:(%)|/\s*({_DIGITS}))?")
 _FORMS = "Write it like 0.7, 70% or 1/200."
+
+
+def is_plain(text: str) -> bool:
+    """Whether text is a probability exactly as it would be stored, like 0.375. This is far faster than reading it."""
+    return "0." < text < "0.:" and text[-1] != "0" and len(text) < 28 and text.isascii() and text[2:].isdigit()
 
 
 def number(text: str) -> tuple[float, str] | None:
@@ -35,7 +39,7 @@ def number(text: str) -> tuple[float, str] | None:
 
 def probability(text: str, *, percent: bool = False) -> str:
     """A probability as it is stored. With `percent`, a bare number is out of 100."""
-    if not percent and _PLAIN.fullmatch(text):
+    if not percent and is_plain(text):
         return text
     value, mark = number(text) or (math.nan, "?")
     if percent and not mark:
@@ -61,7 +65,7 @@ def decimal_odds(text: str) -> str:
 
 def check(values: str, outcomes: tuple[str, ...], devig: str) -> None:
     """Refuse values that are no forecast for these outcomes."""
-    if not devig and "," not in values and outcomes == YES_NO and 0 <= float(values) <= 1:
+    if not devig and outcomes == YES_NO and (is_plain(values) or ("," not in values and 0 <= float(values) <= 1)):
         return
     found = list(map(float, values.split(",")))
     if len(found) != len(outcomes):

@@ -34,7 +34,7 @@ def admit(book: Book, entry: EventEntry) -> None:
     if event.same_as:
         raise InvalidInput(f"{quoted(event.name)} is now another name for {quoted(book.owner(event).name)}.")
     if isinstance(entry, Forecast):
-        _admit_forecast(book, event, entry)
+        admit_forecast(book, event, entry)
     elif isinstance(entry, Resolution):
         _admit_resolution(book, event, entry)
     else:
@@ -51,7 +51,8 @@ def _admit_declaration(book: Book, entry: Declaration) -> None:
     names.outcomes(entry.outcomes)
 
 
-def _admit_forecast(book: Book, event: Event, entry: Forecast) -> None:
+def admit_forecast(book: Book, event: Event, entry: Forecast) -> None:
+    """Raise unless an event, which is no alias, may take this forecast."""
     probabilities.check(entry.values, event.outcomes, entry.devig)
     if entry.published:
         _refuse_future(book, "published", entry.published, entry.write)

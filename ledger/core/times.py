@@ -19,6 +19,7 @@ HOUR = 3_600 * SECOND
 DAY = 24 * HOUR
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 _TICK = timedelta(microseconds=1)
 
 
@@ -39,7 +40,12 @@ def utc(instant: int) -> datetime:
 
 def state(instant: int) -> str:
     """An instant as a stated time."""
-    return utc(instant).isoformat(timespec="microseconds")[:26] + "Z"
+    return state_utc(_NAIVE_EPOCH + _TICK * instant)
+
+
+def state_utc(wall_clock: datetime) -> str:
+    """What a clock in UTC shows, as a stated time."""
+    return wall_clock.isoformat("T", "microseconds") + "Z"
 
 
 def is_day(stated: str) -> bool:

@@ -94,13 +94,16 @@ class TimeReader:
                 stated = self._at(day, clock, text)
                 wrong_side = (times.Calendar(self.home.key).first(stated) > now) != ahead
                 return self._at(day + timedelta(days=7 * step), clock, text) if wrong_side else stated
-        return self.written(str(value).strip())
+        return self.written(str(value))
 
     def written(self, text: str) -> str:
         """A date or time that names its day in full."""
+        text = text.strip()
         if _ISO.match(text):
-            with suppress(ValueError):
+            try:
                 return self._instant(datetime.fromisoformat(text), text)
+            except ValueError:
+                pass
         if zoned := _ZONED_DAY.fullmatch(text):
             return TimeReader(self.home, times.zone_named(zoned[2])).written(zoned[1])
         lower = " ".join(text.lower().split()) if len(text) < 100 else ""
@@ -128,14 +131,14 @@ class TimeReader:
 
     def _instant(self, moment: datetime, text: str) -> str:
         _check_year(moment, text)
-        if moment.tzinfo is None:
-            moment = moment.replace(tzinfo=self.zone)
-            other = moment.replace(fold=1)
-            if moment.utcoffset() != other.utcoffset():
-                message = f"Daylight saving skips or repeats {quoted(text)} in {self.zone.key}."
-                hint = f"Add an offset: {times.show(moment)} or {times.show(other)}."
-                raise InvalidInput(message, hint, kind="ambiguous time")
-        return times.state(times.micros(moment))
+        if moment.tzinfo is not None:
+            return times.state(times.micros(moment))
+        offset = self.zone.utcoffset(moment)
+        if offset is None or offset != self.zone.utcoffset(moment.replace(fold=1)):
+            readings = " or ".join(times.show(moment.replace(tzinfo=self.zone, fold=fold)) for fold in (0, 1))
+            message = f"Daylight saving skips or repeats {quoted(text)} in {self.zone.key}."
+            raise InvalidInput(message, f"Add an offset: {readings}.", kind="ambiguous time")
+        return times.state_utc(moment - offset)
 
 
 def _check_year(day: date, text: str) -> None:

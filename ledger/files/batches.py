@@ -112,6 +112,7 @@ class _Gatherer:
                     self.cells.refuse(place, conflicts.get(keys[name], spoilt))
         batch.problems += bad.values()
         batch.notes += self.forecasts.notes
+        batch.forecasters = list(self.forecasts.spellings.values())
         batch.sequenced = bool(self.sequence)
 
     def _drop_unusable_rows(self) -> None:
@@ -121,9 +122,9 @@ class _Gatherer:
             *(column.values for column in self.forecasts.columns),
             *([self.options] if self.options else []),
         ]
-        says = list(map(any, zip(*columns, strict=True)))
-        if all(says) and "" not in self.events:
+        if all(self.events) and any(map(all, columns)):
             return
+        says = map(any, zip(*columns, strict=True))
         error = InvalidInput("The row names no event.", "Fill the name in on every row.", kind="no event")
         self.events = list(self.events)
         for place, (name, said) in enumerate(zip(self.events, says, strict=True)):

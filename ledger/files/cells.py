@@ -1,9 +1,11 @@
-"""A table's cells as the ledger's values. Each distinct cell of a column is read once."""
+"""A table's cells as the ledger's values. A cell that recurs in a column is read once."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
-from functools import cache
+from functools import cache, partial
+from itertools import filterfalse
+from operator import eq
 
 from ledger.core import names, probabilities, times, timetext
 from ledger.core.claims import Problem
@@ -35,10 +37,16 @@ class Cells:
         template = "".join(part.before.replace("%", "%%") + "%s" for part in spec.parts) + spec.after.replace("%", "%%")
         return [template % cells if any(cells) else "" for cells in zip(*columns, strict=True)]
 
-    def read(self, spec: Spec, parse: Callable[[str], str], cells: list[str] | None = None) -> list[str]:
-        """A field's values."""
+    def read(
+        self,
+        spec: Spec,
+        parse: Callable[[str], str],
+        cells: list[str] | None = None,
+        ready: Callable[[str], bool] | None = None,
+    ) -> list[str]:
+        """A field's values. Cells that are `ready` are values already."""
         cells = self.raw(spec) if cells is None else cells
-        values, errors = dict.fromkeys(cells, ""), {}
+        values, errors = dict.fromkeys(filterfalse(ready, cells) if ready else cells, ""), {}
         for text in values:
             try:
                 values[text] = parse(text)
@@ -48,7 +56,9 @@ class Cells:
             for place, text in enumerate(cells):
                 if text in errors:
                     self.refuse(place, errors[text], spec)
-        return list(map(values.__getitem__, cells))
+        if all(map(eq, values, values.values())):
+            return cells
+        return list(map(values.get, cells, cells))
 
     def refuse(self, place: int, error: LedgerError, spec: Spec | None = None) -> None:
         """Mark a row as bad."""
@@ -73,8 +83,9 @@ class Cells:
 
     def probabilities(self, spec: Spec) -> list[str]:
         """Probabilities; empty where there is none."""
-        percent = bool(self.options.percent)
-        found = self.read(spec, lambda text: _unless_missing(probabilities.probability, text, percent))
+        percent = self.options.percent
+        parse = partial(probabilities.probability, percent=True) if percent else probabilities.probability
+        found = self.read(spec, partial(_unless_missing, parse), ready=None if percent else probabilities.is_plain)
         if percent and self.table.from_workbook and 0 < max(map(float, filter(None, found)), default=0) <= 0.01:
             message = f"With --percent, no chance in {quoted(self.table.header[spec.places[0]])} is above 1%."
             raise InvalidInput(message, "A cell formatted as a percentage holds a fraction: leave --percent out.")
@@ -82,11 +93,11 @@ class Cells:
 
     def odds(self, spec: Spec) -> list[str]:
         """Decimal odds; empty where there are none, and "0" where the file says so."""
-        return self.read(spec, lambda text: _unless_missing(_odds, text, False))
+        return self.read(spec, partial(_unless_missing, _odds))
 
     def numbers(self, spec: Spec) -> list[str]:
         """Scores and other plain numbers."""
-        return self.read(spec, lambda text: _unless_missing(_number, text, False))
+        return self.read(spec, partial(_unless_missing, _number))
 
     def _times(self, spec: Spec) -> list[str]:
         if len(spec.parts) == 1:
@@ -95,7 +106,7 @@ class Cells:
             columns = zip(*map(self.table.column, spec.places), strict=True)
             cells = list(map(cache(_joined_time), columns))
         reader = self._reader_for(spec, cells)
-        return self.read(spec, lambda text: "" if names.is_missing(text) else reader.written(text.strip()), cells)
+        return self.read(spec, partial(_unless_missing, reader.written), cells)
 
     def _reader_for(self, spec: Spec, cells: list[str]) -> TimeReader:
         """A reader that knows the column's order of day and month, if any of its dates needs that."""
@@ -142,9 +153,9 @@ class Cells:
         return str(int(answer))
 
 
-def _unless_missing(parse: Callable[..., str], text: str, percent: bool) -> str:
+def _unless_missing(parse: Callable[[str], str], text: str) -> str:
     try:
-        return parse(text, percent=True) if percent else parse(text)
+        return parse(text)
     except InvalidInput:
         if names.is_missing(text):
             return ""

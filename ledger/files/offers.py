@@ -10,6 +10,7 @@ from ledger.core.names import YES_NO, quoted
 from ledger.core.probabilities import DEVIG_METHODS
 from ledger.files.cells import Cells
 from ledger.files.mapping import Fields, Mapping, Spec
+from ledger.files.table import unguarded
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Forecasts:
     def __init__(self, cells: Cells, mapping: Mapping, default_forecaster: str) -> None:
         self.cells, self.row, self.n = cells, mapping.row, len(cells.table.rows)
         self.notes: list[str] = []
-        self._spellings: dict[str, str] = {}
+        self.spellings: dict[str, str] = {}
         self._default = default_forecaster
         own = list(self._columns(mapping.row, self._forecasters())) if mapping.row.forecast_kinds() else []
         self._refuse_two_kinds(own)
@@ -49,11 +50,11 @@ class Forecasts:
 
     def _name(self, text: str) -> str:
         name = names.forecaster(text or self._default)
-        return self._spellings.setdefault(names.key(name), name)
+        return self.spellings.setdefault(names.key(name), name)
 
     def _forecasters(self) -> list[str]:
         if spec := self.row.single.get("forecaster"):
-            return self.cells.read(spec, self._name, self.cells.text(spec, "forecaster"))
+            return self.cells.read(spec, lambda text: self._name(unguarded(text).strip()))
         return [self._name("")] * self.n
 
     def _columns(self, fields: Fields, forecasters: list[str]) -> Iterator[Column]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ledger.core import rules
-from ledger.core.book import Book
-from ledger.core.entries import METRICS, Change, Declaration, Entry, EventEntry, Header, Retraction, Write
+from ledger.core.book import Book, Event
+from ledger.core.entries import METRICS, Change, Declaration, Entry, EventEntry, Forecast, Header, Retraction, Write
 from ledger.core.errors import InvalidInput, LedgerError
 from ledger.core.times import Calendar
 
@@ -35,20 +35,27 @@ class Replay:
         if write.command not in rules.FINAL_COMMANDS:
             self._standing.append(write)
         shut: list[int] = []
+        event: Event | None = None
         for entry in entries:
             try:
+                if isinstance(entry, Forecast) and event and entry[2:4] == (event.number, event.name):
+                    # A run of forecasts on one event: what was checked of the event for the first still holds.
+                    event.hold(entry)
+                    rules.admit_forecast(self.book, event, entry)
+                    continue
+                event = None
                 if isinstance(entry, Header):
                     self._open(entry)
                 elif isinstance(entry, Retraction):
                     shut += self._retract(entry, latest)
                 else:
                     self._admit(entry)
+                    event = None if isinstance(entry, Change) else self.book.events[entry.event]
             except LedgerError as error:
                 yield f"Entry {entry.seq} breaks the rules: {error.message}"
             except MALFORMED as error:
-                event = getattr(entry, "event", 0)
-                if event not in self._broken:
-                    self._broken.add(event)
+                if (number := getattr(entry, "event", 0)) not in self._broken:
+                    self._broken.add(number)
                     yield f"Entry {entry.seq} makes no sense ({type(error).__name__}: {str(error)[:80]})."
         for event in map(self.book.events.__getitem__, shut):
             if self.book.exists(event) and not event.same_as and event.lock is None:

@@ -1,11 +1,11 @@
 """Tables and records as strict JSON and as CSV, at full precision."""
 
-import csv
 import dataclasses
-import io
 import math
+import re
 from collections.abc import Mapping
 from datetime import date
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -15,6 +15,9 @@ from ledger.render.blocks import visible
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_CHUNK = 50_000
+_NEEDS_QUOTES = re.compile('[,;"\t\r\n]')
 
 
 def json(value: object) -> str:
@@ -38,8 +41,16 @@ def records(table: "pd.DataFrame", group: Mapping[str, str] | None = None) -> Re
     return Records(dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
 
 
+def _is_numeric(column: "pd.Series[Any]") -> bool:
+    return column.dtype.kind in "fib" and not hasattr(column.dtype, "na_value")
+
+
 def _values(column: "pd.Series[Any]") -> list[Any]:
-    if column.dtype.kind in "fib" and not hasattr(column.dtype, "na_value"):
+    if column.dtype.kind == "M":
+        codes, moments = column.factorize()
+        texts = [*(moment.isoformat() for moment in moments), None]
+        return [texts[code] for code in codes.tolist()]
+    if _is_numeric(column):
         values: list[Any] = column.tolist()
         for at in (column.abs() == math.inf).to_numpy().nonzero()[0].tolist():
             values[at] = str(values[at])
@@ -66,20 +77,24 @@ def _plain(value: Any) -> Any:
 
 def table_csv(table: "pd.DataFrame") -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    columns = []
-    for name in table.columns:
-        if table[name].dtype.kind == "f":
-            columns.append([None if value != value else value for value in table[name].tolist()])
-        else:
-            columns.append([_csv_cell(value) for value in _values(table[name])])
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(guarded(str(name)) for name in table.columns)
-    writer.writerows(zip(*columns, strict=True))
-    return text.getvalue()
+    parts = [",".join(_csv_cell(str(name)) for name in table.columns)]
+    for start in range(0, len(table), _CHUNK):
+        some = table.iloc[start : start + _CHUNK]
+        parts.append("\n".join(map(",".join, zip(*(_csv_column(some[name]) for name in some.columns), strict=True))))
+    return "\n".join([*parts, ""])
 
 
-def _csv_cell(value: Any) -> Any:
+def _csv_column(column: "pd.Series[Any]") -> list[str]:
+    if _is_numeric(column):
+        # orjson writes numbers ten times faster than repr does, with the same digits.
+        return orjson.dumps(_values(column)).decode()[1:-1].replace("null", "").replace('"', "").split(",")
+    values = _values(column)
+    cell = _csv_cell if any(isinstance(value, dict) for value in values) else cache(_csv_cell)
+    return list(map(cell, values))
+
+
+def _csv_cell(value: Any) -> str:
     if isinstance(value, dict):
         value = " ".join(f"{key}={item}" for key, item in value.items())
-    return guarded(value) if isinstance(value, str) else value
+    text = guarded(value) if isinstance(value, str) else "" if value is None else str(value)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

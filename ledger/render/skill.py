@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import pandas as pd
 
@@ -18,6 +19,7 @@ from ledger.scoring.spread import SIGNIFICANCE
 
 IN_FULL = 10
 """With more entrants than this, each gets one line."""
+_ROW_KEY = ["forecaster", "basis", "metric", "against"]
 _TERMS = "Gain is their score less this one; skill is gain over their score. ± and intervals are 95%."
 
 
@@ -26,27 +28,32 @@ def metric_title(metric: str) -> str:
     return METRIC_NAMES[metric][0].upper() + METRIC_NAMES[metric][1:]
 
 
+class _Index:
+    """Finds each entrant's rows without searching a table again for every one."""
+
+    def __init__(self, found: Findings) -> None:
+        self.rows = cache(lambda name: headlines.by_entrant(getattr(found, name)))
+        self.groups = cache(lambda: found.groups.groupby(_ROW_KEY, sort=False).indices)
+
+
 class Entrant:
     """One forecaster's part of a report."""
 
-    def __init__(self, found: Findings, label: str, rows: list[Row]) -> None:
-        self.found, self.label, self.rows = found, label, rows
+    def __init__(self, found: Findings, index: _Index, label: str, rows: list[Row]) -> None:
+        self.found, self._index, self.label, self.rows = found, index, label, rows
         self.forecaster, self.basis = rows[0]["forecaster"], rows[0]["basis"]
         settings = found.about.settings
         self.deciding = headlines.deciding(rows, settings["metric"], settings["against"]) or rows[:1]
         self.main = next((row for row in reversed(self.deciding) if not math.isnan(row["reference"])), self.deciding[0])
         self.measure = f"{metric_title(self.main['metric'])} skill against {reference_name(self.main['against'])}"
 
-    def of(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Its rows of another table: for the main metric and reference, where the table has several."""
-        mine: pd.DataFrame = table[(table["forecaster"] == self.forecaster) & (table["basis"] == self.basis)]
-        if "reference" in table or "luck_sd" in table:
-            mine = mine[(mine["metric"] == self.main["metric"]) & (mine["against"] == self.main["against"])]
-        return mine
+    def of(self, table: str) -> list[Row]:
+        """Its rows of another of the report's tables."""
+        return self._index.rows(table).get((self.forecaster, self.basis), [])
 
     def title(self) -> str:
         """Who, on what basis, and on how much."""
-        own = self.of(self.found.forecasters).iloc[0]
+        own = self.of("forecasters")[0]
         accuracy = f"accuracy {numbers.percent(own['accuracy'])}"
         return " · ".join((self.forecaster, self.basis, counted(own["n"], "event"), accuracy))
 
@@ -59,7 +66,7 @@ class Entrant:
         lines: list[list[str]] = []
         heading = None
         for row in sorted(self.rows, key=lambda row: (list(METRIC_NAMES).index(row["metric"]), -row["n"])):
-            on = f" on {counted(row['n'], 'event')}" if row["n"] != self.of(self.found.forecasters)["n"].iloc[0] else ""
+            on = f" on {counted(row['n'], 'event')}" if row["n"] != self.of("forecasters")[0]["n"] else ""
             if heading != (heading := f"{metric_title(row['metric'])} {numbers.fixed(row['score'])}{on}"):
                 lines.append([heading])
             lines.append(
@@ -73,7 +80,7 @@ class Entrant:
 
     def remarks(self) -> list[Block]:
         """Updates, and how each comparison's two sides differ."""
-        own, blocks = self.of(self.found.forecasters).iloc[0], list[Block]()
+        own, blocks = self.of("forecasters")[0], list[Block]()
         if own["updated"]:
             first = f"the first had a Brier skill of {numbers.percent(own['first_skill'])} against "
             first += reference_name(self.found.about.settings["against"][-1])
@@ -82,7 +89,7 @@ class Entrant:
                 said += f"; {first}"
             lead = f" Median lead time: {numbers.hours(own['median_lead_hours'])}."
             blocks.append(Text(f"{said}." + lead * (not math.isnan(own["median_lead_hours"]))))
-        for side in self.of(self.found.sides).to_dict("records"):
+        for side in self.of("sides"):
             rival = side["against"]
             blocks.append(Text(f"{self.forecaster} and {rival} share {counted(side['shared'], 'event')}.", "heading"))
             sides = [
@@ -95,7 +102,7 @@ class Entrant:
         return blocks
 
     def _differences(self, rival: str) -> list[Block]:
-        rows = [row for row in self.of(self.found.differences).to_dict("records") if row["against"] == rival]
+        rows = [row for row in self.of("differences") if row["against"] == rival]
         if not rows:
             return []
         lines = [
@@ -124,7 +131,7 @@ class Entrant:
 
     def groups(self) -> pd.DataFrame:
         """Its groups, each with a `label`."""
-        mine = self.of(self.found.groups)
+        mine = self.found.groups.iloc[self._index.groups()[tuple(self.main[name] for name in _ROW_KEY)]]
         labels = [
             ", ".join(values) for values in zip(*(mine[column].tolist() for column in self.found.keys), strict=True)
         ]
@@ -151,7 +158,7 @@ class Entrant:
 
     def spread(self) -> str:
         """The spread across groups, beside luck's."""
-        row = self.of(self.found.spread).iloc[0]
+        row = next(row for row in self.of("spread") if all(row[name] == self.main[name] for name in _ROW_KEY))
         if row["groups"] < 2:
             return "There are too few events or groups for a spread."
         said = f"Ahead in {row['ahead']:,} of {row['groups']:,} groups."
@@ -171,7 +178,8 @@ def _verdict(row: Row) -> str:
 
 def entrants(found: Findings) -> list[Entrant]:
     """Everyone with a score."""
-    return [Entrant(found, label, rows) for label, rows in labelled(found.scores).items()]
+    index = _Index(found)
+    return [Entrant(found, index, label, rows) for label, rows in labelled(found.scores).items()]
 
 
 def overview(everyone: Sequence[Entrant], most: int) -> list[Block]:

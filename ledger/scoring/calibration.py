@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 from scipy.special import ndtr, ndtri
 
 from ledger.scoring import losses
@@ -71,6 +70,8 @@ class Corp:
         return _mean_loss(self._losses[metric], hits, self._n)
 
     def _pooled(self, hits: Floats) -> tuple[Floats, Floats]:
+        from scipy.optimize import isotonic_regression
+
         starts = isotonic_regression(hits / self._n, weights=self._n).blocks[:-1]
         return np.add.reduceat(hits, starts), np.add.reduceat(self._n, starts)
 

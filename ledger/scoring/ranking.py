@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from ledger.scoring.arrays import Floats, Ints, codes_of
 from ledger.scoring.intervals import t_quantile
@@ -29,8 +28,10 @@ def fit(forecaster: Ints, event: Ints, cluster: Ints, loss: Floats, forecasters:
     event = codes_of(event)[1]
     shared = np.bincount(forecaster, np.bincount(event)[event] > 1, minlength=forecasters).astype(np.int64)
     nodes = forecasters + int(event.max(initial=0)) + 1
-    graph = sparse.coo_array((np.ones(len(event), dtype=bool), (forecaster, forecasters + event)), shape=(nodes, nodes))
-    component = connected_components(graph, directed=False)[1][:forecasters].astype(np.int64)
+    graph = scipy.sparse.coo_array(
+        (np.ones(len(event), dtype=bool), (forecaster, forecasters + event)), shape=(nodes, nodes)
+    )
+    component = scipy.sparse.csgraph.connected_components(graph, directed=False)[1][:forecasters].astype(np.int64)
     adjusted, error = np.full((2, forecasters), np.nan)
     order = np.argsort(component[forecaster], kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(component[forecaster][order])) + 1):
@@ -43,10 +44,10 @@ def fit(forecaster: Ints, event: Ints, cluster: Ints, loss: Floats, forecasters:
 
 def _solve(forecaster: Ints, event: Ints, cluster: Ints, loss: Floats) -> tuple[Floats, Floats]:
     answers, crowd = np.bincount(forecaster), np.bincount(event)
-    weights = sparse.csr_array((1 / np.sqrt(crowd[event]), (forecaster, event)))
+    weights = scipy.sparse.csr_array((1 / np.sqrt(crowd[event]), (forecaster, event)))
     laplacian = np.diag(answers) - _gram(weights)
     # The Laplacian of a connected set has only the constant vector in its kernel, so this is its pseudo-inverse.
-    inverse = linalg.inv(laplacian + 1 / len(answers)) - 1 / len(answers)
+    inverse = np.linalg.inv(laplacian + 1 / len(answers)) - 1 / len(answers)
 
     def within_event(values: Floats) -> Floats:
         centred: Floats = values - (np.bincount(event, values) / crowd)[event]
@@ -54,12 +55,12 @@ def _solve(forecaster: Ints, event: Ints, cluster: Ints, loss: Floats) -> tuple[
 
     effect = inverse @ np.bincount(forecaster, within_event(loss))
     unit = np.where(cluster > 0, len(crowd) + cluster, event)
-    residuals = sparse.csr_array((within_event(loss - effect[forecaster]), (forecaster, unit)))
+    residuals = scipy.sparse.csr_array((within_event(loss - effect[forecaster]), (forecaster, unit)))
     variance = np.einsum("ij,ij->i", inverse @ _gram(residuals), inverse)
     return effect + loss.mean(), np.sqrt(np.maximum(variance, 0))
 
 
-def _gram(matrix: "sparse.csr_array[np.float64]") -> Floats:
+def _gram(matrix: "scipy.sparse.csr_array[np.float64]") -> Floats:
     if matrix.nnz * 10 > matrix.shape[0] * matrix.shape[1]:
         dense = matrix.toarray()
         return dense @ dense.T

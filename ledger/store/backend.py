@@ -25,6 +25,8 @@ class Backend(ABC):
     name: str
     engine: Engine
     driver_error: type[Exception]
+    connections = 2
+    """How many a large read may use side by side."""
 
     def __init__(self, feedback: Feedback) -> None:
         self.feedback = feedback

@@ -6,6 +6,7 @@ than a Python object per cell. No stored name, label, time or number holds a lin
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from sqlalchemy import Boolean, Column, Integer, Table, Text, bindparam, cast, f
 
 from ledger.scoring.arrays import Floats, Ints
 from ledger.store import rows
+from ledger.store.backend import Rows, Session
 from ledger.store.models import CHANGES, EVENTS, FORECASTS, RESOLUTIONS, WRITES
 from ledger.store.view import CHUNK, View
 
@@ -70,16 +72,28 @@ def _entries(view: View, table: Table, *wanted: str) -> Columns:
 def _read(view: View, order: Column[int], last: int, wanted: Sequence[str]) -> Columns:
     columns = [order, *(order.table.c[name] for name in wanted)]
     in_range = order.between(bindparam("first"), bindparam("last"))
-    statement = select(func.count(), *map(_joined, columns)).where(in_range)
-    chunks = [
-        view.session.rows(statement, first=start + 1, last=min(start + 2 * CHUNK, last))[0]
-        for start in range(0, last, 2 * CHUNK)
-    ]
-    chunks = [chunk for chunk in chunks if chunk[0]]
+    statement = select(func.count(), func.min(order), *map(_joined, columns)).where(in_range)
+
+    def fetch(session: Session, starts: Sequence[int]) -> Rows:
+        return [session.rows(statement, first=start + 1, last=min(start + CHUNK, last))[0] for start in starts]
+
+    def fetch_apart(starts: Sequence[int]) -> Rows:
+        with backend.session() as session:
+            return fetch(session, starts)
+
+    backend, starts = view.session.backend, range(0, last, CHUNK)
+    if len(starts) < 2 or backend.connections < 2:
+        chunks = fetch(view.session, starts)
+    else:
+        # The database works outside the interpreter's lock, so a second connection halves the wait.
+        with ThreadPoolExecutor(1) as pool:
+            odd = pool.submit(fetch_apart, starts[1::2])
+            chunks = fetch(view.session, starts[::2]) + odd.result()
+    chunks = sorted((chunk for chunk in chunks if chunk[0]), key=lambda chunk: chunk[1])
     sizes = [chunk[0] for chunk in chunks]
     with rows.decoding(view.name):
         found: Columns = {}
-        for place, column in enumerate(columns, 1):
+        for place, column in enumerate(columns, 2):
             parse = _ragged if column.name == "chances" else _coded if isinstance(column.type, Text) else _integers
             found[column.name] = parse([chunk[place] for chunk in chunks], sizes)
             if len(found[column.name] if parse is _integers else found[column.name][0]) != sum(sizes):
@@ -91,11 +105,8 @@ def _read(view: View, order: Column[int], last: int, wanted: Sequence[str]) -> C
 
 
 def _joined(column: Column[Any]) -> Any:
-    return _text_of(cast(column, Integer) if isinstance(column.type, Boolean) else column)
-
-
-def _text_of(column: Any) -> Any:
-    return func.aggregate_strings(column if isinstance(column.type, Text) else cast(column, Text), "\n")
+    value = cast(column, Integer) if isinstance(column.type, Boolean) else column
+    return func.aggregate_strings(value if isinstance(value.type, Text) else cast(value, Text), "\n")
 
 
 def _taken(column: Any, order: Ints) -> Any:

@@ -1,6 +1,6 @@
 """Small questions that need no snapshot."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from sqlalchemy import Table, func, select
@@ -87,9 +87,13 @@ def forecaster_names(view: View) -> dict[int, str]:
     return dict(view.session.rows(select(FORECASTERS.c.id, FORECASTERS.c.name).order_by(FORECASTERS.c.id)))
 
 
-def notes(view: View, forecasts: Iterable[int]) -> dict[int, str]:
-    """The notes of forecasts, by entry number."""
-    return dict(view.matching(FORECASTS.c.seq, forecasts, "seq", "note"))
+def notes(view: View, forecasts: Collection[int]) -> dict[int, str]:
+    """The notes of forecasts, by entry number. Those that have none may be left out."""
+    if len(forecasts) < CHUNK:
+        return dict(view.matching(FORECASTS.c.seq, forecasts, "seq", "note"))
+    noted = select(FORECASTS.c.seq, FORECASTS.c.note).where(FORECASTS.c.note != "")
+    ranges = (FORECASTS.c.seq.between(start + 1, start + CHUNK) for start in range(0, view.head.size, CHUNK))
+    return {seq: note for in_range in ranges for seq, note in view.session.rows(noted.where(in_range))}
 
 
 def with_forecasts(view: View, events: Iterable[int]) -> set[int]:

@@ -1,6 +1,8 @@
 """The whole record, write by write, for those that check it or carry it away."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
+from operator import itemgetter
 
 from sqlalchemy import func, or_, select
 from sqlalchemy.exc import DBAPIError
@@ -65,9 +67,7 @@ def _read(view: View, some: list[tuple[int, Seal]]) -> Iterator[tuple[Seal, list
         return
     start = 0
     for _, seal in some:
-        stop = start
-        while stop < len(entries) and entries[stop].seq <= seal.size:
-            stop += 1
+        stop = bisect_right(entries, seal.size, key=itemgetter(0))
         yield seal, entries[start:stop]
         start = stop
 

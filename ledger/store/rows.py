@@ -8,8 +8,19 @@ from typing import Any
 
 from sqlalchemy import Table
 
-from ledger.core import names
-from ledger.core.entries import Change, Declaration, Entry, Forecast, Header, Resolution, Retraction, Seal, Write
+from ledger.core import encoding, names
+from ledger.core.entries import (
+    Change,
+    Declaration,
+    Entry,
+    Forecast,
+    Header,
+    Resolution,
+    Retraction,
+    Seal,
+    Write,
+    forecast_of,
+)
 from ledger.core.errors import DamagedLedger
 from ledger.store import models
 from ledger.store.backend import Rows
@@ -25,7 +36,6 @@ _TABLES = {
     Change: models.CHANGES,
     Retraction: models.RETRACTIONS,
 }
-_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 @contextmanager
@@ -36,16 +46,6 @@ def decoding(name: str) -> Iterator[None]:
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         message = f"{name} is damaged: a row cannot be read ({type(error).__name__}: {str(error)[:100]})."
         raise DamagedLedger(message, "Run `ledger verify`, and restore a backup.") from error
-
-
-@lru_cache(maxsize=4096)
-def _outcomes_text(outcomes: tuple[str, ...]) -> str:
-    return _JSON.encode(outcomes)
-
-
-@lru_cache(maxsize=4096)
-def _tags_text(tags: names.Tags) -> str:
-    return _JSON.encode(dict(tags))
 
 
 @lru_cache(maxsize=4096)
@@ -78,9 +78,11 @@ def of_entries(entries: Sequence[Entry], forecasters: Mapping[str, int]) -> dict
             continue
         rest: tuple[Any, ...]
         if isinstance(entry, Declaration):
-            outcomes, tags = _outcomes_text(entry.outcomes), _tags_text(entry.tags)
+            outcomes, tags = encoding.outcomes_text(entry.outcomes), encoding.tags_text(entry.tags)
             rest = (entry.event, entry.name, names.key(entry.name), outcomes, +entry.ordered, *entry[6:10], tags)
-        elif isinstance(entry, Resolution | Change):
+        elif isinstance(entry, Resolution):
+            rest = (entry.event, entry.outcome, +entry.live, *entry[6:])
+        elif isinstance(entry, Change):
             rest = (entry.event, *entry[4:])
         else:
             rest = entry[2:]
@@ -94,8 +96,10 @@ def to_entries(
     """The entries in rows of one table, given the names behind their numbers."""
     if table is models.FORECASTS:
         return [
-            Forecast(seq, writes[write], event, events[event], forecasters[by], FLAGS[live], values, devig, when, note)
-            for seq, write, event, by, live, values, devig, when, note in rows
+            forecast_of(
+                (seq, writes[at], event, events[event], forecasters[by], FLAGS[live], values, devig, when, note)
+            )
+            for seq, at, event, by, live, values, devig, when, note in rows
         ]
     if table is models.EVENTS:
         return [

@@ -8,6 +8,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from ledger.store.models import VERSION_TABLE
 
 _PAGE_BYTES = 512
 """Every page size is a multiple of this."""
+_ROWS_AT_ONCE = 80
 _UNCHANGED = "Nothing was written."
 
 
@@ -39,6 +41,7 @@ class Sqlite(Backend):
         super().__init__(feedback)
         self.path = path
         self.name = str(path or "memory")
+        self.connections = 2 if path else 1
         pool = NullPool if path else StaticPool
         self.engine = create_engine("sqlite://", creator=self._connect, poolclass=pool, isolation_level="AUTOCOMMIT")
 
@@ -95,8 +98,12 @@ class Sqlite(Backend):
         return times.system_clock()
 
     def insert(self, session: Session, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-        marks = ",".join("?" * len(table.columns))
-        session.connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", list(rows))
+        # Eighty rows to a statement go in almost twice as fast as one.
+        marks, whole = f"({','.join('?' * len(table.columns))})", len(rows) - len(rows) % _ROWS_AT_ONCE
+        for some, n in ((rows[:whole], _ROWS_AT_ONCE), (rows[whole:], 1)):
+            values = [tuple(chain.from_iterable(some[start : start + n])) for start in range(0, len(some), n)]
+            if values:
+                session.connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES {','.join([marks] * n)}", values)
 
     def back_up(self, session: Session, revision: str) -> str:
         path, copies = Path(f"{self.name}.{revision}.bak"), 1

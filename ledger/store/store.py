@@ -56,6 +56,7 @@ class Store:
             session.rows(f"CREATE TABLE {VERSION_TABLE} AS SELECT '{REVISION}' AS version_num")
             forecasters: dict[str, int] = {}
             for seal, entries in writes:
+                forecasters.update({name: 0 for name in _forecasters(entries) if name not in forecasters})
                 store._append(session, seal, entries, forecasters)
             session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])
         return store
@@ -175,14 +176,15 @@ class Store:
 
     def _append(self, session: Session, seal: Seal, entries: Sequence[Entry], forecasters: dict[str, int]) -> None:
         session.insert(WRITES, [(*seal.write, *seal[1:])])
-        if new := [name for name in _forecasters(entries) if name not in forecasters]:
+        if new := [name for name, number in forecasters.items() if not number]:
             first = (session.rows(_LAST_FORECASTER)[0][0] or 0) + 1
             forecasters.update({name: number for number, name in enumerate(new, first)})
             session.insert(FORECASTERS, [(forecasters[name], seal.write.number, name, names.key(name)) for name in new])
         for start in range(0, len(entries), CHUNK):
             for table, found in rows.of_entries(entries[start : start + CHUNK], forecasters).items():
                 session.insert(table, found)
-            self._progress("Writing", len(entries), start + CHUNK)
+            if len(entries) > CHUNK:
+                self._progress("Writing", len(entries), start + CHUNK)
 
     def _progress(self, stage: str, total: int, done: int) -> None:
         self.feedback.progress(stage, min(done, total), total)
@@ -192,11 +194,13 @@ def _header(now: int, zone: str, metric: str) -> Header:
     return Header(1, Write(1, now, "init"), str(uuid.uuid4()), zone, metric)
 
 
-def _forecasters(entries: Sequence[Entry]) -> dict[str, None]:
-    return dict.fromkeys([entry.forecaster for entry in entries if isinstance(entry, Forecast)])
+def _forecasters(entries: Sequence[Entry]) -> dict[str, int]:
+    """Each forecaster among the entries, with 0 for a number that is yet to be found or given."""
+    return dict.fromkeys([entry.forecaster for entry in entries if isinstance(entry, Forecast)], 0)
 
 
 def _plan(view: View, plan: Plan[T]) -> tuple[_Planned, T]:
     draft, result = plan(view)
-    known = view.forecasters(_forecasters(draft.entries))
-    return _Planned(view, draft, {name: number for number, name in known.values()}), result
+    forecasters = _forecasters(draft.entries)
+    forecasters.update({name: number for number, name in view.forecasters(forecasters).values()})
+    return _Planned(view, draft, forecasters), result

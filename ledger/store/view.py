@@ -151,7 +151,7 @@ class View:
 
     def _entries(self, tables: dict[Table, Rows]) -> list[Entry]:
         def referred(place: int, *among: Table) -> set[int]:
-            return {number for table in among for number in map(itemgetter(place), tables[table])}
+            return set().union(*(map(itemgetter(place), tables[table]) for table in among))
 
         writes = self.matching(WRITES.c.number, referred(1, *tables), "number", "recorded", "command")
         events = {row[2]: row[3] for row in tables[EVENTS]}
