@@ -15,9 +15,11 @@ import tempfile
 import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
+
+from databases import scratch_database
 
 HERE = Path(__file__).parent
 ONE_SEASON = 1140
@@ -86,20 +88,6 @@ def write_data(shape, size, seed, path):
 
     chosen = shapes.ONE_SEASON if size == ONE_SEASON else shapes.SHAPES[shape]
     shapes.forecasts(chosen, size, seed).to_csv(path, index=False)
-
-
-@contextmanager
-def scratch_database(url):
-    """A new database on a PostgreSQL server, dropped afterwards."""
-    import psycopg
-
-    name = f"ledger_benchmark_{uuid.uuid4().hex[:8]}"
-    with psycopg.connect(url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            yield f"{url.rpartition('/')[0]}/{name}"
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 class Case:

@@ -60,7 +60,7 @@ class Problem(NamedTuple):
 
 @dataclass
 class Batch:
-    """One file's claims. Rows are counted in `unit`: lines of text, rows of a sheet or records."""
+    """One file's claims. `source` is its name without its folder; `unit` is what its rows are counted in."""
 
     source: str
     unit: str

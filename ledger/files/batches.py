@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from pathlib import PurePath
 
 from ledger.core import names, times
 from ledger.core.claims import Batch, Claim, Details, Offer
@@ -29,7 +30,9 @@ def read(source: sources.Source, layout: Layout, forecaster: str, calendar: time
         table = table.keeping([at for at, cell in enumerate(table.column(place)) if passes[cell]])
     mapping = Mapping(table, layout)
     reader = TimeReader(calendar.zone, times.zone_named(layout.tz) if layout.tz else calendar.zone, layout.day_first)
-    batch = Batch(table.name, table.unit, problems=list(table.problems), passed_over=dict(table.passed_over))
+    batch = Batch(
+        PurePath(table.name).name, table.unit, problems=list(table.problems), passed_over=dict(table.passed_over)
+    )
     batch.rows, batch.filtered, batch.skips_late = every_row, every_row - len(table.rows), bool(layout.skip_late)
     used = mapping.used() | filtered_on
     batch.ignored = [name for place, name in enumerate(table.header) if name and place not in used]

@@ -47,10 +47,10 @@ def _contents(source: Any) -> tuple[str, bytes]:
         return "standard input", _limited("standard input", sys.stdin.buffer)
     if isinstance(source, io.IOBase):
         return "the stream", _limited("the stream", source)
-    path = Path(source).expanduser()
+    path, name = Path(source).expanduser(), os.fspath(source).encode(errors="replace").decode()
     with file_errors("read", source, InvalidInput), path.open("rb") as file:
-        _check_size(path.name, path.stat().st_size)
-        return path.name.encode(errors="replace").decode(), _limited(path.name, file)
+        _check_size(name, path.stat().st_size)
+        return name, _limited(name, file)
 
 
 def _limited(name: str, stream: Any) -> bytes:

@@ -88,6 +88,8 @@ def tallies(about: "About") -> list[Block]:
         said.append(f"Scored but flagged: {', '.join(some(_FLAGS))}.")
     if counts["stamped"] or counts["unstamped"]:
         said.append(vouched(counts["stamped"], counts["unstamped"]))
+    if counts["history"]:
+        said.append(f"History: {counted(counts['history'], 'forecast')}, whose timing this ledger cannot vouch for.")
     return [Text(" ".join(said), "note")] if said else []
 
 

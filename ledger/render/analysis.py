@@ -59,11 +59,11 @@ def rank(table: pd.DataFrame) -> Document:
     return account.document(about, blocks, {"ranking": table})
 
 
-def loss_grid(table: pd.DataFrame, metric: str, *, notes: bool) -> Grid:
+def loss_grid(table: pd.DataFrame, about: About, metric: str, *, notes: bool) -> Grid:
     """Forecasts with what they cost."""
     rows = table.to_dict("records")
-    several = len({(row["forecaster"], row["basis"]) for row in rows}) > 1
     mixed = table["basis"].nunique() > 1
+    several = mixed or about.counts["forecasters"] > 1
     lines = [
         (
             row["event"] + (f"\nNote: {row['note'][:300]}" if notes and bool(row["note"]) else ""),
@@ -84,10 +84,10 @@ def losses(table: pd.DataFrame, name: str) -> Document:
 
     def blocks() -> list[Block]:
         shown = table if name == "misses" else table.head(LINES)
-        whose = f" by {shown['forecaster'].iloc[0]}" if shown["forecaster"].nunique() == 1 else ""
+        whose = f" by {shown['forecaster'].iloc[0]}" if about.counts["forecasters"] == 1 else ""
         lead = f"The costliest forecasts{whose}" if name == "misses" else f"Each scored forecast{whose}"
         how = "--limit 0 shows all." if name == "misses" else _ALL
-        return [Text(lead, "lead"), loss_grid(shown, metric, notes=True), *more(len(shown), total, how)]
+        return [Text(lead, "lead"), loss_grid(shown, about, metric, notes=True), *more(len(shown), total, how)]
 
     return account.document(about, blocks, {name: table})
 

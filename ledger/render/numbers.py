@@ -61,6 +61,8 @@ def hours(value: float) -> str:
     """A length of time."""
     if math.isnan(value):
         return "unknown"
+    if value < 1 / 60:
+        return "under a minute"
     amount, unit = (value / 24, "days") if value >= 48 else (value, "hours") if value >= 1 else (value * 60, "minutes")
     return f"{fixed(amount, 1)} {unit}"
 

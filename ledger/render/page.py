@@ -39,8 +39,8 @@ _RELIABILITY = (
 )
 _BASES = {
     "live": "Live forecasts were recorded in this ledger before their cut-off.",
-    "history": "History was imported afterwards: the ledger cannot vouch that it was made in advance.",
-    "merged": "Live forecasts and imported history are merged here; the ledger cannot vouch for history's timing.",
+    "history": "History was imported after the fact.",
+    "merged": "Live forecasts and imported history are merged here.",
 }
 
 
@@ -166,7 +166,8 @@ class Page:
         return [Section("leaderboard", "Leaderboard", analysis.leaderboard(self.leaderboard, self.metric, _TABLE_ROWS))]
 
     def _misses(self, notes: bool) -> Section:
-        grid = analysis.loss_grid(losses.misses(self.references, self.metric, _MISSES), self.metric, notes=notes)
+        worst = losses.misses(self.references, self.metric, _MISSES)
+        grid = analysis.loss_grid(worst, self.found.about, self.metric, notes=notes)
         said = f"The forecasts that cost most by {METRIC_NAMES[self.metric]}, with the chance given to what happened."
         return Section("misses", "Worst misses", [Text(said), grid])
 

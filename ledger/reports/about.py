@@ -14,7 +14,7 @@ from ledger.scoring.arrays import Bools
 
 @dataclass(frozen=True)
 class About:
-    """`counts` are of events, except `late`, `retracted`, `stamped` and `unstamped`, which count forecasts."""
+    """In `counts`, `late`, `retracted`, `stamped`, `unstamped` and `history` are forecasts; the states are events."""
 
     settings: dict[str, Any]
     counts: dict[str, int]
@@ -57,6 +57,7 @@ def _counts(selection: Selection) -> dict[str, int]:
     held_back = selection.immature | selection.unshared
     live = selection.rows.forecast[forecasts.live[selection.rows.forecast]]
     stamped = selection.stamped(live)
+    others = {"retracted": forecasts.retracted, "forecasters": len({each.code for each in selection.entrants})}
     has_close = events.closes < times.NEVER
     found = {
         "scored": scored,
@@ -73,8 +74,9 @@ def _counts(selection: Selection) -> dict[str, int]:
         "unshared": selection.unshared,
         "stamped": stamped,
         "unstamped": ~stamped,
+        "history": ~forecasts.live[selection.rows.forecast],
     }
-    return {name: int(np.count_nonzero(which)) for name, which in found.items()} | {"retracted": forecasts.retracted}
+    return {name: int(np.count_nonzero(which)) for name, which in found.items()} | others
 
 
 def _notes(selection: Selection) -> list[str]:

@@ -1,0 +1,105 @@
+"""The methods page, transcribed as plainly as possible, sharing no code with the product."""
+
+import hashlib
+import math
+
+import numpy as np
+from scipy import optimize, stats
+
+
+def loss(metric, p, k):
+    if metric == "brier":
+        return sum((p[j] - (j == k)) ** 2 for j in range(len(p))) / 2
+    if metric == "log_loss":
+        return -math.log(p[k])
+    return sum((sum(p[: j + 1]) - (k <= j)) ** 2 for j in range(len(p) - 1)) / (len(p) - 1)
+
+
+class Pair:
+    def __init__(self, metric, mine, theirs, y, clusters=None):
+        self.R = [np.array([loss(metric, q, k) for k in range(len(q))]) for q in theirs]
+        self.D = [R - [loss(metric, p, k) for k in range(len(p))] for R, p in zip(self.R, mine, strict=True)]
+        self.r, self.d = (np.array([row[k] for row, k in zip(table, y, strict=True)]) for table in (self.R, self.D))
+        labels = np.arange(len(y)) if clusters is None else np.asarray(clusters)
+        self.units = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        self.n, self.kappa = len(y), 0.5 if metric == "log_loss" else 1
+
+    def variance(self, a, A, b, B):
+        n, G = self.n, len(self.units)
+        e, f = ([sum(x[unit] - x.mean()) / (n - len(unit)) for unit in self.units] for x in (a, b))
+        U = np.mean([np.mean((A[i] - a.mean()) * (B[i] - b.mean())) for i in range(n)])
+        return (G - 1) / G * np.dot(e, f) + 4 * U / (n * (G - 1))
+
+    def intervals(self):
+        d, r, t = self.d.mean(), self.r.mean(), stats.t.ppf(0.975, len(self.units) - 1)
+        mine, theirs = (self.d, self.D), (self.r, self.R)
+        dd, dr, rr = self.variance(*mine, *mine), self.variance(*mine, *theirs), self.variance(*theirs, *theirs)
+        low, high = sorted(np.roots([r * r - t * t * rr, -2 * (d * r - t * t * dr), d * d - t * t * dd]))
+        return {
+            "gain": d,
+            "gain_low": d - t * dd**0.5,
+            "gain_high": d + t * dd**0.5,
+            "skill": d / r,
+            "skill_low": low,
+            "skill_high": min(high, 1),
+            "anytime_low": self.anytime(1),
+            "anytime_high": -self.anytime(-1),
+        }
+
+    def anytime(self, sign):
+        rates = self.kappa * np.array([1 / 64, 1 / 16, 1 / 4, 1 / 2, 1, 2, 4])
+        evidence = np.zeros(7)
+        for unit in self.units:
+            m = np.minimum(0, sum(min(sign * self.D[i]) for i in unit) + 0.9 / rates)
+            evidence += rates * m + np.log(1 + rates * (sign * self.d[unit].sum() - m))
+        weights = [0.05, 0.05, 0.10, 0.20, 0.35, 0.15, 0.10]
+        return optimize.brentq(lambda x: np.dot(weights, np.exp(evidence - rates * x)) - 40, -150, 500) / self.n
+
+    def spread(self, groups):
+        theta = self.d.sum() / self.r.sum()
+        members = [np.flatnonzero(np.asarray(groups) == group) for group in set(groups)]
+        members = [rows for rows in members if len(rows) > 1]
+        u = self.d - theta * self.r
+        skill = np.array([self.d[rows].sum() / self.r[rows].sum() for rows in members])
+        pooled = sum((len(rows) - 1) * u[rows].var(ddof=1) for rows in members) / sum(len(m) - 1 for m in members)
+        v = []
+        for rows in members:
+            squares = [np.mean((self.D[i] - theta * self.R[i] - u[rows].mean()) ** 2) for i in rows]
+            pad = 4 * np.mean(squares) / (len(rows) - 1)
+            v.append(max(u[rows].var(ddof=1) + pad, pooled) / (len(rows) * self.r[rows].mean() ** 2))
+        w = 1 / np.array(v)
+        return {
+            "groups": len(members),
+            "ahead": sum(skill > 0),
+            "mean": skill.mean(),
+            "sd": skill.std(ddof=1),
+            "min": skill.min(),
+            "max": skill.max(),
+            "luck_sd": np.mean(v) ** 0.5,
+            "p_value": stats.chi2.sf(sum(w * (skill - np.average(skill, weights=w)) ** 2), len(members) - 1),
+        }
+
+
+def merkle_root(leaves):
+    """RFC 6962, section 2.1."""
+    if len(leaves) == 1:
+        return hashlib.sha256(b"\x00" + leaves[0]).digest()
+    k = _split(len(leaves))
+    return hashlib.sha256(b"\x01" + merkle_root(leaves[:k]) + merkle_root(leaves[k:])).digest()
+
+
+def merkle_path(m, leaves):
+    """RFC 6962, section 2.1.1."""
+    if len(leaves) == 1:
+        return []
+    k = _split(len(leaves))
+    if m < k:
+        return [*merkle_path(m, leaves[:k]), merkle_root(leaves[k:])]
+    return [*merkle_path(m - k, leaves[k:]), merkle_root(leaves[:k])]
+
+
+def _split(n):
+    k = 1
+    while 2 * k < n:
+        k *= 2
+    return k
