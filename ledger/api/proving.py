@@ -79,7 +79,7 @@ class Proving(Base):
         audit = Audit()
         audit.findings = findings
         with ThreadPoolExecutor(1) as pool, rows.decoding(view.name):
-            faults = pool.submit(replay.file_faults, view)
+            faults = pool.submit(replay.side_checks, view)
             for seal, entries in replay.writes(view):
                 audit.stored_write(seal, entries)
                 self._feedback.progress("Verifying", audit.size, view.head.size)

@@ -53,7 +53,9 @@ def nothing_scored(about: "About") -> list[Block]:
             Text("When an event is over, record its outcome:"),
             Text("ledger resolve EVENT yes", "command"),
         ]
-    elif any(settings[name] for name in ("as", "where", "since", "until", "basis", "common", "lead_hours")):
+    elif settings["entries"] > 1 and any(
+        settings[name] for name in ("as", "where", "since", "until", "basis", "common", "lead_hours")
+    ):
         step = [Text("No resolved event with a forecast fits these options.")]
     else:
         example = 'ledger add "Rain on Saturday?" 35% --closes "sat 09:00"'

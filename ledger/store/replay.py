@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from ledger.core import names
 from ledger.core.entries import Entry, Seal
 from ledger.core.errors import DamagedLedger
-from ledger.store.models import ENTRY_TABLES, FORECASTERS, STAMPS, WRITES
+from ledger.store.models import ENTRY_TABLES, FORECASTERS, FORECASTS, STAMPS, WRITES
 from ledger.store.view import CHUNK, View
 
 
@@ -83,16 +83,25 @@ def strays(view: View) -> Iterator[str]:
         yield f"There is a write numbered {number}."
     for (size,) in rows(select(STAMPS.c.size).where(STAMPS.c.size > end)):
         yield f"A timestamp is for {size!r} entries, more than the ledger holds: its end was cut off."
-    for name, key in rows(select(FORECASTERS.c.name, FORECASTERS.c.key)):
-        if not isinstance(name, str) or names.key(name) != key:
-            yield f"The forecaster {names.quoted(name)} is filed under another name."
 
 
-def file_faults(view: View) -> list[str]:
-    """What the database's own check finds, on a connection of its own."""
+def side_checks(view: View) -> list[str]:
+    """The database's own check of its file, and the index of forecasters, on a connection of their own."""
     backend = view.session.backend
+    first_use = (
+        select(FORECASTS.c.forecaster, func.min(FORECASTS.c.write).label("write"))
+        .group_by(FORECASTS.c.forecaster)
+        .subquery()
+    )
+    filed = select(FORECASTERS.c.name, FORECASTERS.c.key, FORECASTERS.c.write == first_use.c.write)
     try:
         with backend.session() as session:
-            return [f"The database file is damaged: {' '.join(fault.split())}" for fault in backend.faults(session)]
+            found = [f"The database file is damaged: {' '.join(fault.split())}" for fault in backend.faults(session)]
+            forecasters = session.rows(filed.outerjoin(first_use, first_use.c.forecaster == FORECASTERS.c.id))
     except DamagedLedger as error:
         return [error.message]
+    return found + [
+        f"The row of the forecaster {names.quoted(name)} was changed."
+        for name, key, in_place in forecasters
+        if not isinstance(name, str) or names.key(name) != key or not in_place
+    ]

@@ -1,0 +1,106 @@
+"""What only a server has: its own clock, roles, passwords and connections."""
+
+import re
+import socket
+import uuid
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
+
+import pytest
+
+import faults
+from helpers import INVALID, ROOT, Command, sheet
+from ledger import Feedback, Ledger, StorageError
+
+
+def test_the_servers_clock_stamps_entries(new_postgres, clock):
+    clock.set("1999-01-01")
+    with Ledger(new_postgres()) as ledger:
+        added = ledger.add("a", 0.5, closes="+1h")
+    assert abs(added.forecast.recorded - datetime.now(UTC)) < timedelta(minutes=1)
+    assert added.closes - added.forecast.recorded == timedelta(hours=1)
+
+
+def test_a_refusal_creates_no_tables(new_postgres):
+    url = new_postgres()
+    Command(url)("add a 0.5 --closes 2020-01-01", 3)
+    assert faults.execute(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == []
+
+
+def test_the_documented_role_can_forecast_but_not_rewrite(new_postgres, authority):
+    url, role, password = new_postgres(), f"member_{uuid.uuid4().hex[:8]}", "p@ss/w:rd?%20x"
+    Command(url)("init")
+    grants = re.search(r"```sql\n(.*?)```", (ROOT / "docs/teams.md").read_text(), re.DOTALL)[1]
+    faults.execute(url, grants.replace("forecaster", role).replace("choose one", password.replace("%20", " ")))
+    member = f"postgresql://{role}:{password}@{url.rpartition('@')[2]}"
+    try:
+        lines = (
+            "add a 0.7",
+            "resolve a yes",
+            f"stamp --authority {authority.url}",
+            "status",
+            "report --format html",
+            "verify",
+            "export",
+        )
+        said = "".join(Command(member)(line).output for line in lines)
+        assert role in said
+        assert "w:rd" not in said
+        escaped = member.replace(password, "p%40ss%2Fw%3Ard%3F%20x")
+        for statement in (
+            "DELETE FROM ledger_forecast",
+            "DROP TABLE ledger_stamp",
+            "ALTER TABLE ledger_event DISABLE TRIGGER ALL",
+        ):
+            with pytest.raises(Exception, match=r"permission denied|must be owner"):
+                faults.execute(escaped, statement)
+        faults.execute(url, f"REVOKE INSERT ON ledger_forecast FROM {role}")
+        assert "Ask the ledger's owner" in Command(member)("add b 0.5", 1).stderr
+    finally:
+        faults.execute(url, f"DROP OWNED BY {role}", f"DROP ROLE {role}")
+
+
+def test_a_wrong_password_is_not_repeated(new_postgres):
+    url = new_postgres()
+    if not (password := urlsplit(url).password):
+        pytest.skip("the test server asks for no password")
+    said = Command(url.replace(password, "hunter2"))("status", 1).output
+    assert "authentication failed" in said
+    assert "hunter2" not in said
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["postgresql://me:hunter2@{}/x", "postgres://me:a@hunter2@{}/x", "postgresql+psycopg://me@{}/x?password=a@hunter2"],
+)
+def test_a_server_that_is_down(url):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = url.format(f"127.0.0.1:{deaf.getsockname()[1]}")
+        said = Command(url)("add a 0.5", 1).output
+    assert "Check that the server is up" in said
+    assert "hunter2" not in said + repr(Ledger(url))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["mysql://me:hunter2@x/y", "host=x password=hunter2", "postgresql:/me:hunter2@x", "postgresql://me:hunter2/x"],
+)
+def test_a_malformed_address_is_not_repeated(text):
+    assert "hunter2" not in Command(text)("status", INVALID).output
+
+
+def test_a_connection_dropped_mid_write_leaves_nothing(new_postgres):
+    url = new_postgres()
+
+    class Dropping(Feedback):
+        def progress(self, stage, done, total):
+            if stage == "Writing":
+                others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+                faults.execute(url, f"SELECT pg_terminate_backend(pid, 5000) FROM {others}")
+
+    with Ledger(url, feedback=Dropping()) as ledger:
+        ledger.add("a", 0.5)
+        with pytest.raises(StorageError, match="Nothing was written"):
+            ledger.import_(sheet("event,probability", *(f"e{n},0.5" for n in range(26_000))))
+        assert (ledger.status().events, ledger.verify().ok) == (1, True)
