@@ -27,6 +27,7 @@ _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _HANDLE = re.compile(r"@([0-9]{1,15})")
 
 
+@lru_cache(maxsize=256)
 def key(name: str) -> str:
     """The form in which names are compared: without case, spare spaces or Unicode variants."""
     if name.isascii():
@@ -83,7 +84,7 @@ def required(text: str, what: str) -> str:
 
 def handle(name: str) -> int | None:
     """The event number in a handle such as `@12`."""
-    found = _HANDLE.fullmatch(name) if name.startswith("@") else None
+    found = name[:1] == "@" and _HANDLE.fullmatch(name)
     return int(found[1]) if found else None
 
 

@@ -134,11 +134,17 @@ class TimeReader:
         if moment.tzinfo is not None:
             return times.state(times.micros(moment))
         offset = self.zone.utcoffset(moment)
-        if offset is None or offset != self.zone.utcoffset(moment.replace(fold=1)):
+        changes = _offset_changes_near(self.zone, moment.date())
+        if offset is None or (changes and offset != self.zone.utcoffset(moment.replace(fold=1))):
             readings = " or ".join(times.show(moment.replace(tzinfo=self.zone, fold=fold)) for fold in (0, 1))
             message = f"Daylight saving skips or repeats {quoted(text)} in {self.zone.key}."
             raise InvalidInput(message, f"Add an offset: {readings}.", kind="ambiguous time")
         return times.state_utc(moment - offset)
+
+
+@lru_cache(maxsize=65536)
+def _offset_changes_near(zone: ZoneInfo, day: date) -> bool:
+    return len({zone.utcoffset(datetime.combine(day + timedelta(days=days), time())) for days in (-1, 0, 1, 2)}) > 1
 
 
 def _check_year(day: date, text: str) -> None:

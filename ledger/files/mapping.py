@@ -87,6 +87,12 @@ class Mapping:
             place for fields in (self.row, *self.named.values()) for spec in fields.specs() for place in spec.places
         }
 
+    def date_columns(self) -> frozenset[int]:
+        """The places of the columns that give a time its date."""
+        every = (self.row, *self.named.values())
+        timed = (fields.single.get(name) for fields in every for name in ("closes", "published", "known"))
+        return frozenset(spec.places[0] for spec in timed if spec and len(spec.parts) < 3)
+
     def _map(self, target: str, text: str) -> None:
         who, name, label = _target(target)
         spec = _spec(self.table, text)

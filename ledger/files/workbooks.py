@@ -28,9 +28,12 @@ def check_extent(name: str, archive: ZipFile) -> None:
 def read(name: str, data: bytes, recognise: Recognise, sheet: str | None) -> Table:
     """The named sheet, or else the one whose header fits."""
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         titles = [title for title in workbook.sheet_names if sheet is None or names.key(title) == names.key(sheet)]
-        sheets = {title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
+        sheets = {
+            title: workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            for title in titles
+        }
     except CalamineError as error:
         raise InvalidInput(f"{name} cannot be read as a spreadsheet: {error}.", "Save it as xlsx or CSV.") from None
     if not sheets:

@@ -1,7 +1,7 @@
 """Each entrant's gain and skill against each reference: overall, by group, and the spread across groups."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +22,8 @@ from ledger.scoring.contrast import Contrast
 ROW = ("metric", "against", *intervals.Estimate._fields)
 SCORES = (*ROW, "anytime_low", "anytime_high", "verdict", "hindsight_gain")
 SPREAD = ("metric", "against", *spread.Spread._fields)
+_Pieces = tuple[frames.Piece, frames.Piece, frames.Piece]
+"""One comparison's rows of the three tables."""
 _IN_LOSS_UNITS = (
     "score",
     "reference",
@@ -66,12 +68,11 @@ def measure(references: References, against: Sequence[str], grouping: Grouping) 
     for name in against:
         if names.key(name) != HINDSIGHT:
             references.named(name, Scored(selection, rows))
-    # numpy lets go of the interpreter's lock, so batches of entrants run side by side.
+    # numpy lets go of the interpreter's lock, so batches run side by side; or, in a lone batch, its comparisons.
+    waiting = batches(selection, rows[order], group[order])
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        found = [
-            _Found(),
-            *pool.map(lambda s: _Batch(references, s).measure(against), batches(selection, rows[order], group[order])),
-        ]
+        outer, inner = (map, pool.map) if len(rows.runs) == 1 else (pool.map, map)
+        found = [_Found(), *outer(lambda scored: _Batch(references, scored).measure(against, inner), waiting)]
     chance, right = np.empty(len(rows)), np.empty(len(rows), dtype=bool)
     chance[order], right[order] = (np.concatenate([getattr(f, name) for f in found]) for name in ("chance", "right"))
     return Skill(
@@ -95,13 +96,14 @@ class _Batch:
         self._hindsight_gain: dict[str, Floats] = {}
         self._surprises: dict[int, tuple[Scored, Ints]] = {}
 
-    def measure(self, against: Sequence[str]) -> _Found:
+    def measure(self, against: Sequence[str], each: Callable[..., Iterable[_Pieces]]) -> _Found:
         scored, found = self.scored, self.found
         pairs = list(self._pairs(against))
-        for metric in METRICS:
-            for reference, covered in pairs:
-                if len((some := covered.having(metric)).rows):
-                    self._compare(some, metric, reference)
+        jobs = [(covered.having(metric), metric, reference) for metric in METRICS for reference, covered in pairs]
+        for overall, groups, varied in each(lambda job: self._compare(*job), [job for job in jobs if len(job[0].rows)]):
+            found.scores.append(overall)
+            found.groups.append(groups)
+            found.spread.append(varied)
         found.chance, found.right = scored.chance(), scored.calls() == self.selection.events.outcome[scored.rows.event]
         return found
 
@@ -141,7 +143,7 @@ class _Batch:
                     self.found.cold.update(runs.keys[lags].tolist())
         return hindsight
 
-    def _compare(self, scored: Scored, metric: str, reference: Against) -> None:
+    def _compare(self, scored: Scored, metric: str, reference: Against) -> _Pieces:
         contrast, clusters = scored.contrast(metric, reference), scored.overall
         whose = clusters.rows.keys
         overall = intervals.estimate(contrast, clusters)
@@ -151,18 +153,21 @@ class _Batch:
         if reference.name == FREQUENCY:
             gain = self._hindsight_gain[metric][whose]
             row |= {"verdict": verdicts.demoted(verdict, gain), "hindsight_gain": gain}
-        self.found.scores.append(self._piece(row, whose, metric, reference))
-        self._by_group(scored, contrast, overall.skill, metric, reference)
+        return self._piece(row, whose, metric, reference), *self._by_group(
+            scored, contrast, overall.skill, metric, reference
+        )
 
-    def _by_group(self, scored: Scored, contrast: Contrast, pooled: Floats, metric: str, reference: Against) -> None:
+    def _by_group(
+        self, scored: Scored, contrast: Contrast, pooled: Floats, metric: str, reference: Against
+    ) -> tuple[frames.Piece, frames.Piece]:
         assert scored.group is not None
         clusters = scored.by_group
         found = intervals.estimate(contrast, clusters)
         sets = Runs(scored.rows.entrant[clusters.rows.starts])
         piece = self._piece(found._asdict(), np.repeat(sets.keys, sets.sizes), metric, reference)
-        self.found.groups.append({**piece, "group": scored.group[clusters.rows.starts]})
+        groups = {**piece, "group": scored.group[clusters.rows.starts]}
         varied = spread.spread(contrast, clusters, found, sets, pooled)
-        self.found.spread.append(self._piece(varied._asdict(), sets.keys, metric, reference))
+        return groups, self._piece(varied._asdict(), sets.keys, metric, reference)
 
     def _piece(self, values: dict[str, Any], whose: Ints, metric: str, reference: Against) -> frames.Piece:
         scale = self.selection.choice.scale(metric)

@@ -4,12 +4,12 @@ An event with one declaration and at most one resolution is read straight from t
 One that was changed, corrected or joined is worked out by the same `Book` that the rules use.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ledger.core import cutoff, names, times
+from ledger.core import cutoff, names
 from ledger.core.book import Event
 from ledger.core.times import NEVER
 from ledger.reports import instants
@@ -120,13 +120,15 @@ class Events:
         self.kind = Labelled(
             codes, [Kind(labels[kind // 2], bool(kind % 2)) for kind in kinds], Kind(names.YES_NO, False)
         )
-        self.series, self.cluster, self.stated_close = (
-            Labelled(declared[name].codes, declared[name].values, "") for name in ("series", "cluster", "closes")
+        self.series, self.cluster = (
+            Labelled(declared[name].codes, declared[name].values, "") for name in ("series", "cluster")
         )
+        self._closes = instants.Moments(declared["closes"], self.calendar)
+        self._closes.move(slice(None), slice(1, None), self.size)
         self.tags = Labelled(declared["tags"].codes, [rows.tags_from(text) for text in declared["tags"].values], ())
 
     def _resolve(self, resolved: Columns, stands: Bools, recorded: Ints) -> None:
-        event, label, known = resolved["event"][stands], resolved["outcome"], resolved["known"]
+        event, label = resolved["event"][stands], resolved["outcome"]
         width = len(label.values) or 1
         pairs, pair = codes_of(self.kind.codes[event] * width + label.codes[stands])
         places = [_place(self.kind.values[code // width].labels, label.values[code % width]) for code in pairs.tolist()]
@@ -136,17 +138,17 @@ class Events:
         self.resolved[event], self.locked[event] = recorded[stands], resolved["seq"][stands]
         self._history = np.zeros(self.size, dtype=bool)
         self._history[event] = resolved["live"][stands] == 0
-        codes = np.full(self.size, len(known.values))
-        codes[event] = known.codes[stands]
-        self._stated_known = Labelled(codes[1:], known.values, "")
+        self._known = instants.Moments(resolved["known"], self.calendar)
+        self._known.move(np.flatnonzero(stands), event, self.size)
 
     def _revise(self, event: Event, owner: int, exists: bool) -> None:
         at, standing = event.number, event.resolution
         self.kind.put(at, Kind(event.outcomes, event.ordered))
         self.tags.put(at, event.tags)
-        stated = (self.series, self.cluster, self.stated_close, self._stated_known)
-        for column, value in zip(stated, (event.series, event.cluster, event.closes, event.known), strict=True):
-            column.put(at, value)
+        self.series.put(at, event.series)
+        self.cluster.put(at, event.cluster)
+        self._closes.put(at, event.closes)
+        self._known.put(at, event.known)
         self.outcome[at] = _place(event.outcomes, standing.outcome if standing else "")
         self.resolved[at], self.locked[at] = event.resolved_at, event.locked
         self._history[at] = standing is not None and not standing.live
@@ -154,15 +156,11 @@ class Events:
         self.counts[at] = (self.counts[at] or exists) and owner == at
 
     def _settle(self) -> None:
-        calendar, closes, known = self.calendar, self.stated_close, self._stated_known
-        close_first = instants.of_stated(closes.values, calendar.first)
-        self.closes = close_first[closes.codes]
-        known_first = instants.of_stated(known.values, calendar.first)
-        self.known = known_first[known.codes]
+        closes, known = self._closes, self._known
+        self.closes, self.known = closes.first, known.first
         self.cutoff: Ints = cutoff.cutoff(self.closes, self.known, self.resolved)
-        day_end = _for_days(closes.values, instants.local_days(close_first, calendar)[1], calendar.last)[closes.codes]
-        known_last = _for_days(known.values, known_first, calendar.last)[known.codes]
-        self.enters: Ints = cutoff.enters_baseline(self._history, day_end, known_last, self.resolved)
+        day_end = np.where(closes.day < NEVER, closes.last, instants.local_days(closes.first, self.calendar)[1])
+        self.enters: Ints = cutoff.enters_baseline(self._history, day_end, known.last, self.resolved)
         self.width = np.array([len(kind.labels) for kind in self.kind.values])[self.kind.codes]
         self.ordered: Bools = np.array([kind.ordered for kind in self.kind.values])[self.kind.codes]
         self.yes_no: Bools = np.array([kind.labels == names.YES_NO for kind in self.kind.values])[self.kind.codes]
@@ -170,18 +168,9 @@ class Events:
     def days(self) -> Ints:
         """The day of each cut-off, counted from 1970. A bare date is its own day, whatever its zone."""
         found = instants.local_days(self.cutoff, self.calendar)[0]
-        for stated, instant in ((self._stated_known, self.known), (self.stated_close, self.closes)):
-            own = _for_days(stated.values, np.full(len(stated.values), NEVER), instants.day_number)[stated.codes]
-            found = np.where((own < NEVER) & (instant == self.cutoff), own, found)
+        for stated in (self._known, self._closes):
+            found = np.where((stated.day < NEVER) & (stated.first == self.cutoff), stated.day, found)
         return found
-
-
-def _for_days(stated: list[str], otherwise: Ints, reading: Callable[[str], int]) -> Ints:
-    found = otherwise.copy()
-    for place, text in enumerate(stated):
-        if times.is_day(text):
-            found[place] = reading(text)
-    return found
 
 
 def _place(labels: tuple[str, ...], outcome: str) -> int:
@@ -204,10 +193,9 @@ class Forecasts:
         codes, self.names = merged(spellings[number] for number in numbers.tolist())
         self.forecaster: Ints = codes[forecaster]
 
-        published: Coded = found["published"]
-        stated = instants.of_stated(published.values, view.calendar.first)
-        stated[stated == NEVER] = cutoff.UNSTATED
-        self.made: Ints = np.where(self.live, writes.recorded(found["seq"])[keep], stated[published.codes[keep]])
+        published = instants.Moments(found["published"], view.calendar).first[keep]
+        published[published == NEVER] = cutoff.UNSTATED
+        self.made: Ints = np.where(self.live, writes.recorded(found["seq"])[keep], published)
         self.late = np.zeros(len(self.seq), dtype=bool)
         timed = np.flatnonzero(self.made != cutoff.UNSTATED)
         on = self.event[timed]

@@ -20,14 +20,18 @@ def _rates(metric: str) -> Floats:
 
 def _evidence(d: Floats, lowest: Floats, steps: Runs, rates: Floats) -> Floats:
     """L_j for each run of steps: a `[7, runs]` table."""
-    found = np.empty((len(rates), len(steps)))
+    found, work = np.zeros((len(rates), len(steps))), np.empty_like(d)
     worst = lowest.min()
     for j, rate in enumerate(rates):
         if worst + 0.9 / rate >= 0:
-            found[j] = steps.sum(np.log(1 + rate * d))
+            np.multiply(d, rate, out=work)
         else:
-            m = np.minimum(lowest + 0.9 / rate, 0)
-            found[j] = rate * steps.sum(m) + steps.sum(np.log(1 + rate * (d - m)))
+            m = np.minimum(lowest + 0.9 / rate, 0, out=work)
+            found[j] = rate * steps.sum(m)
+            np.subtract(d, m, out=work)
+            work *= rate
+        work += 1
+        found[j] += steps.sum(np.log(work, out=work))
     return found
 
 

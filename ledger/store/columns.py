@@ -4,21 +4,28 @@ The database joins each column of a chunk into one string, which is several time
 than a Python object per cell. No stored name, label, time or number holds a line break.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from numpy.lib.stride_tricks import sliding_window_view
 from sqlalchemy import Boolean, Column, Integer, Table, Text, bindparam, cast, func, select
 
+from ledger.core.times import NEVER
 from ledger.scoring.arrays import Floats, Ints
 from ledger.store import rows
 from ledger.store.backend import Rows, Session
 from ledger.store.models import CHANGES, EVENTS, FORECASTS, RESOLUTIONS, WRITES
 from ledger.store.view import CHUNK, View
+
+_LAST_EVENT = select(EVENTS.c.id).where(EVENTS.c.seq <= bindparam("size")).order_by(EVENTS.c.seq.desc()).limit(1)
+_INSTANT_WIDTH = len("2027-01-09T15:00:00.000000")
+_INSTANT = re.compile(f"^.{{{_INSTANT_WIDTH}}}Z$", re.MULTILINE)
 
 
 class Coded(NamedTuple):
@@ -36,8 +43,15 @@ class Ragged(NamedTuple):
     flat: Floats
 
 
+class Stated(NamedTuple):
+    """A column of stated times: `instants` where they are that, and NEVER where `others` holds a date or nothing."""
+
+    instants: Ints
+    others: Coded
+
+
 Columns = dict[str, Any]
-"""By name: an array of integers, a Coded or a Ragged."""
+"""By name: an array of integers, a Coded, a Ragged or a Stated."""
 
 
 def writes(view: View) -> Columns:
@@ -47,7 +61,10 @@ def writes(view: View) -> Columns:
 
 def events(view: View) -> Columns:
     """Events as declared, without names and titles."""
-    return _entries(view, EVENTS, "id", "outcomes", "ordered", "closes", "series", "cluster", "tags")
+    last = view.session.rows(_LAST_EVENT, size=view.head.size)
+    wanted = ("seq", "outcomes", "ordered", "closes", "series", "cluster", "tags")
+    with rows.decoding(view.name):
+        return _read(view, EVENTS.c.id, min(last[0][0], view.head.size) if last else 0, wanted)
 
 
 def forecasts(view: View) -> Columns:
@@ -94,7 +111,7 @@ def _read(view: View, order: Column[int], last: int, wanted: Sequence[str]) -> C
     with rows.decoding(view.name):
         found: Columns = {}
         for place, column in enumerate(columns, 2):
-            parse = _ragged if column.name == "chances" else _coded if isinstance(column.type, Text) else _integers
+            parse = _PARSERS.get(column.name, _coded if isinstance(column.type, Text) else _integers)
             found[column.name] = parse([chunk[place] for chunk in chunks], sizes)
             if len(found[column.name] if parse is _integers else found[column.name][0]) != sum(sizes):
                 raise ValueError(f"a cell of {column} is malformed")
@@ -110,6 +127,8 @@ def _joined(column: Column[Any]) -> Any:
 
 
 def _taken(column: Any, order: Ints) -> Any:
+    if isinstance(column, Stated):
+        return Stated(column.instants[order], _taken(column.others, order))
     if isinstance(column, Coded):
         return Coded(column.codes[order], column.values)
     return (
@@ -141,6 +160,24 @@ def _coded(texts: list[str], sizes: list[int]) -> Coded:
     return Coded(np.concatenate(parts), list(places))
 
 
+def _stated(texts: list[str], sizes: list[int]) -> Stated:
+    instants, others = [np.zeros(0, dtype=np.int64)], []
+    for text, n in zip(texts, sizes, strict=True):
+        found = np.full(n, NEVER)
+        if "Z" in text:
+            data = np.frombuffer(text.encode() + b"\n", dtype=np.uint8)
+            ends = np.flatnonzero(data == ord("\n"))
+            exact = (np.diff(ends, prepend=-1) == _INSTANT_WIDTH + 2) & (data[ends - 1] == ord("Z"))
+            cells = (
+                sliding_window_view(data, _INSTANT_WIDTH)[ends[exact] - 1 - _INSTANT_WIDTH] if exact.any() else data[:0]
+            )
+            found[exact] = cells.view(f"S{_INSTANT_WIDTH}").ravel().astype("datetime64[us]").view(np.int64)
+            text = "\n" * (n - 1) if exact.all() else _INSTANT.sub("", text)
+        instants.append(found)
+        others.append(text)
+    return Stated(np.concatenate(instants), _coded(others, sizes))
+
+
 def _ragged(texts: list[str], sizes: list[int]) -> Ragged:
     widths, flat = [np.zeros(0, dtype=np.int64)], [np.zeros(0)]
     for text in texts:
@@ -151,3 +188,9 @@ def _ragged(texts: list[str], sizes: list[int]) -> Ragged:
         flat.append(np.array(orjson.loads(b"[%b]" % data[:-1].replace(b"\n", b",")), dtype=np.float64))
     width = np.concatenate(widths)
     return Ragged(np.cumsum(width) - width, width, np.concatenate(flat))
+
+
+_PARSERS: dict[str, Callable[[list[str], list[int]], Any]] = {
+    "chances": _ragged,
+    **dict.fromkeys(("closes", "known", "published"), _stated),
+}
