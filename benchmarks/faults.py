@@ -16,7 +16,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from databases import scratch_database
-
 from ledger import Ledger
 
 WORKER = Path(__file__).with_name("fault_worker.py")

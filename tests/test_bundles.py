@@ -36,6 +36,7 @@ def test_a_bundle_verifies_and_reports_without_the_ledger(record, cli, name):
     assert (reader.json("report"), reader("checkpoint").stdout) == (report, checkpoint)
     assert "typist" in reader("show shown").stdout
     reader("add new 0.5", INVALID)
+    reader("export --format json", INVALID)
 
 
 def test_private_notes_are_left_out_unless_asked_for(record):

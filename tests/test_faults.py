@@ -125,7 +125,8 @@ def test_a_read_only_file():
         Path(folder).chmod(0o755)
         # Root may write anything, so it first loads what the commands need and then becomes nobody.
         as_nobody = (
-            "import os, ledger.render.receipts, ledger.render.terminal; from ledger import Ledger; Ledger('scratch.db').add('a', 0.5)\n"
+            "import os, ledger.render.receipts, ledger.render.terminal\n"
+            "from ledger import Ledger; Ledger('scratch.db').add('a', 0.5)\n"
             "if not os.getuid(): os.setuid(65534)"
         )
         refused = run_after(as_nobody, "--db", db, "add", "b", "0.5")

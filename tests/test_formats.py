@@ -49,15 +49,16 @@ def zipped(**members):
 
 FORMS = {
     "clean": CLEAN.encode(),
-    "semicolons, Windows-1252": "Event;Probability;Closes;Outcome\r\nKöln;0,7;25.03.2024;YES\r\n007;0,2;02.04.2024;No\r\n".encode(
-        "cp1252"
-    ),
-    "tabs, UTF-16": "event\tprobability\tcloses\toutcome\nKöln\t70%\t25 Mar 2024\t1\n007\t20%\t2-Apr-24\t0\n".encode(
+    "semicolons, Windows-1252": (
+        "Event;Probability;Closes;Outcome\r\nKöln;0,7;25.03.2024;YES\r\n007;0,2;02.04.2024;No\r\n"
+    ).encode("cp1252"),
+    "tabs, UTF-16": ("event\tprobability\tcloses\toutcome\nKöln\t70%\t25 Mar 2024\t1\n007\t20%\t2-Apr-24\t0\n").encode(
         "utf-16"
     ),
-    "title and empty rows": "My forecasts, by event\n,,,\n event , probability ,closes,outcome,,\nKöln,.7,3/25/24,TRUE\n,,,\n\n007,2e-1,4/2/24,FALSE,,,\n".encode(
-        "utf-8-sig"
-    ),
+    "title and empty rows": (
+        "My forecasts, by event\n,,,\n event , probability ,closes,outcome,,\n"
+        "Köln,.7,3/25/24,TRUE\n,,,\n\n007,2e-1,4/2/24,FALSE,,,\n"
+    ).encode("utf-8-sig"),
     "old line ends": CLEAN.replace("\n", "\r").encode(),
     "Excel's separator line": ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
     "two files joined": (CLEAN.replace("007,", "event,probability,closes,outcome\n007,") + "late,NA,,N/A\n").encode(),
@@ -124,12 +125,24 @@ def test_percent(ledger):
         ledger.import_(io.BytesIO(workbook(Data=ROWS)), percent=True, history=True)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["€ 1", "≥ 5%?", "→", "🙂"])
+def test_symbols_in_a_short_file(ledger, name, encoding):
+    ledger.import_(io.BytesIO(f"event,probability\n{name},0.17\n".encode(encoding)))
+    assert ledger.show("@1").name == name
+
+
 def test_another_encoding_is_named(ledger):
     data = "event,probability\nСпартак против Динамо в Москве,0.4\nЗенит против Локомотива,0.5\n".encode("cp1251")  # noqa: RUF001
     with pytest.raises(InvalidInput, match="--encoding"):
         ledger.import_(io.BytesIO(data))
     ledger.import_(io.BytesIO(data), encoding="cp1251")
     assert ledger.show("@2").name == "Зенит против Локомотива"
+
+
+def test_a_spreadsheet_error_is_not_an_empty_cell(ledger):
+    with pytest.raises(InvalidInput, match=r"row 3.*#DIV/0!"):
+        ledger.import_(io.BytesIO(workbook(Data=[["event", "probability"], ["a", "#N/A"], ["b", "#DIV/0!"]])))
 
 
 def test_two_sheets_that_fit_need_a_choice(ledger):

@@ -29,7 +29,7 @@ def test_the_summary_accounts_for_everything(ledger):
         1,
     )
     assert found.skipped == {"bad probability": 1, "late": 1, "only a name": 1}
-    assert found.ignored == ("colour",)
+    assert (found.ignored, found.blank) == (("colour",), 1)
     assert [(old.values, new.values) for old, new in found.replaced] == [({"yes": 0.5}, {"yes": 0.25})]
 
 

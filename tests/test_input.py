@@ -29,7 +29,7 @@ def test_a_series_is_a_forecast_and_a_sum_may_miss_by_rounding(ledger):
         ("add e nan", "not a probability"),
         ("add e 1/0", "not a probability"),
         ("add e 1e999", "between 0 and 1"),
-        ("add e 0.٧", "not a probability"),
+        ("add e 0.\u0667", "not a probability"),
         ("add e a=0.5 b=0.48", "add up to 0.98"),
         ("add e a=0.5 A=0.5", "twice"),
         ("add e a=0.5 a=0.5", "twice"),

@@ -36,7 +36,7 @@ def crowd(ledger):
 def hostile(ledger):
     for n in range(3):
         ledger.add(
-            f"{n}{MARKUP}", {MARKUP: 0.5, "_東京": 0.5}, as_=MARKUP, tag={MARKUP: f"{n}{MARKUP}"}, note="private words"
+            f"{n}{MARKUP}", {MARKUP: 0.4, "_東京": 0.6}, as_=MARKUP, tag={MARKUP: f"{n}{MARKUP}"}, note="private words"
         )
     ledger.resolve("@1", MARKUP)
     return ledger.report(by=MARKUP)
@@ -71,8 +71,8 @@ def test_in_a_browser(browser, ledger, make):
         page.goto(file.as_uri())
         assert (requests, errors, page.title()) == ([file.as_uri()], [], MARKUP)
         assert page.locator("script").count() == 0
-        overflowing = "[document.documentElement, ...document.querySelectorAll('.scroll')].filter(e => e.scrollWidth > e.clientWidth).length"
-        assert page.evaluate(overflowing) == 0
+        overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
+        assert page.locator("html, .scroll").evaluate_all(overflowing) == 0
         inks.add(
             page.evaluate("getComputedStyle(document.querySelector('svg text') || document.querySelector('main')).fill")
         )

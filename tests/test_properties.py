@@ -109,7 +109,7 @@ def test_no_sequence_of_commands_gets_a_late_forecast_scored(clock, steps, tick)
         losses = ledger.losses()
         records = [ledger.show(name) for name in ledger.list()["event"]]
         counted = {}
-        for record, forecast in ((record, each) for record in records for each in record.forecasts):
+        for record, forecast in ((event, each) for event in records for each in event.forecasts):
             if forecast.status != "counts" or not record.outcome:
                 continue
             counted[record.name, forecast.basis] = forecast.scores["brier"]

@@ -106,6 +106,7 @@ class Filing(Base):
             write=receipts.written(draft, dry_run=dry_run),
             dry_run=dry_run,
             rows=sum(batch.rows for batch in read),
+            blank=sum(batch.blank for batch in read),
             filtered=sum(batch.filtered for batch in read),
             **{name: outcome.counts[name] for name in counts},
             skipped=dict(outcome.skipped.most_common()),
@@ -126,6 +127,8 @@ class Filing(Base):
         path = output if isinstance(output, str | os.PathLike) else None
         by_name = "json" if path and os.fspath(path).lower().endswith(".json") else "csv"
         format = names.one_of("--format", format or by_name, ("csv", "json"))
+        if format == "json" and self._bundle:
+            raise InvalidInput("A bundle has no JSON export.", "Its entries.jsonl is the whole record already.")
         text = io.StringIO(newline="")
         target = outputs.text_file(path, self._location) if path else nullcontext(output or text)
         with bulk.collector_paused(), self._read_existing(self._store) as view, target as out:

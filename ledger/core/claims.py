@@ -69,6 +69,7 @@ class Batch:
     forecasters: list[str] = field(default_factory=list)
     rows: int = 0
     filtered: int = 0
+    blank: int = 0
     ignored: list[str] = field(default_factory=list)
     passed_over: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

@@ -72,6 +72,11 @@ class Gatherer:
         for place, event in enumerate(events if errors else ()):
             if event in errors:
                 self.cells.refuse(place, errors[event])
+        values = [column.values for column in self.forecasts.columns]
+        if not any(map(all, values)):
+            batch.blank = sum(
+                1 for event, *cells in zip(events, *values, strict=True) if event and values and not any(cells)
+            )
         batch.problems += self.cells.bad.values()
         batch.notes += self.forecasts.notes
         batch.forecasters = list(self.forecasts.spellings.values())

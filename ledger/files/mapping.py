@@ -190,6 +190,8 @@ def recogniser(options: Layout) -> Recognise:
 def _no_event(table: Table) -> InvalidInput:
     if not any(table.header):
         return InvalidInput(f"{table.name} is empty.", "It needs a header row, such as: event,probability,outcome")
+    if "\0" in "".join(table.header):
+        return InvalidInput(f"{table.name} does not read as text.", "For UTF-16 with no byte-order mark, add --encoding utf-16-le.")
     have = set(map(column_key, table.header))
     for name in layout.BUILT_IN:
         if have >= set(map(column_key, layout.load(name).signature)):

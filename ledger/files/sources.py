@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import os
 import sys
 import zlib
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | os.PathLike[str] | IO[bytes] | IO[str] | pd.DataFrame"
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_MOST_CHAOS = {"utf_8": math.inf, "utf_16": math.inf, "cp1252": 0.2}
+"""The encodings that need no option, in order. Almost any bytes are cp1252, so that must also look like text."""
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -65,6 +67,13 @@ def _check_size(name: str, size: int) -> None:
     if size > limits.FILE_BYTES:
         message = f"{name} holds more than the limit of {limits.FILE_BYTES / 1024**3:g} GiB, unpacked."
         raise InvalidInput(message, "Split it, and import the parts one by one.")
+
+
+def _encoding(data: bytes) -> str | None:
+    """The library's own ranking prefers tidy-looking text, and would read a short UTF-8 file with a € as cp1252."""
+    matches = from_bytes(data, cp_isolation=list(_MOST_CHAOS), threshold=math.inf, preemptive_behaviour=False)
+    chaos = {match.encoding: match.chaos for match in matches}
+    return next((name for name, most in _MOST_CHAOS.items() if chaos.get(name, math.inf) < most), None)
 
 
 @contextmanager
@@ -125,23 +134,21 @@ class _Reader:
         return workbooks.read(name, data, self.recognise, self.layout.sheet)
 
     def _text(self, name: str, data: bytes) -> Table:
-        encoding = self.layout.encoding or getattr(from_bytes(data, cp_isolation=_ENCODINGS).best(), "encoding", None)
+        encoding = self.layout.encoding or _encoding(data)
         hint = "If it is text, name its encoding, as in --encoding utf-8 or --encoding cp1251."
         if encoding is None:
             raise InvalidInput(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.", hint)
         try:
-            codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-
-            def text() -> io.TextIOWrapper:
-                return io.TextIOWrapper(io.BytesIO(data), codec, newline="")
-
-            if records.START.match(text().read(4096)):
-                return records.read(name, text().read())
+            codec = "utf-8-sig" if "\ufeff".encode(encoding, "ignore") == codecs.BOM_UTF8 else encoding
         except LookupError:
             raise InvalidInput(f"{names.quoted(encoding)} is not an encoding.", hint) from None
-        except UnicodeError:
-            raise InvalidInput(f"{name} is not text in {encoding}.", hint) from None
+
+        def text() -> io.TextIOWrapper:
+            return io.TextIOWrapper(io.BytesIO(data), codec, newline="")
+
         try:
+            if name.lower().endswith((".json", ".jsonl", ".ndjson")) or records.START.match(text().read(4096)):
+                return records.read(name, text().read())
             return delimited.read(name, text, self.recognise)
         except UnicodeError:
             raise InvalidInput(f"{name} is not text in {encoding}.", hint) from None

@@ -5,7 +5,7 @@ import re
 from datetime import date, time
 from zipfile import ZipFile
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from ledger.core import limits, names
 from ledger.core.errors import InvalidInput
@@ -30,10 +30,8 @@ def read(name: str, data: bytes, recognise: Recognise, sheet: str | None) -> Tab
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         titles = [title for title in workbook.sheet_names if sheet is None or names.key(title) == names.key(sheet)]
-        sheets = {
-            title: workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
-            for title in titles
-        }
+        sheets = {title: workbook.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
+        cells = {title: each.to_python(skip_empty_area=False, preserve_errors=True) for title, each in sheets.items()}
     except CalamineError as error:
         raise InvalidInput(f"{name} cannot be read as a spreadsheet: {error}.", "Save it as xlsx or CSV.") from None
     if not sheets:
@@ -41,14 +39,14 @@ def read(name: str, data: bytes, recognise: Recognise, sheet: str | None) -> Tab
         raise InvalidInput(message, f"Its sheets are {names.listed(workbook.sheet_names)}.")
     headers = {
         title: find_header(([_text(cell) for cell in row] for row in rows[:HEADER_SEARCH_ROWS]), recognise)
-        for title, rows in sheets.items()
+        for title, rows in cells.items()
     }
     fitting = [title for title, (merit, _) in headers.items() if merit[0] > 1]
     if len(fitting) > 1:
         raise InvalidInput(f"{name} has several sheets that fit: {names.listed(fitting)}.", "Choose one with --sheet.")
     title = max(headers, key=lambda title: headers[title][0])
     above = headers[title][1]
-    header, *rows = sheets[title][above:] or [[]]
+    header, *rows = cells[title][above:] or [[]]
     return Table(
         name, "row", [_text(cell) for cell in header], lambda place: [_text(row[place]) for row in rows],
         range(above + 2, above + 2 + len(rows)), from_workbook=True,
@@ -56,4 +54,6 @@ def read(name: str, data: bytes, recognise: Recognise, sheet: str | None) -> Tab
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
     return cell.isoformat() if isinstance(cell, date | time) else names.cell(cell)

@@ -29,6 +29,7 @@ class Section:
     title: str
     blocks: Sequence[Block] = ()
     charts: Sequence[Chart] = ()
+    folded: Sequence[Block] = ()
 
 
 @cache

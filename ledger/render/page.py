@@ -33,7 +33,9 @@ _SEASON = (
     "The line is skill on all events so far. The band is the range that luck leaves open, wide enough to be checked "
     "every week. Once it is clear of zero, the difference is more than luck."
 )
-_GROUPS = "Each dot is a group's skill, with its 95% interval; the dashed line is the whole record's."
+_GROUPS = (
+    "Each dot is a group's skill, with its 95% interval if it has enough events. The dashed line is overall skill."
+)
 _RELIABILITY = (
     "When chances can be taken at face value, the points lie near the dotted line. The bars are 95% intervals."
 )
@@ -100,18 +102,17 @@ class Page:
 
     def _verdict(self) -> Section:
         blocks: list[Block] = [Text(self.found.headline, "lead")]
+        in_full = [
+            block for each in self.featured for block in (Text(each.title(), "heading"), each.scores(), *each.remarks())
+        ]
+        if len(self.everyone) == 1:
+            blocks += in_full
+        else:
+            blocks.append(skill.headline_scores(self.featured))
         if len(self.everyone) > FEATURED:
-            blocks += skill.overview(self.everyone, 10)
-            blocks.append(
-                Text(f"The scores and charts that follow are for the first {FEATURED} on the leaderboard.", "note")
-            )
-        for entrant in self.featured:
-            blocks += [
-                Text(entrant.title(), "heading"),
-                *([Text(entrant.sentence())] if len(self.everyone) > 1 else []),
-            ]
-            blocks += [entrant.scores(), *entrant.remarks()]
-        return Section("verdict", "", [*blocks, Text(_SKILL, "note"), *account.notes(self.found.about)])
+            blocks.append(Text(f"These are the first {FEATURED} on the leaderboard, which is further down.", "note"))
+        blocks += [Text(_SKILL, "note"), *account.notes(self.found.about)]
+        return Section("verdict", "", blocks, folded=in_full if len(self.everyone) > 1 else ())
 
     def _chart(self, name: str, entrant: Entrant, figure: Figure, title: str, said: str, *tables: Block) -> Chart:
         number = self._numbers[entrant.forecaster, entrant.basis]
@@ -167,6 +168,9 @@ class Page:
 
     def _misses(self, notes: bool) -> Section:
         worst = losses.misses(self.references, self.metric, _MISSES)
+        worst = worst[worst[self.metric] > worst[f"uniform_{self.metric}"]]
+        if worst.empty:
+            return Section("misses", "Worst misses", [Text("No forecast did worse than equal chances would have.")])
         grid = analysis.loss_grid(worst, self.found.about, self.metric, notes=notes)
         said = f"The forecasts that cost most by {METRIC_NAMES[self.metric]}, with the chance given to what happened."
         return Section("misses", "Worst misses", [Text(said), grid])

@@ -80,6 +80,7 @@ def imported(receipt: Imported) -> list[Block]:
         ),
         ("Unchanged", f"{counted(receipt.unchanged, 'forecast')}, {counted(receipt.outcomes_unchanged, 'outcome')}"),
         ("Skipped", skipped),
+        ("No forecast", counted(receipt.blank, "row") if receipt.blank else ""),
         ("Filtered out", counted(receipt.filtered, "row") if receipt.filtered else ""),
         ("Ignored columns", listed(receipt.ignored)),
     ]

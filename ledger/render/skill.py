@@ -20,6 +20,7 @@ from ledger.scoring.spread import SIGNIFICANCE
 IN_FULL = 10
 """With more entrants than this, each gets one line."""
 _ROW_KEY = ["forecaster", "basis", "metric", "against"]
+_SCORE_COLUMNS = ("against", "theirs", "gain", "skill", "95% interval", "verdict"), "wrrrrw"
 _TERMS = "Gain is their score less this one; skill is gain over their score. ± and intervals are 95%."
 
 
@@ -69,14 +70,8 @@ class Entrant:
             on = f" on {counted(row['n'], 'event')}" if row["n"] != self.of("forecasters")[0]["n"] else ""
             if heading != (heading := f"{metric_title(row['metric'])} {numbers.fixed(row['score'])}{on}"):
                 lines.append([heading])
-            lines.append(
-                [
-                    *(reference_name(row["against"]), numbers.fixed(row["reference"])),
-                    *(numbers.give_or_take(row["gain"], row["gain_high"]), numbers.percent(row["skill"])),
-                    *(numbers.span(row["skill_low"], row["skill_high"]), _verdict(row)),
-                ]
-            )
-        return Grid(("against", "theirs", "gain", "skill", "95% interval", "verdict"), "wrrrrw", lines)
+            lines.append(_score_cells(row))
+        return Grid(*_SCORE_COLUMNS, lines)
 
     def remarks(self) -> list[Block]:
         """Updates, and how each comparison's two sides differ."""
@@ -176,16 +171,36 @@ def _verdict(row: Row) -> str:
     return row["verdict"] if isinstance(row["verdict"], str) else ""
 
 
+def _score_cells(row: Row) -> list[str]:
+    return [
+        reference_name(row["against"]),
+        numbers.fixed(row["reference"]),
+        numbers.give_or_take(row["gain"], row["gain_high"]),
+        numbers.percent(row["skill"]),
+        numbers.span(row["skill_low"], row["skill_high"]),
+        _verdict(row),
+    ]
+
+
+def headline_scores(some: Sequence[Entrant]) -> Grid:
+    """For each entrant, the rows that its verdict rests on."""
+    lines = []
+    for each in some:
+        score = f"{METRIC_NAMES[each.main['metric']]} {numbers.fixed(each.main['score'])}"
+        lines += [[f"{each.label}: {score} on {counted(each.main['n'], 'event')}"], *map(_score_cells, each.deciding)]
+    return Grid(*_SCORE_COLUMNS, lines)
+
+
 def entrants(found: Findings) -> list[Entrant]:
     """Everyone with a score."""
     index = _Index(found)
     return [Entrant(found, index, label, rows) for label, rows in labelled(found.scores).items()]
 
 
-def overview(everyone: Sequence[Entrant], most: int) -> list[Block]:
+def _overview(everyone: Sequence[Entrant]) -> list[Block]:
     """One line each, the most skilled first."""
     best = sorted(everyone, key=lambda each: -each.main["skill"] if not math.isnan(each.main["skill"]) else math.inf)[
-        :most
+        :LINES
     ]
     lines: list[Sequence[str]] = []
     for measure in dict.fromkeys(each.measure for each in best):
@@ -214,7 +229,7 @@ def _blocks(found: Findings) -> list[Block]:
     if len(everyone) > IN_FULL:
         return [
             *blocks,
-            *overview(everyone, LINES),
+            *_overview(everyone),
             Text("Choose forecasters with --as for every score and group.", "note"),
         ]
     for entrant in everyone:

@@ -1,7 +1,7 @@
 """A report's answer in plain words."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -15,6 +15,7 @@ from ledger.scoring.verdicts import AHEAD, BASE_RATE, BEHIND, BETTER, ROUNDING, 
 REFERENCE_NAMES = {UNIFORM: "equal chances", FREQUENCY: "past frequency", HINDSIGHT: "hindsight"}
 
 Row = dict[str, Any]
+_BOTH = "both baselines"
 _PHRASES = {
     BETTER: "beats {}",
     WORSE: "is worse than {}",
@@ -55,7 +56,7 @@ def sentence(who: str, rows: Sequence[Row]) -> str:
     """Whether one entrant beats its references."""
     verdicts = {row["against"]: row["verdict"] for row in rows}
     n, on = max(row["n"] for row in rows), METRIC_NAMES[rows[0]["metric"]]
-    every = "both baselines" if verdicts.keys() == {UNIFORM, FREQUENCY} else " and ".join(map(reference_name, verdicts))
+    every = _all_of(verdicts)
     basis = f"({on}, {counted(n, 'event')})"
     known = {verdict for verdict in verdicts.values() if isinstance(verdict, str)}
     if BASE_RATE in known:
@@ -71,10 +72,16 @@ def sentence(who: str, rows: Sequence[Row]) -> str:
     return f"{who} {said} {basis}."
 
 
+def _all_of(references: Collection[str]) -> str:
+    return _BOTH if set(references) == {UNIFORM, FREQUENCY} else " and ".join(map(reference_name, references))
+
+
 def _phrase(verdict: object, whom: str) -> str:
     if not isinstance(verdict, str) or verdict == TOO_FEW:
         return f"cannot yet be judged against {whom}"
-    return _PHRASES.get(verdict, "shows no clear difference from {}").format(whom)
+    if verdict not in _PHRASES:
+        return f"shows no clear difference from {'either baseline' if whom == _BOTH else whom}"
+    return _PHRASES[verdict].format(whom)
 
 
 def overall(decided: dict[str, list[Row]]) -> str:
@@ -83,14 +90,14 @@ def overall(decided: dict[str, list[Row]]) -> str:
         return "Nothing has been scored."
     if len(decided) == 1:
         return sentence(*next(iter(decided.items())))
-    against = list(dict.fromkeys(row["against"] for rows in decided.values() for row in rows))
-    every = "both baselines" if set(against) == {UNIFORM, FREQUENCY} else " and ".join(map(reference_name, against))
+    every = _all_of(dict.fromkeys(row["against"] for rows in decided.values() for row in rows))
     winners = [who for who, rows in decided.items() if all(row["verdict"] == BETTER for row in rows)]
     if not winners:
-        return f"None of the {len(decided):,} forecasters has yet shown that it beats {every}."
+        return f"No forecaster of the {len(decided):,} is yet shown to beat {every}."
     if len(winners) == len(decided):
         return f"{'Both' if len(decided) == 2 else f'All {len(decided):,}'} forecasters beat {every}."
-    return f"Of {len(decided):,} forecasters, {listed(winners, 4)} {'beats' if len(winners) == 1 else 'beat'} {every}."
+    named = " and ".join(winners) if len(winners) == 2 else listed(winners, 4)
+    return f"Of {len(decided):,} forecasters, {named} {'beats' if len(winners) == 1 else 'beat'} {every}."
 
 
 def disagreements(rows: dict[str, list[Row]], same_events: bool) -> Iterator[str]:

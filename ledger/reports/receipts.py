@@ -93,12 +93,16 @@ class Understood:
 
 @dataclass(frozen=True)
 class Imported:
-    """From `import`. `live`, `history` and `unchanged` count forecasts; `skipped` counts rows by reason."""
+    """From `import`. `live`, `history` and `unchanged` count forecasts.
+
+    `filtered`, `blank` (with an empty forecast) and `skipped` (by reason) count rows.
+    """
 
     write: int | None
     dry_run: bool
     rows: int
     filtered: int
+    blank: int
     events: int
     live: int
     history: int

@@ -12,10 +12,10 @@ from ledger.core import names, times
 from ledger.core.cutoff import UNSTATED
 from ledger.reports import frames, grouping, headlines, losses, skill
 from ledger.reports.about import About, about, loss_notes
-from ledger.reports.references import FREQUENCY, References, Rival
+from ledger.reports.references import FREQUENCY, HINDSIGHT, References, Rival
 from ledger.reports.scored import Scored, batches
 from ledger.reports.selection import Rows, Selection
-from ledger.scoring import verdicts
+from ledger.scoring import baselines, verdicts
 from ledger.scoring.arrays import Floats, Ints, Runs, ratio
 
 DIFFERENCES = 5
@@ -66,7 +66,7 @@ def build(selection: Selection, by: Sequence[str], against: Sequence[str]) -> Fi
     account = about(selection, by=list(groups.values), grouped=groups.how, against=against)
     rows = labelled(found.scores)
     decided = {who: headlines.deciding(mine, account.settings["metric"], against) for who, mine in rows.items()}
-    account.notes.extend(_notes(selection, found, rows))
+    account.notes.extend(_notes(selection, found, rows, against))
     forecasters = _forecasters(references, found, against)
     scores = found.scores.merge(
         forecasters[["forecaster", "basis", "accuracy"]], how="left", on=["forecaster", "basis"]
@@ -85,11 +85,21 @@ def labelled(table: pd.DataFrame) -> dict[str, list[headlines.Row]]:
     return {who if lines[who] == 1 else f"{who} ({basis})": mine for (who, basis), mine in rows.items()}
 
 
-def _notes(selection: Selection, found: skill.Skill, rows: dict[str, list[headlines.Row]]) -> list[str]:
+def _notes(
+    selection: Selection, found: skill.Skill, rows: dict[str, list[headlines.Row]], against: Sequence[str]
+) -> list[str]:
     def whose(entrants: set[int]) -> str:
         return names.listed(dict.fromkeys(selection.entrants[entrant].forecaster for entrant in sorted(entrants)), 4)
 
     notes = loss_notes(selection, found.chance)
+    scores = found.scores
+    for name in against if len(selection.all_rows) else ():
+        if name not in set(scores["against"]):
+            why = f"no pool has {baselines.HINDSIGHT_EVENTS} events" if name == HINDSIGHT else "no event is shared"
+            notes.append(f"Nothing is scored against {name}: {why}.")
+    unbounded = scores["gain_low"].notna() & scores["anytime_low"].isna() & (scores["against"] != HINDSIGHT)
+    if (unbounded & (scores["n"] >= verdicts.MIN_EVENTS)).any():
+        notes.append("Where a forecast holds an exact 0, log loss can be no more than ahead so far. --clip lifts that.")
     if found.no_history:
         notes.append(
             f"Past frequency is blank for {whose(found.no_history)}: no outcome was known before any event's cut-off. "

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Table, func, select
 
 from ledger.core import names
-from ledger.core.entries import Seal
+from ledger.core.entries import WITHDRAWN, Seal
 from ledger.store import rows
 from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, RESOLUTIONS, RETRACTIONS, WRITES
 from ledger.store.view import CHUNK, View
@@ -72,14 +72,13 @@ def event_names_from(view: View, start: str, most: int = 200) -> list[str]:
     return [name for name, write in view.session.rows(newest) if write not in view.retracted]
 
 
-def unresolved(view: View) -> list[int]:
-    """Events with no resolution that stands as the last word, give or take those joined to another."""
-    settled = select(RESOLUTIONS.c.seq).where(
-        RESOLUTIONS.c.event == EVENTS.c.id, RESOLUTIONS.c.write.not_in(select(RETRACTIONS.c.target))
-    )
-    withdrawn = select(RESOLUTIONS.c.event).where(RESOLUTIONS.c.outcome == "")
-    found = view.session.rows(select(EVENTS.c.id).where(~settled.exists())) + view.session.rows(withdrawn)
-    return [number for (number,) in found]
+def unresolved(view: View, most: int = 20_000) -> list[int]:
+    """The newest events with no resolution that stands, and all that ever had one withdrawn."""
+    stands = RESOLUTIONS.c.write.not_in(select(RETRACTIONS.c.target))
+    settled = select(RESOLUTIONS.c.seq).where(RESOLUTIONS.c.event == EVENTS.c.id, stands).exists()
+    never = select(EVENTS.c.id).where(~settled).order_by(EVENTS.c.id.desc()).limit(most)
+    withdrawn = select(RESOLUTIONS.c.event).where(RESOLUTIONS.c.outcome == WITHDRAWN)
+    return [number for statement in (never, withdrawn) for (number,) in view.session.rows(statement)]
 
 
 def forecaster_names(view: View) -> dict[int, str]:
