@@ -4,6 +4,7 @@ Usage: python benchmarks/faults.py [POSTGRES_URL]
 """
 
 import json
+import logging
 import random
 import sqlite3
 import subprocess
@@ -132,6 +133,7 @@ def kills(new_ledger, count, seed=1):
 
 
 def main(url=None):
+    logging.disable()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         makers = {"SQLite": lambda: folder / f"{uuid.uuid4().hex}.db"}

@@ -117,7 +117,13 @@ def false_verdicts(kind, metric, repeats, seed=2):
     return ours.mean(), theirs.mean()
 
 
-GROUPINGS = {"5 × 4": [4] * 5, "10 × 38": [38] * 10, "38 × 10": [10] * 38, "uneven": [5, 10, 20, 50, 100, 400]}
+GROUPINGS = {
+    "5 × 4": [4] * 5,
+    "10 × 38": [38] * 10,
+    "38 × 10": [10] * 38,
+    "5 × 200": [200] * 5,
+    "uneven": [5, 10, 20, 50, 100, 400],
+}
 
 
 def false_differences(kind, sizes, repeats, seed=3):

@@ -13,6 +13,8 @@ from ledger.core.book import Book, Event
 from ledger.core.draft import Draft
 from ledger.core.errors import DamagedLedger, InvalidInput, LedgerError
 from ledger.core.feedback import Feedback
+from ledger.core.given import as_text
+from ledger.core.words import quoted
 from ledger.store import location, lookups
 from ledger.store.store import Plan, Store
 from ledger.store.view import View
@@ -112,7 +114,7 @@ class Base:
     def _who(self, as_: str | None) -> str:
         given = self._forecaster or os.environ.get("LEDGER_FORECASTER") if as_ is None else as_
         if given or as_ is not None:
-            return names.cell(given)
+            return as_text(given)
         try:
             return getpass.getuser()
         except (KeyError, OSError):
@@ -120,7 +122,7 @@ class Base:
 
     def _event(self, view: View, name: str, *more: str) -> tuple[Book, Event]:
         """An event that must exist, in a book that also holds any others named."""
-        wanted = [names.required(names.cell(each), "event name") for each in (name, *more)]
+        wanted = [names.required(as_text(each), "event name") for each in (name, *more)]
         book = view.book(view.numbers(wanted))
         found = [book.find(each) or self._unknown(view, each) for each in wanted]
         return book, found[0]
@@ -130,4 +132,4 @@ class Base:
 
         otherwise = "`ledger list` shows the events." if view.exists else f"There is no ledger at {self._location} yet."
         hint = suggestions.did_you_mean(name, lookups.all_event_names(view), otherwise)
-        raise InvalidInput(f"The ledger has no event {names.quoted(name)}.", hint)
+        raise InvalidInput(f"The ledger has no event {quoted(name)}.", hint)

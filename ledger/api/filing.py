@@ -9,15 +9,16 @@ from itertools import islice
 from typing import IO, TYPE_CHECKING
 
 from ledger.api.base import Base, FilePath
-from ledger.core import bulk, names, outputs
+from ledger.core import bulk, outputs
 from ledger.core.book import Book
 from ledger.core.claims import Batch
 from ledger.core.draft import Draft
 from ledger.core.entries import Header, Retraction
 from ledger.core.errors import InvalidInput
-from ledger.core.names import Pairs
+from ledger.core.given import Pairs, one_of
 from ledger.core.times import Calendar
 from ledger.core.timetext import When
+from ledger.core.words import listed
 from ledger.reports import receipts
 from ledger.reports.receipts import Entered, Imported, Understood
 from ledger.store import lookups, replay
@@ -98,7 +99,7 @@ class Filing(Base):
             outcome = importer.run(read, lambda done: self._feedback.progress("Checking", done, len(claims)))
             return draft, (outcome, _namesakes(view, draft, outcome))
 
-        source = names.listed((batch.source for batch in read), 5).replace("\0", "")
+        source = listed((batch.source for batch in read), 5).replace("\0", "")
         draft, (outcome, alike) = self._write(plan, source, dry_run=dry_run)
         counts = ("events", "live", "history", "unchanged", "resolved", "voided", "outcomes_unchanged")
         entered = partial(Entered.of, draft.book)
@@ -126,7 +127,7 @@ class Filing(Base):
 
         path = output if isinstance(output, str | os.PathLike) else None
         by_name = "json" if path and os.fspath(path).lower().endswith(".json") else "csv"
-        format = names.one_of("--format", format or by_name, ("csv", "json"))
+        format = one_of("--format", format or by_name, ("csv", "json"))
         if format == "json" and self._bundle:
             raise InvalidInput("A bundle has no JSON export.", "Its entries.jsonl is the whole record already.")
         text = io.StringIO(newline="")

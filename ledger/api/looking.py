@@ -35,15 +35,15 @@ class Looking(Base):
             kinds = ["events", "forecasts", "resolutions", "changes"]
             rows = [
                 (
-                    *(each.seal.write.number, view.calendar.local(each.seal.write.recorded), each.seal.write.command),
+                    each.seal.write.number,
+                    view.calendar.local(each.seal.write.recorded),
+                    each.seal.write.command,
                     *(each.counts.get(kind, 0) for kind in kinds),
-                    *(
-                        each.first_event,
-                        each.seal.source,
-                        each.reason,
-                        each.retracts,
-                        each.seal.write.number in view.retracted,
-                    ),
+                    each.first_event,
+                    each.seal.source,
+                    each.reason,
+                    each.retracts,
+                    each.seal.write.number in view.retracted,
                 )
                 for each in summaries
             ]

@@ -11,8 +11,10 @@ from ledger.core.claims import Details
 from ledger.core.draft import Draft
 from ledger.core.entries import METRICS, Change, Declaration, Header, Retraction, Stamp
 from ledger.core.errors import InvalidInput
-from ledger.core.names import VOID, YES_NO, Pairs, quoted
+from ledger.core.given import Pairs, as_text, one_of, read_tags
+from ledger.core.names import VOID, YES_NO
 from ledger.core.timetext import When
+from ledger.core.words import quoted
 from ledger.reports import receipts
 from ledger.reports.receipts import Added, Created, Entered, Retracted, Updated
 from ledger.store import location
@@ -26,7 +28,7 @@ class Recording(Base):
     def init(self, *, tz: str | None = None, metric: str | None = None) -> Created:
         """Create the ledger, by default as `ledger.db` in this folder, with its time zone and primary metric."""
         if metric is not None:
-            names.one_of("--metric", metric, METRICS)
+            one_of("--metric", metric, METRICS)
         if self._named is None:
             self.close()
             self._location = self._named = Path.cwd() / location.FILE_NAME
@@ -54,9 +56,9 @@ class Recording(Base):
         note: str | None = None,
     ) -> Added:
         """Record a live forecast: the chance of yes, a chance for each outcome, or decimal odds."""
-        name, who = names.required(names.cell(event), "event name"), names.forecaster(self._who(as_))
+        name, who = names.required(as_text(event), "event name"), names.forecaster(self._who(as_))
         labels, values = _values(probability, odds)
-        method = "" if odds is None else names.one_of("--devig", devig, probabilities.DEVIG_METHODS)
+        method = "" if odds is None else one_of("--devig", devig, probabilities.DEVIG_METHODS)
         details, private = _details(ordered, title, series, cluster, tag), names.free_text(note or "", "note")
 
         def plan(view: View) -> tuple[Draft, Added]:
@@ -89,7 +91,7 @@ class Recording(Base):
     ) -> Updated:
         """Record an outcome, known `at` a time or else now. Changing one takes `correct` and a reason."""
         label, private, why = (
-            names.required(names.cell(outcome), "outcome"),
+            names.required(as_text(outcome), "outcome"),
             names.free_text(note or "", "note"),
             _reason(reason),
         )
@@ -140,7 +142,7 @@ class Recording(Base):
 
         def change(draft: Draft, held: Event) -> None:
             if same_as:
-                held = commands.join(draft, names.cell(event), names.cell(same_as), why)
+                held = commands.join(draft, as_text(event), as_text(same_as), why)
             stated = details._replace(closes=draft.times.typed(closes, draft.write.recorded, ahead=True))
             commands.amend(draft, held, stated, why, cleared)
 
@@ -195,9 +197,9 @@ def _values(probability: float | str | Values | None, odds: Values | None) -> tu
     if not hasattr(given, "items"):
         if odds is not None:
             raise InvalidInput("Odds need a price for each outcome.", "Write yes=1.8 no=2.1.")
-        return YES_NO, read(names.cell(given))
-    labels = tuple(names.required(names.cell(label), "outcome label") for label, _ in given.items())
-    values = ",".join(read(names.cell(value)) for _, value in given.items())
+        return YES_NO, read(as_text(given))
+    labels = tuple(names.required(as_text(label), "outcome label") for label, _ in given.items())
+    values = ",".join(read(as_text(value)) for _, value in given.items())
     if len(labels) == 1 and names.truth(labels[0]) and odds is None:
         return YES_NO, values
     names.outcomes(labels)
@@ -206,9 +208,9 @@ def _values(probability: float | str | Values | None, odds: Values | None) -> tu
 
 def _details(ordered: bool, title: str | None, series: str | None, cluster: str | None, tag: Pairs) -> Details:
     title, series, cluster = (
-        names.tidy(names.cell(v), what) for v, what in ((title, "title"), (series, "series"), (cluster, "cluster"))
+        names.tidy(as_text(v), what) for v, what in ((title, "title"), (series, "series"), (cluster, "cluster"))
     )
-    return Details(bool(ordered), title, "", series, cluster, names.tags(tag))
+    return Details(bool(ordered), title, "", series, cluster, read_tags(tag))
 
 
 def _reason(reason: str | None, *, needed: bool = False) -> str:

@@ -11,7 +11,9 @@ from ledger.api.looking import checked_limit
 from ledger.core import bulk, names, probabilities
 from ledger.core.entries import METRICS
 from ledger.core.errors import InvalidInput
+from ledger.core.given import as_text, one_of
 from ledger.core.timetext import TimeReader
+from ledger.core.words import quoted
 from ledger.reports.choice import Choice, Names, Options, several
 
 if TYPE_CHECKING:
@@ -73,11 +75,9 @@ class Reporting(Base):
         """Whether skill reaches a minimum, such as 0.05 or "5%". It fails if nothing was scored."""
         from ledger.reports import check, losses
 
-        minimum, _ = probabilities.number(names.cell(min_skill)) or (math.nan, "")
+        minimum, _ = probabilities.number(as_text(min_skill)) or (math.nan, "")
         if not minimum <= 1:
-            raise InvalidInput(
-                f"{names.quoted(min_skill)} is not a skill, which is at most 1.", "Write it like 0.05 or 5%."
-            )
+            raise InvalidInput(f"{quoted(min_skill)} is not a skill, which is at most 1.", "Write it like 0.05 or 5%.")
         found = self.report(against=against, **options)
         return check.check(found, losses.usable_metric(found.references.selection, _metric(metric)), minimum)
 
@@ -125,13 +125,13 @@ class Reporting(Base):
         from ledger.api.results import Accuracy
         from ledger.reports import about, accuracy
 
-        cut = float(probabilities.probability(names.cell(threshold)))
+        cut = float(probabilities.probability(as_text(threshold)))
         selection = self._select(options)
         return Accuracy(about.about(selection, threshold=cut), *accuracy.tables(selection, cut))
 
 
 def _metric(metric: str | None) -> str | None:
-    return metric and str(names.one_of("--metric", metric, METRICS))
+    return metric and str(one_of("--metric", metric, METRICS))
 
 
 def _accounted(table: "pd.DataFrame", selection: "Selection", metric: str) -> "pd.DataFrame":

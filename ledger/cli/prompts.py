@@ -8,6 +8,7 @@ from ledger.api import Ledger
 from ledger.cli import console
 from ledger.core import names, times
 from ledger.core.errors import InvalidInput
+from ledger.core.words import listed, quoted
 from ledger.render import events, numbers
 from ledger.render.blocks import LINES, Text, visible
 from ledger.reports.events import COUNTS, EventRecord
@@ -22,7 +23,7 @@ def may_resolve(ledger: Ledger, event: str) -> bool:
     record = ledger.show(event)
     if record.state != "open" or record.closes is None:
         return True
-    question = f"{names.quoted(record.name)} does not close until {times.show(record.closes)}. Resolve it now?"
+    question = f"{quoted(record.name)} does not close until {times.show(record.closes)}. Resolve it now?"
     if click.confirm(visible(question)):
         return True
     click.echo("Nothing was written.", err=True)
@@ -49,9 +50,7 @@ def ask_one(ledger: Ledger, event: str, yes: bool, options: dict[str, Any]) -> N
     """Ask for one event's outcome."""
     record = ledger.show(event)
     if not console.interactive():
-        raise InvalidInput(
-            f"No outcome is given for {names.quoted(record.name)}.", f"Add one of: {names.listed(record.outcomes)}."
-        )
+        raise InvalidInput(f"No outcome is given for {quoted(record.name)}.", f"Add one of: {listed(record.outcomes)}.")
     if yes or may_resolve(ledger, event):
         _ask(ledger, record, "", options)
 
@@ -67,7 +66,7 @@ def _ask(ledger: Ledger, record: EventRecord, place: str, options: dict[str, Any
     click.echo()
     console.show([Text(f"{place}{record.handle} {record.name}", "heading"), *(Text(line) for line in about if line)])
     while True:
-        question = f"Outcome ({names.listed(record.outcomes)}), or skip, void, quit"
+        question = f"Outcome ({listed(record.outcomes)}), or skip, void, quit"
         answer = click.prompt(visible(question), default="", show_default=False).strip()
         action = next((each for each in _ACTIONS if each.startswith(answer.lower())), None)
         try:

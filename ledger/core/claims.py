@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ledger.core import names
 from ledger.core.entries import TAG_FIELD
 from ledger.core.errors import LedgerError
 from ledger.core.names import Tags
+from ledger.core.words import quoted
 
 
 class Details(NamedTuple):
@@ -79,5 +79,5 @@ class Batch:
 
     def place(self, problem: Problem) -> str:
         """Where a problem is, for a message."""
-        column = f", column {names.quoted(problem.column)}" if problem.column else ""
+        column = f", column {quoted(problem.column)}" if problem.column else ""
         return f"{self.source} {self.unit} {problem.row}{column}"

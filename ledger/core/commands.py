@@ -8,7 +8,8 @@ from ledger.core.claims import Details, Offer
 from ledger.core.draft import Draft
 from ledger.core.entries import WITHDRAWN, Forecast
 from ledger.core.errors import InvalidInput
-from ledger.core.names import VOID, listed, quoted
+from ledger.core.names import VOID
+from ledger.core.words import listed, quoted
 
 
 def add(draft: Draft, name: str, offer: Offer, details: Details) -> tuple[Event, Forecast, Forecast | None]:

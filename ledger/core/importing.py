@@ -11,7 +11,9 @@ from ledger.core.claims import Batch, Claim, Offer, Problem
 from ledger.core.draft import Draft
 from ledger.core.entries import Change, Declaration, Forecast, Resolution
 from ledger.core.errors import InvalidInput, LedgerError, TooLate
-from ledger.core.names import VOID, YES_NO, counted, listed, quoted
+from ledger.core.names import VOID, YES_NO
+from ledger.core.repeats import Held, repeats
+from ledger.core.words import counted, listed, quoted
 
 PROBLEMS_SHOWN = 8
 _FORECASTER = itemgetter(1)
@@ -187,7 +189,7 @@ class Importer:
         for forecast in event.forecasts:
             held.setdefault(names.key(forecast.forecaster), []).append(forecast)
         offers, several = self._in_order(batch, event, claim.offers)
-        known = {who: _Held(self, event, forecasts, live) for who, forecasts in held.items()}
+        known = {who: Held(self.book, event, forecasts, self.now, live=live) for who, forecasts in held.items()}
         add, spellings, outcomes, added = self.draft.forecast, self.spellings, event.outcomes, 0
         for row, forecaster, labels, values, devig, published, note in offers:
             try:
@@ -229,7 +231,7 @@ class Importer:
         kept = []
         for tied in ties.values():
             first = tied[0]
-            other = next((offer for offer in tied[1:] if not _repeats(first, offer)), None)
+            other = next((offer for offer in tied[1:] if not repeats(first, offer)), None)
             if other is None:
                 kept.append(first)
                 self.outcome.counts["unchanged"] += len(tied) - 1
@@ -246,51 +248,6 @@ class Importer:
 
     def _leave(self, event: Event, what: str) -> None:
         self.outcome.left_alone.append(f"{event.name}: {what}")
-
-
-class _Held:
-    """One forecaster's forecasts on one event, as they were before this file."""
-
-    def __init__(self, importer: Importer, event: Event, forecasts: list[Forecast], live: bool) -> None:
-        self.book, self.event, self.forecasts, self.live = importer.book, event, forecasts, live
-        self.shut = not event.is_open(importer.now)
-        self.imported = [held for held in forecasts if held.write.command == "import"][-1:]
-        self.by_time: dict[str, list[Forecast]] = {}
-        for held in forecasts:
-            self.by_time.setdefault(held.published, []).append(held)
-            if held.live:
-                self.by_time.setdefault(times.state(held.write.recorded), []).append(held)
-
-    def has(self, values: str, devig: str, published: str, *, alone: bool) -> bool:
-        """Whether a row repeats one of them.
-
-        A row with a time of its own is a step in a series of updates, and may return to an earlier value.
-        """
-        if published and self._among(self.by_time.get(published, ()), values, devig):
-            return True
-        if self.shut:
-            timed = published and not self.live
-            return self._among(self.by_time.get("", ()) if timed else self.forecasts, values, devig)
-        if published and not alone:
-            return False
-        return self._among(self.imported if alone else self.by_time.get("", ()), values, devig)
-
-    def replaced_by(self, entry: Forecast) -> Forecast | None:
-        """The forecast that was the last of its basis until this one."""
-        last = next((held for held in reversed(self.forecasts) if held.live == entry.live), None)
-        later = last and (not entry.published or entry.live or self.book.made(entry) >= self.book.made(last))
-        return last if later else None
-
-    def _among(self, forecasts: Sequence[Forecast], values: str, devig: str) -> bool:
-        return any(
-            held.devig == devig and probabilities.same(self.book.values(self.event, held), values) for held in forecasts
-        )
-
-
-def _repeats(first: Offer, other: Offer) -> bool:
-    if first[4] != other[4] or names.arrangement(other[2], first[2]) is None:
-        return False
-    return probabilities.same(first[3], probabilities.arranged(other[3], other[2], first[2]))
 
 
 def _refusal(failures: list[tuple[Batch, Problem]]) -> LedgerError:

@@ -1,15 +1,12 @@
 """Names, labels and tags: how they are tidied and when two are the same."""
 
-import csv
-import io
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 
 from ledger.core import limits
 from ledger.core.errors import InvalidInput
+from ledger.core.words import listed, quoted
 
 YES_NO = ("yes", "no")
 VOID = "void"
@@ -17,8 +14,6 @@ BASELINES = ("uniform", "frequency", "hindsight")
 PERIODS = ("year", "month", "week")
 
 Tags = tuple[tuple[str, str], ...]
-Pairs = Mapping[str, object] | Sequence[str] | None
-"""An option that holds keys and values: a mapping, or `KEY=VALUE` words."""
 
 _TRUTH = dict.fromkeys(("yes", "y", "1", "true"), True) | dict.fromkeys(("no", "n", "0", "false"), False)
 _MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "nat", "-")
@@ -33,30 +28,6 @@ def key(name: str) -> str:
     if name.isascii():
         return " ".join(name.lower().split())
     return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).split())
-
-
-def quoted(text: object) -> str:
-    """Users' text as it appears in a message."""
-    text = str(text)
-    return f'"{text}"' if len(text) <= 120 else f'"{text[:117]}..."'
-
-
-def listed(words: Iterable[object], most: int = 12) -> str:
-    """A list for a message, cut short if it is long."""
-    found = [str(word) for word in words]
-    return ", ".join(found[:most]) + (f" and {len(found) - most:,} more" if len(found) > most else "")
-
-
-def one_of(option: str, value: Any, allowed: Sequence[str | None]) -> Any:
-    """A value that must be among a few."""
-    if value not in allowed:
-        raise InvalidInput(f"{quoted(value)} is not a value for {option}.", f"Use {listed(filter(None, allowed))}.")
-    return value
-
-
-def counted(n: int, noun: str, plural: str = "") -> str:
-    """A number with its noun."""
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
 
 def free_text(text: str, what: str, limit: int = limits.TEXT_LENGTH) -> str:
@@ -161,49 +132,3 @@ def arrangement(given: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[int, .
     if None in places or not len(places) == len(given) == len(wanted):
         return None
     return tuple(places[place] for place in range(len(wanted)))
-
-
-def split_list(text: str) -> tuple[str, ...]:
-    """The items of `a, b, "c, d"`."""
-    return tuple(item.strip() for item in next(csv.reader([" ".join(text.split())], skipinitialspace=True), []))
-
-
-def join_list(items: Sequence[str]) -> str:
-    """The text that `split_list` reads back as `items`."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="").writerow(items)
-    return text.getvalue()
-
-
-def pairs(given: Pairs, option: str, default: str | None = None) -> list[tuple[str, str]]:
-    """Keys with their values, from a mapping or from `KEY=VALUE` words. A bare word takes `default`, if any."""
-    if isinstance(given, Mapping):
-        return [(str(name).strip(), cell(item)) for name, value in given.items() for item in _several(value)]
-    found = []
-    for word in _several(given or ()):
-        name, equals, value = str(word).partition("=")
-        if not name.strip() or (not equals and default is None):
-            raise InvalidInput(f"{quoted(word)} is not a value for {option}.", "Write it as KEY=VALUE.")
-        found.append((name.strip(), value.strip() if equals else default or ""))
-    return found
-
-
-def tags(given: Pairs) -> Tags:
-    """Tags as they are stored. A bare word means `word=yes`."""
-    found: dict[str, tuple[str, str]] = {}
-    for name, value in pairs(given, "--tag", "yes"):
-        tag = (tag_key(name), tidy(value, "tag value"))
-        if key(found.setdefault(key(name), tag)[1]) != key(tag[1]):
-            raise InvalidInput(f"The tag {quoted(name)} is given two values.", "An event has one value for each key.")
-    return tuple(found.values())
-
-
-def cell(value: object) -> str:
-    """A Python value as a person would have typed it."""
-    if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(float(value))
-    return "" if value is None else str(value).strip()
-
-
-def _several(value: object) -> Iterable[object]:
-    return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]

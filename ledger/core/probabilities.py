@@ -10,7 +10,8 @@ from decimal import Decimal
 
 from ledger.core import names
 from ledger.core.errors import InvalidInput
-from ledger.core.names import YES_NO, listed, quoted
+from ledger.core.names import YES_NO
+from ledger.core.words import listed, quoted
 
 DEVIG_METHODS = ("power", "proportional", "shin")
 BOOK_RANGE = (0.85, 2.5)

@@ -7,7 +7,8 @@ from ledger.core import limits, names, probabilities, times
 from ledger.core.book import Book, Event
 from ledger.core.entries import TAG_FIELD, WITHDRAWN, Change, Declaration, EventEntry, Forecast, Resolution, Write
 from ledger.core.errors import InvalidInput, LedgerError, TooLate
-from ledger.core.names import VOID, listed, quoted
+from ledger.core.names import VOID
+from ledger.core.words import listed, quoted
 
 CLOCK_SLACK = 300 * times.SECOND
 FINAL_COMMANDS = ("init", "retract")

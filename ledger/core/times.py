@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
 from ledger.core.errors import InvalidInput
-from ledger.core.names import quoted
+from ledger.core.words import quoted
 
 NEVER = 2**61
 """Later than any instant, with room left for arithmetic in 64 bits."""

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from ledger.core import times
 from ledger.core.errors import InvalidInput
-from ledger.core.names import quoted
+from ledger.core.words import quoted
 
 When = str | date | datetime
 """A time as the Python API takes it."""

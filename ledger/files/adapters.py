@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from ledger.core import names
 from ledger.core.claims import Problem
 from ledger.core.errors import InvalidInput
+from ledger.core.given import as_text, join_list
+from ledger.core.words import quoted
 from ledger.files.table import Table
 
 METACULUS_FILES = ("question_data.csv", "forecast_data.csv")
@@ -136,7 +138,7 @@ def _metaculus_questions(table: Table) -> tuple[dict[str, tuple[dict[str, str], 
         event = {
             "event": f"{title} (#{number})",
             "title": title,
-            "outcomes": names.join_list(options),
+            "outcomes": join_list(options),
             "closes": cells["closed"] or cells["scheduled"],
             "outcome": names.VOID if void else cells["outcome"],
             "known": cells["known"],
@@ -151,7 +153,7 @@ def _literal(text: str) -> list[object]:
     except (ValueError, SyntaxError, MemoryError, RecursionError):
         value = None
     if not isinstance(value, list):
-        raise InvalidInput(f"{names.quoted(text)} is not a list.", "Use the export as it was downloaded.")
+        raise InvalidInput(f"{quoted(text)} is not a list.", "Use the export as it was downloaded.")
     return value
 
 
@@ -162,4 +164,4 @@ def _chances(text: str, options: list[str], outcome: str) -> list[str]:
         raise InvalidInput(f"There are {len(chances)} probabilities for {len(options)} options.", "Check the export.")
     if outcome in options and chances[options.index(outcome)] is None:
         chances[options.index(outcome)], chances[-1] = chances[-1], None
-    return [names.cell(chance or 0) for chance in chances]
+    return [as_text(chance or 0) for chance in chances]

@@ -10,8 +10,9 @@ from operator import eq
 from ledger.core import names, probabilities, times, timetext
 from ledger.core.claims import Problem
 from ledger.core.errors import InvalidInput, LedgerError
-from ledger.core.names import VOID, quoted
+from ledger.core.names import VOID
 from ledger.core.timetext import TimeReader
+from ledger.core.words import quoted
 from ledger.files.layout import Layout
 from ledger.files.mapping import Part, Spec
 from ledger.files.table import Table, unguarded

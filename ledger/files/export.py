@@ -10,6 +10,7 @@ from typing import IO
 from ledger.core import encoding, names, times
 from ledger.core.book import Book, Event
 from ledger.core.entries import Entry, Forecast, Header, Resolution, Seal, Stamp
+from ledger.core.given import join_list
 from ledger.core.names import YES_NO
 from ledger.files.table import guarded
 
@@ -69,38 +70,39 @@ class _Columns:
         self.width = len(values)
         self.priced = bool(priced)
         self.header = [
-            *(
-                "event",
-                "forecaster",
-                *values,
-                *(["devig"] if self.priced else []),
-                "published",
-                "basis",
-                "sequence",
-                "note",
-            ),
-            *("outcome", "closes", "known", "outcomes", "ordered", "title", "series", "cluster"),
+            "event",
+            "forecaster",
+            *values,
+            *(["devig"] if self.priced else []),
+            "published",
+            "basis",
+            "sequence",
+            "note",
+            "outcome",
+            "closes",
+            "known",
+            "outcomes",
+            "ordered",
+            "title",
+            "series",
+            "cluster",
             *(f"tag_{key}" for key in self.tags.values()),
         ]
         self._guarded = cache(guarded)
         self._places = cache(lambda outcomes: [1 + list(self.labels).index(names.key(label)) for label in outcomes])
-        self._listed = cache(lambda outcomes: "" if outcomes == YES_NO else guarded(names.join_list(outcomes)))
+        self._listed = cache(lambda outcomes: "" if outcomes == YES_NO else guarded(join_list(outcomes)))
 
     def rows(self, book: Book, event: Event) -> Iterator[Sequence[object]]:
         forecasts = _scorable(book, event)
         tags = {names.key(key): value for key, value in event.tags}
         name = guarded(event.name)
         about = (
-            *(
-                self._guarded(event.resolution.outcome) if event.resolution else "",
-                event.closes,
-                _known(event, forecasts),
-            ),
-            *(
-                self._listed(event.outcomes) or ("yes,no" if self.labels else ""),
-                "yes" if event.ordered else "",
-                guarded(event.title),
-            ),
+            self._guarded(event.resolution.outcome) if event.resolution else "",
+            event.closes,
+            _known(event, forecasts),
+            self._listed(event.outcomes) or ("yes,no" if self.labels else ""),
+            "yes" if event.ordered else "",
+            guarded(event.title),
             *(self._guarded(text) for text in (event.series, event.cluster, *(tags.get(key, "") for key in self.tags))),
         )
         if not forecasts:

@@ -6,8 +6,9 @@ from datetime import date, time
 import numpy as np
 import pandas as pd
 
-from ledger.core import limits, names
+from ledger.core import limits
 from ledger.core.errors import InvalidInput
+from ledger.core.given import as_text, join_list
 from ledger.files.table import Table
 
 
@@ -46,15 +47,13 @@ def _texts(column: "pd.Series[float]") -> list[str]:
     if isinstance(distinct, pd.DatetimeIndex) and distinct.tz is None and (distinct == distinct.normalize()).all():
         texts = list(distinct.strftime("%Y-%m-%d"))
     elif str(column.dtype).lower() == "float32":
-        texts = [names.cell(float(str(value))) for value in distinct.to_numpy(dtype=np.float32)]
+        texts = [as_text(float(str(value))) for value in distinct.to_numpy(dtype=np.float32)]
     else:
-        texts = [
-            value.isoformat() if isinstance(value, date | time) else names.cell(value) for value in distinct.tolist()
-        ]
+        texts = [value.isoformat() if isinstance(value, date | time) else as_text(value) for value in distinct.tolist()]
     return list(np.array([*texts, ""], dtype=object)[codes])
 
 
 def _hashable(value: object) -> object:
     if isinstance(value, list | np.ndarray):
-        return names.join_list([names.cell(item) for item in value])
+        return join_list([as_text(item) for item in value])
     return str(value) if isinstance(value, dict | set) else value

@@ -1,5 +1,6 @@
 """A table's rows, gathered into one claim per event."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -8,13 +9,16 @@ from itertools import count, repeat
 from ledger.core import names
 from ledger.core.claims import Batch, Claim, Details, Offer
 from ledger.core.errors import InvalidInput, LedgerError
-from ledger.core.names import YES_NO, quoted
+from ledger.core.given import split_list
+from ledger.core.names import YES_NO
+from ledger.core.words import quoted
 from ledger.files import longform, results
 from ledger.files.cells import Cells
 from ledger.files.mapping import Mapping
 from ledger.files.offers import Forecasts
 from ledger.files.table import unguarded
 
+_LIKE_A_FORECAST = re.compile("prob|odds|chance|pred|conf|forecast|value|^p$|^score$", re.IGNORECASE)
 _NO_EVENT = 0
 """The number of rows that are bad or say nothing. Events are numbered from 1, as they first appear."""
 
@@ -36,7 +40,8 @@ class Gatherer:
             hint = "Say where they are, as in --map probability=COLUMN --map outcome=COLUMN."
             if not self.facts and "option" not in single and table.rows:
                 raise InvalidInput(f"{table.name} has no forecast and no outcome. {table.described()}", hint)
-            batch.notes.append(f"{table.name} has no column of forecasts. If it should, use --map probability=COLUMN.")
+            if suspect := next(filter(_LIKE_A_FORECAST.search, batch.ignored), None):
+                batch.notes.append(f"No forecast was read. If {quoted(suspect)} holds one, name it with --map.")
         self.closes = cells.reader.typed(layout.closes, now, ahead=True)
         self.series = names.tidy(layout.series or "", "series")
         self.declared = names.outcomes(layout.outcomes) if layout.outcomes else ()
@@ -174,11 +179,11 @@ class Gatherer:
         options = longform.declared(events, self.options, n) if self.options else repeat((), n)
         outcomes_of = cache(self._outcomes)
         each = zip(first, details, fact("outcomes"), options, fact("outcome"), fact("known"), offers, strict=True)
-        for event, (place, detail, stated, listed, outcome, known, own) in enumerate(each):
+        for event, (place, detail, stated, named, outcome, known, own) in enumerate(each):
             if event == _NO_EVENT or event in errors:
                 continue
             try:
-                declared = outcomes_of(stated, listed, bool(own) and own[0][2] is YES_NO)
+                declared = outcomes_of(stated, named, bool(own) and own[0][2] is YES_NO)
             except LedgerError as error:
                 errors[event] = error
                 continue
@@ -192,7 +197,7 @@ class Gatherer:
         marked = tuple(self.fields.families["outcome"])
         wide = (column.declares for column in self.forecasts.columns if not column.single)
         implied = YES_NO if yes_no else next(wide, marked if len(marked) > 1 else ())
-        found = names.split_list(stated) or self.declared or options or implied
+        found = split_list(stated) or self.declared or options or implied
         return names.outcomes(found) if found else ()
 
     def _tags(self, values: tuple[str, ...]) -> names.Tags:

@@ -11,8 +11,9 @@ from typing import Any
 
 from ledger.core import limits, names
 from ledger.core.errors import InvalidInput, file_errors
-from ledger.core.names import listed, quoted
+from ledger.core.given import one_of, read_pairs, read_tags, split_list
 from ledger.core.probabilities import DEVIG_METHODS
+from ledger.core.words import listed, quoted
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "layouts").glob("*.toml"))}
 
@@ -56,14 +57,12 @@ class Layout:
         """With further options. Those that hold pairs add to the ones here; the others replace them."""
         given = {name: value for name, value in options.items() if value is not None}
         for name in given.keys() & _PAIRED:
-            more = names.tags(given[name]) if name == "tag" else names.pairs(given[name], f"--{name}")
+            more = read_tags(given[name]) if name == "tag" else read_pairs(given[name], f"--{name}")
             replaced = {names.key(key) for key, _ in more} if name != "map" else set()
             given[name] = (*(pair for pair in getattr(self, name) if names.key(pair[0]) not in replaced), *more)
         for name in given.keys() & {"outcomes", "signature"}:
-            given[name] = (
-                names.split_list(given[name]) if isinstance(given[name], str) else tuple(map(str, given[name]))
-            )
-        names.one_of("--devig", given.get("devig"), (None, *DEVIG_METHODS))
+            given[name] = split_list(given[name]) if isinstance(given[name], str) else tuple(map(str, given[name]))
+        one_of("--devig", given.get("devig"), (None, *DEVIG_METHODS))
         return dataclasses.replace(self, **given)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ledger.core import names
 from ledger.core.claims import Offer
+from ledger.core.words import quoted
 
 
 def declared(events: list[int], options: list[str], count: int) -> list[tuple[str, ...]]:
@@ -27,6 +28,6 @@ def joined(
             continue
         values = parts.setdefault((event, forecaster, published, number), (offer, {}))[1]
         if values.setdefault(option, value) != value:
-            clashes[event] = f"chances of {names.quoted(option)}", values[option], value
+            clashes[event] = f"chances of {quoted(option)}", values[option], value
     for (event, *_), ((row, forecaster, _, _, devig, published, note), values) in parts.items():
         yield event, (row, forecaster, tuple(values), ",".join(values.values()), devig, published, note)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ledger.core import names
 from ledger.core.errors import InvalidInput
-from ledger.core.names import listed, quoted
+from ledger.core.given import split_list
+from ledger.core.words import listed, quoted
 from ledger.files import adapters, layout
 from ledger.files.layout import Layout
 from ledger.files.table import Recognise, Table, column_key
@@ -164,7 +165,7 @@ def _spec(table: Table, text: str) -> Spec | None:
             for before, name in zip(pieces[::2], pieces[1::2], strict=False)
         ]
         return Spec(tuple(parts), pieces[-1])
-    wanted = [name for name in names.split_list(text) if name]
+    wanted = [name for name in split_list(text) if name]
     places = [table.find(name[:-1]) if name.endswith("?") else table.require(name) for name in wanted]
     parts = [
         Part(" " if n > 0 else "", place) for n, place in enumerate(place for place in places if place is not None)
@@ -176,7 +177,7 @@ def recogniser(options: Layout) -> Recognise:
     """Tells a header from a title or a row of data."""
     wanted = [*(column for column, _ in options.only), *adapters.HEADERS]
     for _, text in options.map:
-        wanted += [text, *_PLACEHOLDER.findall(text), *names.split_list(text)]
+        wanted += [text, *_PLACEHOLDER.findall(text), *split_list(text)]
     wanted += [column for name in layout.BUILT_IN for column in layout.load(name).signature]
     keys = {column_key(name.removesuffix("?").removesuffix(":text")) for name in wanted} - {""}
 
@@ -191,7 +192,9 @@ def _no_event(table: Table) -> InvalidInput:
     if not any(table.header):
         return InvalidInput(f"{table.name} is empty.", "It needs a header row, such as: event,probability,outcome")
     if "\0" in "".join(table.header):
-        return InvalidInput(f"{table.name} does not read as text.", "For UTF-16 with no byte-order mark, add --encoding utf-16-le.")
+        return InvalidInput(
+            f"{table.name} does not read as text.", "For UTF-16 with no byte-order mark, add --encoding utf-16-le."
+        )
     have = set(map(column_key, table.header))
     for name in layout.BUILT_IN:
         if have >= set(map(column_key, layout.load(name).signature)):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from ledger.core import names
 from ledger.core.claims import Offer
 from ledger.core.errors import InvalidInput
-from ledger.core.names import YES_NO, quoted
+from ledger.core.names import YES_NO
 from ledger.core.probabilities import DEVIG_METHODS
+from ledger.core.words import quoted
 from ledger.files.cells import Cells
 from ledger.files.mapping import Fields, Mapping, Spec
 from ledger.files.table import unguarded

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from ledger.core import names
 from ledger.core.errors import InvalidInput
+from ledger.core.given import as_text, join_list
 from ledger.files.table import Table
 
 START = re.compile(r'\s*(\[\s*[{\]]|\{\s*")')
@@ -52,7 +52,5 @@ def _flat(name: str, number: int, item: Any, prefix: str = "") -> dict[str, str]
         elif isinstance(value, dict):
             found |= _flat(name, number, value, f"{prefix}{_PREFIXES.get(key, key)}_")
         else:
-            found[prefix + key] = (
-                names.join_list(list(map(str, value))) if isinstance(value, list) else names.cell(value)
-            )
+            found[prefix + key] = join_list(list(map(str, value))) if isinstance(value, list) else as_text(value)
     return found

@@ -15,8 +15,9 @@ from zipfile import BadZipFile, ZipFile
 
 from charset_normalizer import from_bytes
 
-from ledger.core import limits, names
+from ledger.core import limits
 from ledger.core.errors import InvalidInput, file_errors
+from ledger.core.words import listed, quoted
 from ledger.files import adapters, delimited, records
 from ledger.files.layout import Layout
 from ledger.files.table import Recognise, Table
@@ -125,7 +126,7 @@ class _Reader:
             return adapters.metaculus(*(self._text(f, archive.read(members[f])) for f in adapters.METACULUS_FILES))
         if len(members) != 1 or self.layout.adapter == "metaculus":
             wanted = " and ".join(adapters.METACULUS_FILES) if self.layout.adapter else "one table"
-            raise InvalidInput(f"{name} should hold {wanted}, but holds: {names.listed(members)}.", "Unpack it first.")
+            raise InvalidInput(f"{name} should hold {wanted}, but holds: {listed(members)}.", "Unpack it first.")
         return self._single(name, archive.read(members.popitem()[1]))
 
     def _workbook(self, name: str, data: bytes) -> Table:
@@ -141,7 +142,7 @@ class _Reader:
         try:
             codec = "utf-8-sig" if "\ufeff".encode(encoding, "ignore") == codecs.BOM_UTF8 else encoding
         except LookupError:
-            raise InvalidInput(f"{names.quoted(encoding)} is not an encoding.", hint) from None
+            raise InvalidInput(f"{quoted(encoding)} is not an encoding.", hint) from None
 
         def text() -> io.TextIOWrapper:
             return io.TextIOWrapper(io.BytesIO(data), codec, newline="")

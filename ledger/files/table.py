@@ -7,6 +7,7 @@ from functools import cache
 from ledger.core import limits, names
 from ledger.core.claims import Problem
 from ledger.core.errors import InvalidInput
+from ledger.core.words import listed, quoted
 
 HEADER_SEARCH_ROWS = 50
 
@@ -48,19 +49,19 @@ class Table:
         if len(places) > 1 and len(exact) == 1:
             return exact[0]
         if any(self.column(place) != self.column(places[0]) for place in places[1:]):
-            raise InvalidInput(f"{self.name} has two columns named {names.quoted(wanted)}.", "Rename or remove one.")
+            raise InvalidInput(f"{self.name} has two columns named {quoted(wanted)}.", "Rename or remove one.")
         return places[0] if places else None
 
     def require(self, wanted: str) -> int:
         """The place of a column that must be there."""
         place = self.find(wanted)
         if place is None:
-            raise InvalidInput(f"{self.name} has no column {names.quoted(wanted)}.", self.described())
+            raise InvalidInput(f"{self.name} has no column {quoted(wanted)}.", self.described())
         return place
 
     def described(self) -> str:
         """Its columns, for a message."""
-        return f"Its columns are: {names.listed(filter(None, self.header), 30)}."
+        return f"Its columns are: {listed(filter(None, self.header), 30)}."
 
     def keeping(self, kept: Sequence[int]) -> "Table":
         """The rows at these places."""

@@ -9,6 +9,8 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from ledger.core import limits, names
 from ledger.core.errors import InvalidInput
+from ledger.core.given import as_text
+from ledger.core.words import listed, quoted
 from ledger.files.table import HEADER_SEARCH_ROWS, Recognise, Table, find_header
 
 _EXTENT = re.compile(rb'<dimension ref="(?:[A-Z]+\d+:)?([A-Z]{1,3})(\d{1,8})"')
@@ -35,15 +37,15 @@ def read(name: str, data: bytes, recognise: Recognise, sheet: str | None) -> Tab
     except CalamineError as error:
         raise InvalidInput(f"{name} cannot be read as a spreadsheet: {error}.", "Save it as xlsx or CSV.") from None
     if not sheets:
-        message = f"{name} has no sheet {names.quoted(sheet)}."
-        raise InvalidInput(message, f"Its sheets are {names.listed(workbook.sheet_names)}.")
+        message = f"{name} has no sheet {quoted(sheet)}."
+        raise InvalidInput(message, f"Its sheets are {listed(workbook.sheet_names)}.")
     headers = {
         title: find_header(([_text(cell) for cell in row] for row in rows[:HEADER_SEARCH_ROWS]), recognise)
         for title, rows in cells.items()
     }
     fitting = [title for title, (merit, _) in headers.items() if merit[0] > 1]
     if len(fitting) > 1:
-        raise InvalidInput(f"{name} has several sheets that fit: {names.listed(fitting)}.", "Choose one with --sheet.")
+        raise InvalidInput(f"{name} has several sheets that fit: {listed(fitting)}.", "Choose one with --sheet.")
     title = max(headers, key=lambda title: headers[title][0])
     above = headers[title][1]
     header, *rows = cells[title][above:] or [[]]
@@ -56,4 +58,4 @@ def read(name: str, data: bytes, recognise: Recognise, sheet: str | None) -> Tab
 def _text(cell: object) -> str:
     if isinstance(cell, CellError):
         return cell.value
-    return cell.isoformat() if isinstance(cell, date | time) else names.cell(cell)
+    return cell.isoformat() if isinstance(cell, date | time) else as_text(cell)

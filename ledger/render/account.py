@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ledger.core.names import counted
+from ledger.core.words import counted
 from ledger.render import numbers
 from ledger.render.blocks import Block, Text
 from ledger.render.document import Document

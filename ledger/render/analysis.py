@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ledger.core.entries import METRIC_NAMES
-from ledger.core.names import counted
+from ledger.core.words import counted
 from ledger.render import account, numbers
 from ledger.render.blocks import LINES, Block, Grid, Text, more
 from ledger.render.document import Document
-from ledger.render.skill import IN_FULL, metric_title
+from ledger.render.entrant import metric_title
+from ledger.render.skill import IN_FULL
 from ledger.reports import calibration as calibrations
 from ledger.reports.about import About
 from ledger.reports.headlines import Row, by_entrant
@@ -37,9 +38,14 @@ def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:
         heading = title
         lines.append(
             (
-                *(str(row["rank"]) * ranked, row["forecaster"], row["basis"], numbers.fixed(row["adjusted"])),
+                str(row["rank"]) * ranked,
+                row["forecaster"],
+                row["basis"],
+                numbers.fixed(row["adjusted"]),
                 numbers.span(row["adjusted_low"], row["adjusted_high"], in_points=False),
-                *(numbers.fixed(row["score"]), f"{row['n']:,}", f"{numbers.fixed(100 * row['answered'], 0)}%"),
+                numbers.fixed(row["score"]),
+                f"{row['n']:,}",
+                f"{numbers.fixed(100 * row['answered'], 0)}%",
             )
         )
     header = ("", "forecaster", "basis", "adjusted", "95% interval", "raw", "n", "answered")
@@ -68,7 +74,9 @@ def loss_grid(table: pd.DataFrame, about: About, metric: str, *, notes: bool) ->
         (
             row["event"] + (f"\nNote: {row['note'][:300]}" if notes and bool(row["note"]) else ""),
             (row["forecaster"] + (f" ({row['basis']})" if mixed else "")) * several,
-            *(row["outcome"], numbers.chance(row["probability"]), numbers.fixed(row.get(metric))),
+            row["outcome"],
+            numbers.chance(row["probability"]),
+            numbers.fixed(row.get(metric)),
         )
         for row in rows
     ]
@@ -113,8 +121,10 @@ def bin_grid(bins: Sequence[Row]) -> Grid:
             lines.append([outcome])
         lines += [
             (
-                *(f"{100 * row['low']:.0f}–{100 * row['high']:.0f}%", f"{row['n']:,}"),
-                *(numbers.percent(row["forecast"]), numbers.percent(row["observed"])),
+                f"{100 * row['low']:.0f}–{100 * row['high']:.0f}%",
+                f"{row['n']:,}",
+                numbers.percent(row["forecast"]),
+                numbers.percent(row["observed"]),
                 numbers.span(row["observed_low"], row["observed_high"]),
                 numbers.bar(row["observed"], row["observed_low"], row["observed_high"], (0, 1), row["forecast"], 26),
             )

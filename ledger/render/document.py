@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ledger.core.errors import InvalidInput
-from ledger.core.names import listed, one_of
+from ledger.core.given import one_of
+from ledger.core.words import listed
 from ledger.render import terminal
 from ledger.render.blocks import Block
 

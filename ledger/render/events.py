@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from ledger.core import times
 from ledger.core.entries import METRIC_NAMES
-from ledger.core.names import YES_NO, counted, listed, quoted
+from ledger.core.names import YES_NO
+from ledger.core.words import counted, listed, quoted
 from ledger.render import account, numbers, receipts
 from ledger.render.blocks import LINES, Block, Grid, Text, more
 from ledger.reports.events import COUNTS, EventRecord, ForecastRecord
@@ -43,7 +44,8 @@ def event(record: EventRecord, limit: int | None = LINES) -> list[Block]:
         blocks.append(Text(account.vouched(stamped, len(live) - stamped)))
     history = [
         (
-            *(str(each.write), times.show(each.recorded)),
+            str(each.write),
+            times.show(each.recorded),
             each.what
             + (" (retracted)" if each.retracted else "")
             + "".join(f"\n{label}: {text}" for label, text in (("Reason", each.reason), ("Note", each.note)) if text),
@@ -112,7 +114,10 @@ def line_grid(lines: Sequence[Line]) -> Grid:
     whose = len({line.forecaster for line in lines} - {None}) > 1
     rows = [
         (
-            *(line.handle, line.event, times.show(line.closes), line.outcome or line.state),
+            line.handle,
+            line.event,
+            times.show(line.closes),
+            line.outcome or line.state,
             (
                 (f"{line.forecaster}: " if whose else "")
                 + _briefly(line.forecast)

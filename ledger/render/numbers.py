@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from ledger.core.names import YES_NO, listed
+from ledger.core.names import YES_NO
+from ledger.core.words import listed
 
 BLANK = "-"
 _WIDE = Context(prec=400)

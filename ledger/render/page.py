@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 from ledger.core import names, times
 from ledger.core.entries import METRIC_NAMES
 from ledger.core.errors import InvalidInput
-from ledger.core.names import counted
+from ledger.core.given import one_of
+from ledger.core.words import counted
 from ledger.proof.checkpoint import Checkpoint
-from ledger.render import account, analysis, charts, html, numbers, skill
+from ledger.render import account, analysis, charts, html, numbers
 from ledger.render.blocks import Block, Grid, Text, more
+from ledger.render.entrant import Entrant, entrants, headline_scores
 from ledger.render.html import Chart, Section
-from ledger.render.skill import Entrant
 from ledger.reports import calibration, listing, losses, ranking, season
 from ledger.reports.headlines import by_entrant
 from ledger.reports.report import Findings
@@ -52,7 +53,7 @@ class Page:
     def __init__(self, found: Findings) -> None:
         self.found, self.references = found, found.references
         self.selection = found.references.selection
-        self.everyone = skill.entrants(found)
+        self.everyone = entrants(found)
         self.metric = losses.usable_metric(self.selection, None)
         self._numbers = {(each.forecaster, each.basis): number for number, each in enumerate(self.selection.entrants)}
 
@@ -70,7 +71,7 @@ class Page:
 
     def figure(self, name: str, forecaster: str | None = None, basis: str | None = None) -> Figure:
         """One of CHARTS, for a forecaster or else the first that is featured."""
-        names.one_of("the chart", name, CHARTS)
+        one_of("the chart", name, CHARTS)
         among = (
             [each for each in self.everyone if names.key(each.forecaster) == names.key(forecaster)]
             if forecaster
@@ -108,7 +109,7 @@ class Page:
         if len(self.everyone) == 1:
             blocks += in_full
         else:
-            blocks.append(skill.headline_scores(self.featured))
+            blocks.append(headline_scores(self.featured))
         if len(self.everyone) > FEATURED:
             blocks.append(Text(f"These are the first {FEATURED} on the leaderboard, which is further down.", "note"))
         blocks += [Text(_SKILL, "note"), *account.notes(self.found.about)]

@@ -1,6 +1,6 @@
 """What `verify` and `bundle` say."""
 
-from ledger.core.names import counted
+from ledger.core.words import counted
 from ledger.proof.audit import Verification
 from ledger.proof.bundle import Bundle
 from ledger.render.account import vouched

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from ledger.core import times
-from ledger.core.names import counted, listed, quoted
+from ledger.core.words import counted, listed, quoted
 from ledger.render import numbers
 from ledger.render.blocks import Block, Grid, Text, more
 from ledger.reports.receipts import Added, Copied, Created, Entered, Imported, Retracted, Stamped, Understood

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ledger.core import cutoff, times
-from ledger.core.names import counted, listed
+from ledger.core.words import counted, listed
 from ledger.reports.selection import Selection
 from ledger.reports.snapshot import OPEN, VOIDED
 from ledger.scoring.arrays import Bools

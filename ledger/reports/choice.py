@@ -7,6 +7,7 @@ from typing import Literal, TypedDict
 
 from ledger.core import names
 from ledger.core.errors import InvalidInput
+from ledger.core.given import Pairs, one_of, read_pairs
 from ledger.core.timetext import TimeReader, When, duration
 
 Names = str | Sequence[str] | None
@@ -16,7 +17,7 @@ class Options(TypedDict, total=False):
     """Which forecasts a report scores, and how."""
 
     as_: Names
-    where: names.Pairs
+    where: Pairs
     since: When | None
     until: When | None
     basis: Literal["live", "history", "merged"] | None
@@ -62,17 +63,17 @@ class Choice:
             raise InvalidInput(f"--clip is {clip}, which is not between 0 and 0.5.", "Try 0.001 or 1e-15.")
         return cls(
             as_=several(options.get("as_")),
-            where=tuple(names.pairs(options.get("where"), "--where", "yes")),
+            where=tuple(read_pairs(options.get("where"), "--where", "yes")),
             since=reader.typed(options.get("since"), now),
             until=reader.typed(options.get("until"), now),
-            basis=names.one_of("--basis", options.get("basis"), (None, "live", "history", "merged")),
+            basis=one_of("--basis", options.get("basis"), (None, "live", "history", "merged")),
             common=bool(options.get("common")),
-            pick=names.one_of("--pick", options.get("pick", "last"), ("last", "first")),
+            pick=one_of("--pick", options.get("pick", "last"), ("last", "first")),
             lead=None if lead is None else duration(lead),
             as_of=reader.typed(options.get("as_of"), now),
             matured=bool(options.get("matured")),
             clip=clip or 0.0,
-            brier_scale=names.one_of("--brier-scale", options.get("brier_scale", "half"), ("half", "sum")),
+            brier_scale=one_of("--brier-scale", options.get("brier_scale", "half"), ("half", "sum")),
         )
 
     def scale(self, metric: str) -> float:

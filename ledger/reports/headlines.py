@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ledger.core.entries import METRIC_NAMES
-from ledger.core.names import counted, listed
+from ledger.core.words import counted, listed
 from ledger.reports.references import FREQUENCY, HINDSIGHT, UNIFORM
 from ledger.scoring.verdicts import AHEAD, BASE_RATE, BEHIND, BETTER, ROUNDING, TOO_FEW, WORSE
 

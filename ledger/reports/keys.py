@@ -9,6 +9,7 @@ import numpy as np
 from ledger.core import names
 from ledger.core.errors import InvalidInput
 from ledger.core.times import NEVER
+from ledger.core.words import listed, quoted
 from ledger.reports import instants
 from ledger.reports.snapshot import Events, merged
 from ledger.scoring.arrays import Ints, codes_of
@@ -50,8 +51,8 @@ def key(events: Events, name: str) -> Key:
         return _key(wanted, codes, values, events)
     if not events.counts.any():
         return Key(name, np.zeros(events.size, dtype=np.int64), [""])
-    known = names.listed([*tags.values(), "series", "cluster", *_PERIODS], 30)
-    raise InvalidInput(f"No event has the tag {names.quoted(name)}.", f"The keys here are: {known}.")
+    known = listed([*tags.values(), "series", "cluster", *_PERIODS], 30)
+    raise InvalidInput(f"No event has the tag {quoted(name)}.", f"The keys here are: {known}.")
 
 
 def _key(name: str, codes: Ints, values: list[str], events: Events) -> Key:

@@ -34,7 +34,11 @@ def leaderboard(selection: Selection, metric: str) -> pd.DataFrame:
     sets[ranked] = 1 + np.argsort(np.argsort(-np.bincount(component), kind="stable"))[component]
     values = (
         *(np.where(ranked, each, np.nan) for each in (fit.adjusted, fit.low, fit.high)),
-        *(score, runs.sizes, runs.sizes / np.count_nonzero(np.bincount(rows.event)), fit.shared, sets),
+        score,
+        runs.sizes,
+        runs.sizes / np.count_nonzero(np.bincount(rows.event)),
+        fit.shared,
+        sets,
     )
     table = frames.table(selection, [{"entrant": runs.keys, **dict(zip(_COLUMNS, values, strict=True))}], _COLUMNS)
     table["set"] = table["set"].astype("Int64").mask(~ranked)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ledger.core import names, times
 from ledger.core.cutoff import UNSTATED
+from ledger.core.words import listed
 from ledger.reports import frames, grouping, headlines, losses, skill
 from ledger.reports.about import About, about, loss_notes
 from ledger.reports.references import FREQUENCY, HINDSIGHT, References, Rival
@@ -89,7 +90,7 @@ def _notes(
     selection: Selection, found: skill.Skill, rows: dict[str, list[headlines.Row]], against: Sequence[str]
 ) -> list[str]:
     def whose(entrants: set[int]) -> str:
-        return names.listed(dict.fromkeys(selection.entrants[entrant].forecaster for entrant in sorted(entrants)), 4)
+        return listed(dict.fromkeys(selection.entrants[entrant].forecaster for entrant in sorted(entrants)), 4)
 
     notes = loss_notes(selection, found.chance)
     scores = found.scores
@@ -172,9 +173,13 @@ def _sides(selection: Selection, rivals: list[Rival]) -> pd.DataFrame:
         runs, theirs = rows.runs, rival.forecast[rows.event]
         live = runs.mean(selection.forecasts.live[theirs])
         values = (
-            *(rival.name, runs.sizes, answered[runs.keys] - runs.sizes, (rival.forecast >= 0).sum() - runs.sizes),
+            rival.name,
+            runs.sizes,
+            answered[runs.keys] - runs.sizes,
+            (rival.forecast >= 0).sum() - runs.sizes,
             frames.texts(["history", "merged", "live"], (live > 0).astype(np.int64) + (live == 1)),
-            *(_median_lead(selection, rows.forecast, runs), _median_lead(selection, theirs, runs)),
+            _median_lead(selection, rows.forecast, runs),
+            _median_lead(selection, theirs, runs),
         )
         pieces.append({"entrant": runs.keys, **dict(zip(_SIDES, values, strict=True))})
     return frames.table(selection, pieces, _SIDES)
@@ -195,8 +200,13 @@ def _differences(selection: Selection, rivals: list[Rival]) -> pd.DataFrame:
         top = top[np.abs(gain[top]) > verdicts.ROUNDING]
         some = Scored(selection, shared.rows[top])
         values = (
-            *(rival.name, selection.event_names(some.rows.event), frames.outcome_labels(selection, some.rows.event)),
-            *(some.chance(), some.chance(rival), metric, gain[top] * selection.choice.scale(metric)),
+            rival.name,
+            selection.event_names(some.rows.event),
+            frames.outcome_labels(selection, some.rows.event),
+            some.chance(),
+            some.chance(rival),
+            metric,
+            gain[top] * selection.choice.scale(metric),
         )
         pieces.append({"entrant": some.rows.entrant, **dict(zip(_DIFFERENCES, values, strict=True))})
     return frames.table(selection, pieces, _DIFFERENCES)

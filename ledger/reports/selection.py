@@ -9,6 +9,7 @@ import numpy as np
 
 from ledger.core import cutoff, names, times
 from ledger.core.errors import InvalidInput
+from ledger.core.words import listed, quoted
 from ledger.reports import instants, keys, picking, suggestions
 from ledger.reports.choice import Choice
 from ledger.reports.snapshot import Snapshot, merged
@@ -72,8 +73,8 @@ class Selection:
         known = self.forecasts.names
         if (code := self._codes.get(names.key(name))) or len(known) == 1:
             return code or 0
-        hint = suggestions.did_you_mean(name, known[1:], f"Its forecasters are {names.listed(known[1:])}.")
-        raise InvalidInput(f"The ledger has no forecaster {names.quoted(name)}.", hint)
+        hint = suggestions.did_you_mean(name, known[1:], f"Its forecasters are {listed(known[1:])}.")
+        raise InvalidInput(f"The ledger has no forecaster {quoted(name)}.", hint)
 
     @cached_property
     def _codes(self) -> dict[str, int]:

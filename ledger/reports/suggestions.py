@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ledger.core import names
+from ledger.core.words import quoted
 
 
 def similar(name: str, known: Sequence[str], most: int = 3) -> list[str]:
@@ -20,4 +21,4 @@ def similar(name: str, known: Sequence[str], most: int = 3) -> list[str]:
 def did_you_mean(name: str, known: Sequence[str], otherwise: str) -> str:
     """A hint for an unknown name."""
     found = similar(name, known)
-    return f"Did you mean {' or '.join(map(names.quoted, found))}?" if found else otherwise
+    return f"Did you mean {' or '.join(map(quoted, found))}?" if found else otherwise

@@ -48,9 +48,9 @@ def spread(contrast: Contrast, clusters: Clusters, found: Estimate, sets: Runs, 
     squares = rows.mean(contrast.mean_dd) - 2 * theta * rows.mean(contrast.mean_dr)
     squares += theta * theta * rows.mean(contrast.mean_rr)
     padding = squares - 2 * u_bar * (rows.mean(contrast.mean_d) - theta * rows.mean(contrast.mean_r)) + u_bar * u_bar
-    # The padding is in whole units, so with clusters it grows by their mean size.
+    # With clusters the padding grows by the root of their mean size, or few large ones would give false calls.
     pooled_variance = over(tested, (g - 1) * variance) / over(tested, g - 1)
-    v = np.maximum(variance + PADDING * padding * (n / g) / (g - 1), sets.each(pooled_variance)) / (
+    v = np.maximum(variance + PADDING * padding * np.sqrt(n / g) / (g - 1), sets.each(pooled_variance)) / (
         n * found.reference**2
     )
     centre = over(tested, skill / v) / over(tested, 1 / v)

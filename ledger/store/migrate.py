@@ -8,7 +8,7 @@ from alembic.script import ScriptDirectory
 
 from ledger.core import packaged
 from ledger.core.errors import StorageError
-from ledger.core.names import quoted
+from ledger.core.words import quoted
 from ledger.store.backend import Session
 from ledger.store.models import REVISION, VERSION_TABLE
 

@@ -10,6 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from ledger.core import names
 from ledger.core.entries import Entry, Seal
 from ledger.core.errors import DamagedLedger
+from ledger.core.words import quoted
 from ledger.store.models import ENTRY_TABLES, FORECASTERS, FORECASTS, STAMPS, WRITES
 from ledger.store.view import CHUNK, View
 
@@ -101,7 +102,7 @@ def side_checks(view: View) -> list[str]:
     except DamagedLedger as error:
         return [error.message]
     return found + [
-        f"The row of the forecaster {names.quoted(name)} was changed."
+        f"The row of the forecaster {quoted(name)} was changed."
         for name, key, in_place in forecasters
         if not isinstance(name, str) or names.key(name) != key or not in_place
     ]

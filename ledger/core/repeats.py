@@ -1,0 +1,54 @@
+"""When an imported forecast is no news."""
+
+from collections.abc import Sequence
+
+from ledger.core import names, probabilities, times
+from ledger.core.book import Book, Event
+from ledger.core.claims import Offer
+from ledger.core.entries import Forecast
+
+
+class Held:
+    """One forecaster's forecasts on one event, as they were before this file."""
+
+    def __init__(self, book: Book, event: Event, forecasts: list[Forecast], now: int, *, live: bool) -> None:
+        self.book, self.event, self.forecasts, self.live = book, event, forecasts, live
+        self.shut = not event.is_open(now)
+        self.imported = [held for held in forecasts if held.write.command == "import"][-1:]
+        self.by_time: dict[str, list[Forecast]] = {}
+        for held in forecasts:
+            self.by_time.setdefault(held.published, []).append(held)
+            if held.live:
+                self.by_time.setdefault(times.state(held.write.recorded), []).append(held)
+
+    def has(self, values: str, devig: str, published: str, *, alone: bool) -> bool:
+        """Whether a row repeats one of them.
+
+        A row with a time of its own is a step in a series of updates, and may return to an earlier value.
+        """
+        if published and self._among(self.by_time.get(published, ()), values, devig):
+            return True
+        if self.shut:
+            timed = published and not self.live
+            return self._among(self.by_time.get("", ()) if timed else self.forecasts, values, devig)
+        if published and not alone:
+            return False
+        return self._among(self.imported if alone else self.by_time.get("", ()), values, devig)
+
+    def replaced_by(self, entry: Forecast) -> Forecast | None:
+        """The forecast that was the last of its basis until this one."""
+        last = next((held for held in reversed(self.forecasts) if held.live == entry.live), None)
+        later = last and (not entry.published or entry.live or self.book.made(entry) >= self.book.made(last))
+        return last if later else None
+
+    def _among(self, forecasts: Sequence[Forecast], values: str, devig: str) -> bool:
+        return any(
+            held.devig == devig and probabilities.same(self.book.values(self.event, held), values) for held in forecasts
+        )
+
+
+def repeats(first: Offer, other: Offer) -> bool:
+    """Whether two rows of one file give the same forecast."""
+    if first[4] != other[4] or names.arrangement(other[2], first[2]) is None:
+        return False
+    return probabilities.same(first[3], probabilities.arranged(other[3], other[2], first[2]))
