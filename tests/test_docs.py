@@ -7,6 +7,7 @@ commands are only parsed. `<!-- clock: TIME -->` sets the ledger's clock.
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import click
@@ -40,6 +41,7 @@ def parse_shell(block):
 def test_examples_and_links(page, clock):
     text, names = page.read_text(), {}
     clock.tick = 0
+    shutil.copytree(ROOT / "fixtures", "fixtures")
     for time, language, file, block in STEP.findall(text):
         if time:
             clock.set(time)
