@@ -257,3 +257,38 @@ def test_check(season, cli, line, exits):
 
 def test_check_fails_on_an_empty_ledger(cli):
     assert "Nothing was scored" in cli("check --as model --against frequency", 1).stdout
+
+
+def test_every_report_leads_with_the_primary_metric(ledger):
+    ledger.init(metric="rps")
+    rows = ("event,probability,p_a,p_b,p_c,outcomes,ordered,outcome", "x,0.99,,,,,,1", 'y,,0.1,0.1,0.8,"a,b,c",yes,a')
+    ledger.import_(sheet(*rows), history=True)
+    assert "RPS" in ledger.report().headline
+    assert not ledger.check(against="uniform").ok
+    assert (list(ledger.misses()["event"]), ledger.misses().attrs["total"]) == (["y"], 1)
+
+
+def test_a_references_zero_is_named_or_counted_as_clipped(ledger):
+    ledger.import_(series([1, 1], careful=[0.5, 0.6], rash=[0, 1]), history=True)
+    assert "rash gave no chance to what happened in e0" in ledger.compare("careful", "rash").notes[0]
+    assert "in 1 forecast" in ledger.compare("careful", "rash", clip=0.01).notes[0]
+    assert np.isnan(brier(ledger.compare("careful", "rash", since="2020-01-02"), "rash")["skill"])
+
+
+def test_common_includes_the_references_and_a_reference_is_not_its_own_entrant(ledger):
+    ledger.import_(series([1, 0, 1], a=[0.5] * 3, b=[0.6, 0.6, np.nan], c=[np.nan, 0.7, 0.7]), history=True)
+    assert set(ledger.report(as_="a", against=["b", "c"], common=True).scores["n"]) == {1}
+    assert "2 to 3 events" in ledger.report(as_="a", against=["b", "uniform"]).headline
+    assert ledger.report(against="b").counts["history"] == 3
+
+
+def test_tags_named_like_columns(ledger):
+    tags = {"tag_n": "x", "tag_tag_n": "y", "tag_verdict": "z"}
+    ledger.import_(series([1], me=[0.5]).assign(**tags), history=True)
+    groups = ledger.report(by=["n", "tag_n", "verdict"]).groups
+    assert list(groups.iloc[0][["tag_tag_n", "tag_n", "tag_verdict", "n"]]) == ["x", "y", "z", 1]
+
+
+def test_equal_chances_throughout_are_not_called_well_calibrated(ledger):
+    ledger.import_(series([1] * 30, me=[0.5] * 30), history=True)
+    assert one(ledger.calibration().tests)["verdict"] == "cannot be tested"

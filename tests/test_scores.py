@@ -210,7 +210,7 @@ def test_confidence_is_named_only_when_the_test_supports_it(ledger):
     ledger.import_(series(y, bold=sharpened(2.5), exact=p, timid=sharpened(0.3)), history=True)
     assert list(ledger.calibration().tests["verdict"]) == [
         "over-confident",
-        "no clear miscalibration",
+        "no clear lean",
         "under-confident",
     ]
 

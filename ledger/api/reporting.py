@@ -27,7 +27,7 @@ _LARGE = 100_000
 
 
 class Reporting(Base):
-    def _select(self, options: Options, beside: Sequence[str] = ()) -> "Selection":
+    def _select(self, options: Options, against: Sequence[str] = ()) -> "Selection":
         from ledger.reports.selection import Selection
         from ledger.reports.snapshot import Snapshot
 
@@ -41,13 +41,12 @@ class Reporting(Base):
                     f"--as-of {view.calendar.show(choice.as_of)} is in the future.", "Give a time that has passed."
                 )
             snapshot = Snapshot(view.at(min(view.calendar.last(choice.as_of), view.now)) if choice.as_of else view)
-        return Selection(snapshot, choice, self._store, beside)
+        return Selection(snapshot, choice, self._store, against)
 
     def report(self, *, by: Names = None, against: Names = None, **options: Unpack[Options]) -> "Report":
         """Scores, gain and skill against baselines or forecasters, with intervals, verdicts, groups and spread."""
         references = several(against) or names.BASELINES[:2]
-        rivals = () if any(names.key(name) in names.BASELINES for name in references) else references
-        selection = self._select(options, rivals)
+        selection = self._select(options, references)
 
         from ledger.api.results import Report
         from ledger.reports import report
@@ -142,5 +141,5 @@ def _accounted(table: "pd.DataFrame", selection: "Selection", metric: str) -> "p
         raise InvalidInput(
             "RPS applies only to ordered events, and none was scored.", "Use --metric brier or log_loss."
         )
-    table.attrs.update(about=about.about(selection, metric=metric), total=len(selection.rows))
+    table.attrs.update(about=about.about(selection, metric=metric), total=table.attrs.get("total", len(table)))
     return table

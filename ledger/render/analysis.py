@@ -105,9 +105,10 @@ def confidence(who: str, test: Row) -> str:
     p_value = "p < 0.001" if test["p_value"] < 0.001 else f"p = {numbers.fixed(test['p_value'], 3)}"
     evidence = f"({counted(test['n'], 'event')}, z = {numbers.fixed(test['z'], 2)}, {p_value})"
     return {
-        calibrations.OVER: f"{who} is over-confident: outcomes were less certain than forecast {evidence}.",
-        calibrations.UNDER: f"{who} is under-confident: outcomes were more certain than forecast {evidence}.",
-        calibrations.UNCLEAR: f"{who} shows no clear miscalibration {evidence}.",
+        calibrations.OVER: f"{who} is over-confident: its favourites won less often than it said {evidence}.",
+        calibrations.UNDER: f"{who} is under-confident: its favourites won more often than it said {evidence}.",
+        calibrations.UNCLEAR: f"{who} shows no clear over- or under-confidence {evidence}.",
+        calibrations.UNTESTABLE: f"{who} gave only equal chances or certainties, so its confidence cannot be tested.",
         verdicts.TOO_FEW: f"{who} has too few independent events to judge calibration ({counted(test['n'], 'event')}).",
     }[test["verdict"]]
 

@@ -67,7 +67,7 @@ class Page:
         if len(self.everyone) <= FEATURED:
             return self.everyone
         places = {key: place for place, key in enumerate(by_entrant(self.leaderboard))}
-        return sorted(self.everyone, key=lambda each: places[each.forecaster, each.basis])[:FEATURED]
+        return sorted(self.everyone, key=lambda each: places.get((each.forecaster, each.basis), len(places)))[:FEATURED]
 
     def figure(self, name: str, forecaster: str | None = None, basis: str | None = None) -> Figure:
         """One of CHARTS, for a forecaster or else the first that is featured."""

@@ -9,7 +9,7 @@ from ledger.core import cutoff, times
 from ledger.core.words import counted, listed
 from ledger.reports.selection import Selection
 from ledger.reports.snapshot import OPEN, VOIDED
-from ledger.scoring.arrays import Bools
+from ledger.scoring.arrays import Bools, Ints
 
 
 @dataclass(frozen=True)
@@ -93,20 +93,18 @@ def _notes(selection: Selection) -> list[str]:
     return notes
 
 
-def loss_notes(selection: Selection, chance: np.ndarray) -> list[str]:
-    """What to know about zeros, given the probability that each selected row put on what happened."""
+def loss_notes(selection: Selection, forecasts: Ints) -> list[str]:
+    """What to know about forecasts that gave the outcome less than the clip, or with no clip, nothing at all."""
     if clip := selection.choice.clip:
-        return [
-            f"--clip {clip:g} raised the outcome's probability in {counted(int((chance < clip).sum()), 'forecast')}."
-        ]
-    zeros = selection.rows[chance == 0]
-    notes = []
-    for entrant, start, n in list(zip(zeros.runs.keys, zeros.runs.starts, zeros.runs.sizes, strict=True))[:10]:
-        named = listed(selection.event_names(zeros.event[start : start + min(n, 5)])) + (
-            f" and {n - 5:,} more" if n > 5 else ""
+        return [f"--clip {clip:g} raised the outcome's probability in {counted(len(forecasts), 'forecast')}."]
+    held, notes = selection.forecasts, []
+    for code in np.unique(held.forecaster[forecasts])[:10].tolist():
+        events = held.event[forecasts[held.forecaster[forecasts] == code]]
+        named = listed(selection.event_names(events[:5])) + (
+            f" and {len(events) - 5:,} more" if events[5:].size else ""
         )
         notes.append(
-            f"{selection.entrants[entrant].forecaster} gave no chance to what happened in {named}, so log loss is "
-            "infinite. Lean on Brier, or floor the chances with --clip."
+            f"{held.names[code]} gave no chance to what happened in {named}, so log loss is infinite. "
+            "Lean on Brier, or floor the chances with --clip."
         )
     return notes

@@ -14,7 +14,7 @@ from ledger.scoring import calibration, spread, verdicts
 from ledger.scoring.arrays import Bools, Floats, Ints
 
 OTHER = "(other)"
-OVER, UNDER, UNCLEAR = "over-confident", "under-confident", "no clear miscalibration"
+OVER, UNDER, UNCLEAR, UNTESTABLE = "over-confident", "under-confident", "no clear lean", "cannot be tested"
 
 _FEW_LABELS = 12
 _REDRAWS, _REDRAWN_ROWS, _ROWS_PER_CALL = (3, 200), 3_000_000, 3_000
@@ -93,5 +93,6 @@ def _test(scored: Scored) -> frames.Piece:
     sums = [calibration.spiegelhalter(part.p, part.outcome, cluster[part.rows.event]) for part in scored.parts]
     z, p_value = calibration.two_sided(*np.sum(sums, axis=0))
     verdict = (OVER if z > 0 else UNDER) if p_value < spread.SIGNIFICANCE else UNCLEAR
+    verdict = UNTESTABLE if np.isnan(z) else verdict
     few = len(scored.rows) < verdicts.MIN_EVENTS or scored.overall.runs.sizes[0] < verdicts.MIN_CLUSTERS
     return {"z": z, "p_value": p_value, "verdict": verdicts.TOO_FEW if few else verdict}

@@ -1,5 +1,6 @@
 """A pass or a fail for scheduled jobs."""
 
+import math
 from dataclasses import dataclass
 
 import pandas as pd
@@ -36,11 +37,11 @@ def check(found: Findings, metric: str, min_skill: float) -> Check:
     for who, rows in labelled(scores).items():
         for row in rows:
             said = f"{who}'s {METRIC_NAMES[metric]} skill against {headlines.reference_name(row['against'])}"
-            flattered = (row["forecaster"], row["basis"]) in cold and row["against"] == FREQUENCY and min_skill > 0
+            flattered = (row["forecaster"], row["basis"]) in cold and row["against"] == FREQUENCY and min_skill >= 0
             if pd.isna(row["skill"]):
                 failures.append(f"{said} is undefined.")
             elif row["skill"] < min_skill - verdicts.ROUNDING:
-                failures.append(f"{said} is {row['skill']:.2%}, under the minimum of {min_skill:.2%}.")
+                failures.append(f"{said} is {_percent(row['skill'])}, under the minimum of {_percent(min_skill)}.")
             elif row["verdict"] == verdicts.BASE_RATE or (
                 flattered and verdicts.trails_hindsight(row["hindsight_gain"])
             ):
@@ -55,3 +56,7 @@ def check(found: Findings, metric: str, min_skill: float) -> Check:
         failures.append("Nothing was scored.")
     found.about.settings.update(metric=metric, min_skill=min_skill)
     return Check(found.about, tuple(failures), scores.reset_index(drop=True))
+
+
+def _percent(skill: float) -> str:
+    return f"{100 * skill:.6g}%" if math.isfinite(skill) else "infinitely bad (a forecast gave the outcome no chance)"

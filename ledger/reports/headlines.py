@@ -55,9 +55,10 @@ def deciding(rows: Sequence[Row], primary: str, asked: Sequence[str]) -> list[Ro
 def sentence(who: str, rows: Sequence[Row]) -> str:
     """Whether one entrant beats its references."""
     verdicts = {row["against"]: row["verdict"] for row in rows}
-    n, on = max(row["n"] for row in rows), METRIC_NAMES[rows[0]["metric"]]
+    fewest, most = min(row["n"] for row in rows), max(row["n"] for row in rows)
+    events = counted(most, "event") if fewest == most else f"{fewest:,} to {most:,} events"
     every = _all_of(verdicts)
-    basis = f"({on}, {counted(n, 'event')})"
+    basis = f"({METRIC_NAMES[rows[0]['metric']]}, {events})"
     known = {verdict for verdict in verdicts.values() if isinstance(verdict, str)}
     if BASE_RATE in known:
         return f"{who} only knows the base rate: a constant forecast of it would have done as well {basis}."
@@ -92,12 +93,13 @@ def overall(decided: dict[str, list[Row]]) -> str:
         return sentence(*next(iter(decided.items())))
     every = _all_of(dict.fromkeys(row["against"] for rows in decided.values() for row in rows))
     winners = [who for who, rows in decided.items() if all(row["verdict"] == BETTER for row in rows)]
+    noun = "forecaster" if len({rows[0]["forecaster"] for rows in decided.values()}) == len(decided) else "record"
     if not winners:
-        return f"No forecaster of the {len(decided):,} is yet shown to beat {every}."
+        return f"No {noun} of the {len(decided):,} is yet shown to beat {every}."
     if len(winners) == len(decided):
-        return f"{'Both' if len(decided) == 2 else f'All {len(decided):,}'} forecasters beat {every}."
+        return f"{'Both' if len(decided) == 2 else f'All {len(decided):,}'} {noun}s beat {every}."
     named = " and ".join(winners) if len(winners) == 2 else listed(winners, 4)
-    return f"Of {len(decided):,} forecasters, {named} {'beats' if len(winners) == 1 else 'beat'} {every}."
+    return f"Of {len(decided):,} {noun}s, {named} {'beats' if len(winners) == 1 else 'beat'} {every}."
 
 
 def disagreements(rows: dict[str, list[Row]], same_events: bool) -> Iterator[str]:

@@ -12,9 +12,9 @@ from ledger.scoring.arrays import Floats
 
 
 def usable_metric(selection: Selection, asked: str | None) -> str:
-    """The metric asked for; else the ledger's, or Brier if that is RPS and an event is not ordered."""
+    """The metric asked for; else the ledger's, or Brier if that is RPS and no scored event is ordered."""
     primary = selection.snapshot.header.metric
-    unordered = primary == "rps" and not selection.events.ordered[selection.scored].all()
+    unordered = primary == "rps" and not selection.events.ordered[selection.scored].any()
     return asked or ("brier" if unordered else primary)
 
 
@@ -57,5 +57,6 @@ def misses(references: References, metric: str, limit: int | None) -> pd.DataFra
     found = table(references, rows[worst])
     with np.errstate(invalid="ignore"):
         share = loss[worst] / np.bincount(rows.entrant, loss)[rows.entrant[worst]]
+    found.attrs["total"] = len(rows)
     found.insert(found.columns.tolist().index("entry"), "share", share)
     return found

@@ -118,6 +118,11 @@ class Rival(Against):
         others = self._selection.forecasts.forecaster[scored.rows.forecast] != self.code
         return np.asarray(others & (self.forecast[scored.rows.event] >= 0))
 
+    def shared(self) -> Scored:
+        """The selected rows on events that it forecast too."""
+        everything = Scored(self._selection, self._selection.rows)
+        return everything.where(self.covers(everything))
+
     def __call__(self, part: Part) -> Floats:
         return self._selection.forecasts.probabilities(self.forecast[part.rows.event], part.p.shape[1])
 

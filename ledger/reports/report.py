@@ -13,7 +13,7 @@ from ledger.core.cutoff import UNSTATED
 from ledger.core.words import listed
 from ledger.reports import frames, grouping, headlines, losses, skill
 from ledger.reports.about import About, about, loss_notes
-from ledger.reports.references import FREQUENCY, HINDSIGHT, References, Rival
+from ledger.reports.references import FREQUENCY, HINDSIGHT, UNIFORM, References, Rival
 from ledger.reports.scored import Scored, batches
 from ledger.reports.selection import Rows, Selection
 from ledger.scoring import baselines, verdicts
@@ -59,7 +59,7 @@ def build(selection: Selection, by: Sequence[str], against: Sequence[str]) -> Fi
     ]
     groups = grouping.of(selection, by)
     found = skill.measure(references, against, groups)
-    keys = {key if key not in {*found.groups.columns} - {"group"} else f"tag_{key}": key for key in groups.values}
+    keys = _group_columns(list(groups.values))
     codes = found.groups.pop("group").to_numpy(dtype=np.int64)
     for place, (column, key) in enumerate(keys.items()):
         found.groups.insert(2 + place, column, frames.texts(groups.values[key], codes))
@@ -67,6 +67,7 @@ def build(selection: Selection, by: Sequence[str], against: Sequence[str]) -> Fi
     account = about(selection, by=list(groups.values), grouped=groups.how, against=against)
     rows = labelled(found.scores)
     decided = {who: headlines.deciding(mine, account.settings["metric"], against) for who, mine in rows.items()}
+    account.notes.extend(loss_notes(selection, _near_zero(selection, found.chance, rivals)))
     account.notes.extend(_notes(selection, found, rows, against))
     forecasters = _forecasters(references, found, against)
     scores = found.scores.merge(
@@ -77,6 +78,17 @@ def build(selection: Selection, by: Sequence[str], against: Sequence[str]) -> Fi
     return Findings(
         account, headline, scores, found.groups, found.spread, forecasters, sides, differences, keys, references
     )
+
+
+def _group_columns(keys: list[str]) -> dict[str, str]:
+    """A column for each key: its own name, or with `tag_` before it where a table has that column already."""
+    taken, found = {"forecaster", "basis", "accuracy", *skill.SCORES}, {}
+    for key in keys:
+        column = key
+        while column in taken or column in found or (column != key and column in keys):
+            column = f"tag_{column}"
+        found[column] = key
+    return found
 
 
 def labelled(table: pd.DataFrame) -> dict[str, list[headlines.Row]]:
@@ -92,10 +104,10 @@ def _notes(
     def whose(entrants: set[int]) -> str:
         return listed(dict.fromkeys(selection.entrants[entrant].forecaster for entrant in sorted(entrants)), 4)
 
-    notes = loss_notes(selection, found.chance)
+    notes = []
     scores = found.scores
     for name in against if len(selection.all_rows) else ():
-        if name not in set(scores["against"]):
+        if name not in {*scores["against"], UNIFORM, FREQUENCY}:
             why = f"no pool has {baselines.HINDSIGHT_EVENTS} events" if name == HINDSIGHT else "no event is shared"
             notes.append(f"Nothing is scored against {name}: {why}.")
     unbounded = scores["gain_low"].notna() & scores["anytime_low"].isna() & (scores["against"] != HINDSIGHT)
@@ -113,11 +125,20 @@ def _notes(
         )
     everyone = len({entrant.code for entrant in selection.entrants}) > 1
     same_events = bool((selection.rows.runs.sizes == selection.scored.sum()).all())
-    if everyone and not same_events:
+    if everyone and not same_events and not selection.choice.common:
         notes.append(
             "The forecasters covered different events, so their scores do not compare: use --common or `ledger rank`."
         )
     return notes + list(islice(dict.fromkeys(headlines.disagreements(rows, same_events)), 3))
+
+
+def _near_zero(selection: Selection, chance: Floats, rivals: list[Rival]) -> Ints:
+    """The forecasts, on either side, that gave the outcome nothing or less than the clip."""
+    sides = [(selection.rows.forecast, chance)]
+    for rival in rivals:
+        shared = rival.shared()
+        sides.append((rival.forecast[shared.rows.event], shared.chance(rival)))
+    return np.unique(np.concatenate([rows[(p == 0) | (p < selection.choice.clip)] for rows, p in sides]))
 
 
 def _median_lead(selection: Selection, forecast: Ints, runs: Runs) -> Floats:
@@ -167,7 +188,7 @@ def _sides(selection: Selection, rivals: list[Rival]) -> pd.DataFrame:
     pieces = []
     answered = np.bincount(selection.all_rows.entrant)
     for rival in rivals:
-        rows = selection.rows[rival.covers(Scored(selection, selection.rows))]
+        rows = rival.shared().rows
         if not len(rows):
             continue
         runs, theirs = rows.runs, rival.forecast[rows.event]
@@ -189,8 +210,7 @@ def _differences(selection: Selection, rivals: list[Rival]) -> pd.DataFrame:
     pieces = []
     metric = losses.usable_metric(selection, None)
     for rival in rivals:
-        everything = Scored(selection, selection.rows)
-        if not len((shared := everything.where(rival.covers(everything))).rows):
+        if not len((shared := rival.shared().having(metric)).rows):
             continue
         with np.errstate(invalid="ignore"):
             gain = shared.loss(metric, rival) - shared.loss(metric)

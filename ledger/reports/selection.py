@@ -1,6 +1,6 @@
 """The one step that chooses what any report scores: a forecast per forecaster, basis and resolved event."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -47,11 +47,13 @@ class Rows:
 
 
 class Selection:
-    """Within an entrant, `rows` are in order of cut-off. `beside` names forecasters whose events alone are kept."""
+    """Within an entrant, `rows` are in order of cut-off. Against forecasters alone, only their events are kept."""
 
-    def __init__(self, snapshot: Snapshot, choice: Choice, store: Store, beside: Iterable[str] = ()) -> None:
+    def __init__(self, snapshot: Snapshot, choice: Choice, store: Store, against: Sequence[str] = ()) -> None:
         self.snapshot, self.choice, self.store = snapshot, choice, store
         self.events, self.forecasts = events, forecasts = snapshot.events, snapshot.forecasts
+        self._rivals = [self.code(name) for name in against if names.key(name) not in names.BASELINES]
+        self._only_rivals = bool(against) and len(self._rivals) == len(against)
         self.wanted = self._filtered()
         self.chosen = self._chosen()
         self.usable = ~forecasts.late
@@ -64,7 +66,7 @@ class Selection:
         self._candidates = np.flatnonzero(self.chosen & self.usable & self._scorable[forecasts.event])
         self._rank = np.empty(events.size, dtype=np.int64)
         self._rank[np.argsort(events.cutoff, kind="stable")] = np.arange(events.size)
-        self.unshared = self._unshared([self.code(name) for name in beside])
+        self.unshared = self._unshared()
         self.all_rows, self.entrants = self._picked(choice.pick)
         self.rows = self.all_rows[~self.unshared[self.all_rows.event]] if self.unshared.any() else self.all_rows
 
@@ -101,21 +103,24 @@ class Selection:
         chosen: Bools = self.wanted[forecasts.event]
         if choice.as_:
             chosen &= np.isin(forecasts.forecaster, [self.code(name) for name in choice.as_])
+        if self._only_rivals and len(self._rivals) == 1:
+            chosen &= forecasts.forecaster != self._rivals[0]
         if choice.basis in ("live", "history"):
             chosen &= forecasts.live == (choice.basis == "live")
         return chosen
 
-    def _unshared(self, beside: list[int]) -> Bools:
+    def _unshared(self) -> Bools:
         """Events that a chosen forecaster could be scored on, but that --common or a comparison leaves out."""
         size, forecasts = self.events.size, self.forecasts
         left_out = np.zeros(size, dtype=bool)
-        if self.choice.common or beside:
+        if self.choice.common or self._only_rivals:
             event, forecaster = forecasts.event[self._candidates], forecasts.forecaster[self._candidates]
             crowd = np.bincount(codes_of(forecaster * size + event)[0] % size, minlength=size)
             if self.choice.common:
                 left_out |= crowd < (len(self.choice.as_) or len(np.unique(forecaster)))
-            if beside:
-                left_out |= ~np.any([self.counted(code) >= 0 for code in beside], axis=0)
+            if self._rivals:
+                answered = [self.counted(code) >= 0 for code in self._rivals]
+                left_out |= ~(np.all if self.choice.common else np.any)(answered, axis=0)
             left_out &= crowd > 0
         return left_out
 

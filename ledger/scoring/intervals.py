@@ -60,5 +60,5 @@ def estimate(contrast: Contrast, clusters: Clusters) -> Estimate:
     a, b, c = r * r - t * t * v_rr, d * r - t * t * v_dr, d * d - t * t * v_dd
     a = np.where(a > 0, a, np.nan)
     root = np.sqrt(np.maximum(b * b - a * c, 0))
-    skill = np.where(np.isinf(r), np.nan, 1 - ratio(score, r))
+    skill = np.where(np.isinf(r) | (r == 0), np.nan, 1 - ratio(score, r))
     return Estimate(n, score, r, d, d - half, d + half, skill, (b - root) / a, np.minimum((b + root) / a, 1))
