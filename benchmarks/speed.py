@@ -93,9 +93,9 @@ def write_data(shape, size, seed, path):
 class Case:
     """One shape at one size, on one kind of database."""
 
-    def __init__(self, options, shape, size, folder, new_ledger):
+    def __init__(self, options, shape, size, folder, new_ledger, on_server):
         self.options, self.shape, self.size, self.folder, self.new_ledger = options, shape, size, folder, new_ledger
-        self.repeats = options.repeats or (5 if size <= 100_000 else 3 if size <= 1_000_000 else 1)
+        self.repeats = options.repeats or (3 if shape == "standard" and size <= 1_000_000 and not on_server else 1)
         self.command = [Path(sys.executable).with_name("ledger")]
         self.db = None
 
@@ -130,22 +130,19 @@ class Case:
             self.db = self.new_ledger()
             theirs.append(run(sys.executable, HERE / "peers/load.py", rows, self.folder / "peer.db"))
             ours.append(self.cli(f"import {rows} --history" + (" --ordered" if ordered else ""), 0))
-        fresh = [str(self.new_ledger()) for _ in range(2)]
-        call = f"Ledger({fresh}[n]).import_({str(rows)!r}, history=True, ordered={ordered})"
+        call = f"Ledger({str(self.new_ledger())!r}).import_({str(rows)!r}, history=True, ordered={ordered})"
         api = self.in_python(call, 1) if self.wanted("import") else None
         self.line("import --history", median(ours), api, "to_sql", median(theirs))
 
     def time_scoring(self):
-        # The script takes minutes on thousands of groups, so it runs once there.
-        slow_peer = self.shape in ("many-groups", "many-forecasters")
         script, ours = [], []
         for n in range(self.repeats):
-            script += (
-                [] if slow_peer and n else [run(sys.executable, HERE / "peers/report.py", self.folder / "peer.db")]
-            )
+            script.append(run(sys.executable, HERE / "peers/report.py", self.folder / "peer.db"))
             ours.append(self.cli(REPORT[1], n))
-        self.line(REPORT[0], median(ours), self.in_python(REPORT[2], 1), "script", median(script))
-        for name, words, call in SCORING if self.shape == "standard" or self.options.only else ():
+        self.line(REPORT[0], median(ours), self.in_python(REPORT[2], self.repeats), "script", median(script))
+        for name, words, call in (
+            SCORING if (self.shape == "standard" and self.size <= 1_000_000) or self.options.only else ()
+        ):
             if self.wanted(name) and (name != "compare" or self.shape != "one-forecaster"):
                 (self.folder / "out").mkdir()
                 ours = median(self.cli(words, n) for n in range(self.repeats))
@@ -155,7 +152,7 @@ class Case:
     def time_quick(self):
         for name, words, call in QUICK:
             if self.wanted(name):
-                pairs = [(self.cli(words, n), run(sys.executable, "-c", "import click, sqlmodel")) for n in range(9)]
+                pairs = [(self.cli(words, n), run(sys.executable, "-c", "import click, sqlmodel")) for n in range(7)]
                 ours, floor = map(median, zip(*pairs, strict=True))
                 self.line(name, ours, self.in_python(call, 50), "imports", floor)
 
@@ -180,10 +177,10 @@ def measure(options, shape, size, url):
         def new_ledger():
             return stack.enter_context(scratch_database(url)) if url else folder / f"{uuid.uuid4().hex}.db"
 
-        case = Case(options, shape, size, folder, new_ledger)
+        case = Case(options, shape, size, folder, new_ledger, bool(url))
         case.time_import()
         case.time_scoring()
-        if shape == "standard":
+        if shape == "standard" and size <= 1_000_000:
             case.time_quick()
             print(f"\nOne durable SQLite commit: {durable_commit(folder):.2g} s")
 
@@ -191,8 +188,8 @@ def measure(options, shape, size, url):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", type=int, nargs="+", default=[ONE_SEASON, 100_000, 1_000_000])
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, help="default: all at the largest size, else standard")
-    parser.add_argument("--postgres", metavar="URL", help="also run the largest size in scratch databases there")
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, help="default: all at a million, else standard")
+    parser.add_argument("--postgres", metavar="URL", help="also run up to a million in scratch databases there")
     parser.add_argument("--only", nargs="+", metavar="WORD", help="only work whose name holds one of these")
     parser.add_argument("--repeats", type=int)
     parser.add_argument("--no-api", action="store_true")
@@ -200,10 +197,10 @@ def main():
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
     for size in options.sizes:
-        for shape in options.shapes or (SHAPES if size == max(options.sizes) != ONE_SEASON else SHAPES[:1]):
+        for shape in options.shapes or (SHAPES if size == 1_000_000 else SHAPES[:1]):
             measure(options, shape, size, None)
     if options.postgres:
-        measure(options, "standard", max(options.sizes), options.postgres)
+        measure(options, "standard", min(max(options.sizes), 1_000_000), options.postgres)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,8 @@ def varied(ledger, clock):
     ledger.event("alias", same_as="match")
     ledger.add("pair", odds={"no": 1.5, "yes": 2.7}, as_="book")
     ledger.add("pair", 0.4)
+    ledger.add("early", 0.8, closes="2027-01-05 12:00")
+    ledger.import_(sheet("event,outcome", "early,yes"), history=True)
     ledger.add("open", 0.5, closes="2027-01-05")
     ledger.retract(ledger.add("gone", 0.5).write, reason="typo")
     clock.advance(2)

@@ -25,7 +25,7 @@ def test_the_summary_accounts_for_everything(ledger):
         1,
         1,
         1,
-        2,
+        1,
         1,
     )
     assert found.skipped == {"bad probability": 1, "late": 1, "only a name": 1}
@@ -257,3 +257,63 @@ def test_long_imports_report_progress(tmp_path):
     feedback.progress = lambda stage, done, total: seen.append((stage, done, total))
     Ledger(tmp_path / "p.db", feedback=feedback).import_(sheet("event,probability", *(f"{n},0.5" for n in range(2500))))
     assert {("Checking", 2000, 2500), ("Hashing", 5000, 5000)} <= set(seen)
+
+
+@pytest.mark.parametrize("field", ["closes", "known"])
+def test_a_bare_date_spares_its_own_day_but_not_later_ones(ledger, clock, field):
+    ledger.add("a", 0.3)
+    clock.advance(24)
+    ledger.add("a", 0.99)
+    rows = (f"event,{field},outcome", "a,2027-01-04,yes")
+    assert [each.values for each in ledger.import_(sheet(*rows)).late] == [{"yes": 0.99}]
+    assert brier(ledger.report())["score"] == pytest.approx(0.49)
+    assert ledger.import_(sheet(*rows)).write is None
+
+
+def test_a_row_days_after_its_own_bare_close_is_refused(ledger, clock):
+    ledger.add("a", 0.3)
+    clock.advance(48)
+    with pytest.raises(TooLate):
+        ledger.import_(sheet("event,probability,closes", "a,0.9,2027-01-04"))
+
+
+def test_a_sheet_with_both_names_of_a_joined_event_undoes_nothing(ledger):
+    ledger.import_(sheet("event,probability", "old,0.3", "new,0.6"))
+    ledger.event("old", same_as="new")
+    ledger.add("new", 0.8)
+    assert ledger.import_(sheet("event,probability,outcome", "new,0.6,", "old,0.3,void")).write is None
+
+
+@pytest.mark.parametrize("history", [False, True])
+def test_several_files_and_a_relative_close_are_safe_to_repeat(ledger, clock, history):
+    for expected in (2, None):
+        files = sheet("event,probability", "a,0.3"), sheet("event,probability", "a,0.6")
+        assert ledger.import_(*files, history=history, closes="+7d").write == expected
+        clock.advance(24)
+
+
+def test_a_sheet_does_not_move_a_close_back(ledger, clock):
+    ledger.add("a", 0.3, closes="2027-01-05 10:00")
+    ledger.event("a", closes="2027-01-09 10:00")
+    clock.set("2027-01-06")
+    assert ledger.import_(sheet("event,closes", "a,2027-01-05 10:00")).write is None
+
+
+def test_a_skipped_row_moves_no_close_and_gives_no_outcome(ledger):
+    ledger.add("a", 0.3, closes="2027-01-09 10:00")
+    rows = sheet("event,probability,closes,outcome", "a,0.4,2026-01-09 10:00,", "b,0.9,,yes", "c,0.9,,yes", "c,,,yes")
+    found = ledger.import_(rows, skip_invalid=True)
+    assert (found.skipped, found.changed, found.resolved) == ({"late": 3}, (), 1)
+    assert list(ledger.list()["event"]) == ["a", "c"]
+
+
+def test_history_does_not_stand_in_for_a_live_forecast(ledger):
+    ledger.import_(sheet("event,probability", "a,0.3"), history=True)
+    assert ledger.import_(sheet("event,probability", "a,0.3")).live == 1
+
+
+def test_a_join_to_a_bare_date_never_makes_that_days_forecast_late(ledger):
+    ledger.add("a", 0.7)
+    ledger.import_(sheet("event,closes,outcome", "b,2027-01-04,yes"), history=True)
+    with pytest.raises(InvalidInput, match="only the date"):
+        ledger.event("a", same_as="b")

@@ -11,7 +11,9 @@ from helpers import INVALID
 from ledger import InvalidInput, Ledger
 
 
-@pytest.mark.parametrize("text", ["0.7", "0,7", ".7", "70%", "70 %", "7/10", "7e-1", "0.70", " 0.7 ", np.float32(0.7)])
+@pytest.mark.parametrize(
+    "text", ["0.7", "0,7", ".7", "70%", "70 %", "7/10", "7e-1", {"no": 0.3}, "0.70", " 0.7 ", np.float32(0.7)]
+)
 def test_probabilities(ledger, text):
     assert ledger.add("e", text).forecast.values == {"yes": 0.7}
 

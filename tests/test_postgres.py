@@ -31,7 +31,7 @@ def test_the_documented_role_can_forecast_but_not_rewrite(new_postgres, authorit
     url, role, password = new_postgres(), f"member_{uuid.uuid4().hex[:8]}", "p@ss/w:rd?%20x"
     Command(url)("init")
     grants = re.search(r"```sql\n(.*?)```", (ROOT / "docs/teams.md").read_text(), re.DOTALL)[1]
-    faults.execute(url, grants.replace("forecaster", role).replace("choose one", password.replace("%20", " ")))
+    faults.execute(url, grants.replace(" forecaster", f" {role}").replace("choose one", password.replace("%20", " ")))
     member = f"postgresql://{role}:{password}@{url.rpartition('@')[2]}"
     try:
         lines = (

@@ -25,7 +25,7 @@ from ledger.store import lookups, replay
 from ledger.store.view import View
 
 if TYPE_CHECKING:
-    from ledger.core.importing import Outcome
+    from ledger.core.importing.job import Tally
     from ledger.files.layout import Layout
     from ledger.files.sources import Source
     from ledger.reports.namesakes import Namesake
@@ -76,7 +76,7 @@ class Filing(Base):
     def _import(
         self, sources: Sequence["Source"], options: "Layout", *, history: bool, skip_invalid: bool, dry_run: bool
     ) -> Imported:
-        from ledger.core.importing import Importer
+        from ledger.core import importing
         from ledger.files import batches
 
         with self._database().read() as view:
@@ -89,18 +89,24 @@ class Filing(Base):
         claims = [claim for batch in read for claim in batch.claims]
         forecasters = [name for batch in read for name in batch.forecasters]
 
-        def plan(view: View) -> tuple[Draft, tuple["Outcome", list["Namesake"]]]:
+        def plan(view: View) -> tuple[Draft, tuple["Tally", list["Namesake"]]]:
             if view.calendar.zone != calendar.zone:
                 raise InvalidInput(
                     "The ledger was created in another time zone while the files were read.", "Run this again."
                 )
-            draft = view.draft("import", view.book(view.numbers([claim.name for claim in claims])))
-            importer = Importer(draft, view.spellings(forecasters), history=history, skip_invalid=skip_invalid)
-            outcome = importer.run(read, lambda done: self._feedback.progress("Checking", done, len(claims)))
-            return draft, (outcome, _namesakes(view, draft, outcome))
+            numbers = view.numbers([claim.name for claim in claims])
+            draft, tally = importing.take(
+                lambda: view.draft("import", view.book(numbers)),
+                read,
+                view.spellings(forecasters),
+                lambda done: self._feedback.progress("Checking", done, len(claims)),
+                history=history,
+                skip_invalid=skip_invalid,
+            )
+            return draft, (tally, _namesakes(view, draft, tally))
 
         source = listed((batch.source for batch in read), 5).replace("\0", "")
-        draft, (outcome, alike) = self._write(plan, source, dry_run=dry_run)
+        draft, (tally, alike) = self._write(plan, source, dry_run=dry_run)
         counts = ("events", "live", "history", "unchanged", "resolved", "voided", "outcomes_unchanged")
         entered = partial(Entered.of, draft.book)
         return Imported(
@@ -109,12 +115,12 @@ class Filing(Base):
             rows=sum(batch.rows for batch in read),
             blank=sum(batch.blank for batch in read),
             filtered=sum(batch.filtered for batch in read),
-            **{name: outcome.counts[name] for name in counts},
-            skipped=dict(outcome.skipped.most_common()),
+            **{name: tally.counts[name] for name in counts},
+            skipped=dict(tally.skipped.most_common()),
             ignored=tuple(dict.fromkeys(column for batch in read for column in batch.ignored)),
-            changed=tuple(outcome.changed),
-            replaced=tuple((entered(event, old), entered(event, new)) for event, old, new in outcome.replaced),
-            left_alone=tuple(outcome.left_alone),
+            changed=tuple(tally.changed),
+            replaced=tuple((entered(event, old), entered(event, new)) for event, old, new in tally.replaced),
+            left_alone=tuple(tally.left_alone),
             late=receipts.newly_late(draft),
             namesakes=tuple(alike),
             notes=tuple(dict.fromkeys(note for batch in read for note in batch.notes)),
@@ -143,16 +149,16 @@ class Filing(Base):
         return None if output else text.getvalue()
 
 
-def _namesakes(view: View, draft: Draft, outcome: "Outcome") -> list["Namesake"]:
+def _namesakes(view: View, draft: Draft, tally: "Tally") -> list["Namesake"]:
     """Open events that the files did not mention, but whose result they seem to hold."""
-    others = [n for n in lookups.unresolved(view) if n not in draft.book.events] if outcome.results else []
+    others = [n for n in lookups.unresolved(view) if n not in draft.book.events] if tally.results else []
     if not others:
         return []
     from ledger.reports import namesakes
 
     events = view.book(lookups.with_forecasts(view, others), forecasts=False).events.values()
     return namesakes.find(
-        [event for event in events if not event.resolution and not event.same_as], outcome.results, draft.write
+        [event for event in events if not event.resolution and not event.same_as], tally.results, draft.write
     )
 
 

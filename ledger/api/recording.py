@@ -101,6 +101,8 @@ class Recording(Base):
         def change(draft: Draft, held: Event) -> None:
             known = draft.times.typed(at, draft.write.recorded)
             commands.resolve(draft, held, label, known, correct=correct, reason=why, note=private)
+            if private and held.resolution and held.resolution.note != private:
+                self._feedback.say("The note was not added. To add it, pass --correct and --reason.")
 
         return self._update("resolve", change, event)
 
@@ -136,6 +138,8 @@ class Recording(Base):
         cleared = [
             field for field, value in (("title", title), ("series", series), ("cluster", cluster)) if value == ""
         ]
+        if closes == "":
+            raise InvalidInput("A close can be moved, but not removed.", "Give a later time.")
         if not (closes or same_as or cleared or any(details)):
             hint = "Give --closes, --title, --tag, --series, --cluster, --ordered or --same-as."
             raise InvalidInput("There is nothing to change.", hint)
@@ -200,8 +204,8 @@ def _values(probability: float | str | Values | None, odds: Values | None) -> tu
         return YES_NO, read(as_text(given))
     labels = tuple(names.required(as_text(label), "outcome label") for label, _ in given.items())
     values = ",".join(read(as_text(value)) for _, value in given.items())
-    if len(labels) == 1 and names.truth(labels[0]) and odds is None:
-        return YES_NO, values
+    if len(labels) == 1 and odds is None and (answer := names.truth(labels[0])) is not None:
+        return YES_NO, values if answer else probabilities.complement(values)
     names.outcomes(labels)
     return labels, values
 

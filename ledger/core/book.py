@@ -141,10 +141,6 @@ class Book:
         elif stands and isinstance(entry, Resolution):
             self._resolve(event, entry)
 
-    def forget(self, event: Event) -> None:
-        """Drop an event that was only just declared."""
-        del self.events[event.number], self._numbers[names.key(event.name)]
-
     def retract(self, write: int, touched: Iterable[int]) -> None:
         """Take a write back, and work out afresh the events that it touched."""
         self.retracted.add(write)

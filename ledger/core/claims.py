@@ -76,6 +76,10 @@ class Batch:
     sequenced: bool = False
     """Whether the file numbers its forecasts, so that those with equal published times are in order."""
     skips_late: bool = False
+    also_bare: set[int] = field(default_factory=set)
+    """The first rows of the claims that have a row with no forecast, and so outlast their forecasts being skipped."""
+    relative_close: str = ""
+    """What an option such as `--closes +7d` means just now. It moves no close, or each repeat would."""
 
     def place(self, problem: Problem) -> str:
         """Where a problem is, for a message."""

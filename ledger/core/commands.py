@@ -60,7 +60,12 @@ def resolve(draft: Draft, event: Event, outcome: str, known: str, *, correct: bo
     if outcome != VOID:
         outcome = rules.outcome_label(event.outcomes, event.name, outcome)
     standing = event.resolution
-    if standing and standing.outcome == outcome and known in ("", event.known):
+    if (
+        standing
+        and standing.outcome == outcome
+        and known in ("", event.known)
+        and not (correct and note not in ("", standing.note))
+    ):
         return
     if standing and not correct:
         raise rules.needs_correction(draft.book, event, outcome, known)

@@ -38,9 +38,9 @@ def is_late(live: Each, made: Each, seq: Each, closes: Each, known: Each, resolv
     )
 
 
-def enters_baseline(history: Each, close_day_end: Each, known_last: Each, resolved: Each) -> Each:
+def enters_baseline(history: Each, closes: Each, close_day_end: Each, known_last: Each, resolved: Each) -> Each:
     """The instant after which later events' baselines may count an outcome."""
-    unstated = _either(history & (close_day_end < NEVER), close_day_end, resolved)
+    unstated = _either(history & (closes <= resolved), close_day_end, resolved)
     return _either(known_last < NEVER, known_last, unstated)
 
 

@@ -37,13 +37,6 @@ class Draft:
         self._events += 1
         return self.book.events[self._events]
 
-    def undeclare(self, event: Event) -> None:
-        """Drop a new event whose declaration is still the last entry."""
-        self.entries.pop()
-        self.book.forget(event)
-        self._seq -= 1
-        self._events -= 1
-
     def forecast(
         self, event: Event, forecaster: str, live: bool, values: str, devig: str, published: str, note: str
     ) -> Forecast:
@@ -96,7 +89,7 @@ class Draft:
         return [
             (event, forecast)
             for number, before in self._late_before.items()
-            if (event := self.book.events.get(number))
+            if (event := self.book.events[number])
             for forecast in event.forecasts
             if forecast.seq not in before and self.book.is_late(event, forecast)
         ]

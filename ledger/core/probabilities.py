@@ -90,6 +90,11 @@ def _check_book(odds: list[float], devig: str) -> None:
         raise InvalidInput(message, "Use --devig power.", kind="bad odds")
 
 
+def complement(value: str) -> str:
+    """One less a probability, without binary rounding."""
+    return repr(float(1 - Decimal(value)))
+
+
 def arranged(values: str, given: tuple[str, ...], wanted: tuple[str, ...]) -> str:
     """Values that are in the order of `given`, put in the order of `wanted`."""
     if given == wanted:
@@ -99,7 +104,7 @@ def arranged(values: str, given: tuple[str, ...], wanted: tuple[str, ...]) -> st
         raise _other_outcomes(listed(given), wanted)
     parts = values.split(",")
     if len(parts) == 1:
-        parts.append(repr(float(1 - Decimal(values))))
+        parts.append(complement(values))
     return ",".join(parts[place] for place in order)
 
 

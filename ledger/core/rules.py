@@ -135,7 +135,7 @@ def _admit_change(book: Book, event: Event, entry: Change) -> None:
     if entry.field == "closes":
         _admit_close(book, event, entry)
     elif entry.field == "same_as":
-        _admit_join(event, book.events[entry.target])
+        _admit_join(book, event, book.events[entry.target])
     elif entry.field.startswith(TAG_FIELD):
         if entry.value and len(event.tags) >= limits.TAGS and not event.detail(entry.field):
             raise InvalidInput(f"{quoted(event.name)} has {limits.TAGS} tags, which is the limit.", "Remove one first.")
@@ -158,7 +158,7 @@ def _admit_close(book: Book, event: Event, entry: Change) -> None:
             raise InvalidInput(message, "Use `ledger event EVENT --closes TIME --reason TEXT`.")
 
 
-def _admit_join(event: Event, other: Event) -> None:
+def _admit_join(book: Book, event: Event, other: Event) -> None:
     if other is event or other.same_as:
         raise InvalidInput(f"{quoted(event.name)} cannot be joined to itself.", "Name the other event.")
     if event.resolution:
@@ -167,6 +167,13 @@ def _admit_join(event: Event, other: Event) -> None:
     if names.arrangement(event.outcomes, other.outcomes) is None:
         message = f"The outcomes differ: {listed(event.outcomes)} here, {listed(other.outcomes)} there."
         raise InvalidInput(message, "Only events with the same outcomes can be joined.")
+    for stated in (other.closes, other.known):
+        if held := same_day_forecast(book, event, stated):
+            raise InvalidInput(
+                f"{quoted(other.name)} has only the date {stated}, which does not say whether {held.forecaster}'s "
+                f"forecast of {book.calendar.show(held.write.recorded)} was in time.",
+                f"Resolve {quoted(event.name)} on its own instead, with --at and the time of day.",
+            )
 
 
 def _refuse_future(book: Book, what: str, stated: str, write: Write) -> None:

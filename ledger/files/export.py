@@ -162,7 +162,7 @@ def _scorable(book: Book, event: Event) -> list[Forecast]:
 
 def _known(event: Event, forecasts: list[Forecast]) -> str:
     """The stated time, or else the one that stood in for it, where a history import would assume another."""
-    if event.resolution is None or event.known or (event.closes and not event.resolution.live):
+    if event.resolution is None or event.known or (event.closes_at <= event.resolved_at and not event.resolution.live):
         return event.known if event.resolution else ""
     same_tick = any(forecast.live and forecast.write.recorded == event.resolved_at for forecast in forecasts)
     return times.state(event.resolved_at + same_tick)

@@ -11,7 +11,8 @@ from ledger.core.claims import Batch, Claim, Details, Offer
 from ledger.core.errors import InvalidInput, LedgerError
 from ledger.core.given import split_list
 from ledger.core.names import YES_NO
-from ledger.core.words import quoted
+from ledger.core.times import DAY
+from ledger.core.words import counted, quoted
 from ledger.files import longform, results
 from ledger.files.cells import Cells
 from ledger.files.mapping import Mapping
@@ -19,6 +20,7 @@ from ledger.files.offers import Forecasts
 from ledger.files.table import unguarded
 
 _LIKE_A_FORECAST = re.compile("prob|odds|chance|pred|conf|forecast|value|^p$|^score$", re.IGNORECASE)
+_WEEKS_LATER = 14 * DAY
 _NO_EVENT = 0
 """The number of rows that are bad or say nothing. Events are numbered from 1, as they first appear."""
 
@@ -43,6 +45,10 @@ class Gatherer:
             if suspect := next(filter(_LIKE_A_FORECAST.search, batch.ignored), None):
                 batch.notes.append(f"No forecast was read. If {quoted(suspect)} holds one, name it with --map.")
         self.closes = cells.reader.typed(layout.closes, now, ahead=True)
+        if self.closes != cells.reader.typed(layout.closes, now + _WEEKS_LATER, ahead=True):
+            batch.relative_close = self.closes
+        if gaps := mapping.gaps_in_names():
+            batch.notes.append(f"A column of the event's name is empty in {counted(gaps, 'row')}.")
         self.series = names.tidy(layout.series or "", "series")
         self.declared = names.outcomes(layout.outcomes) if layout.outcomes else ()
         self._clashes: dict[int, tuple[str, str, str]] = {}
@@ -78,10 +84,9 @@ class Gatherer:
             if event in errors:
                 self.cells.refuse(place, errors[event])
         values = [column.values for column in self.forecasts.columns]
-        if not any(map(all, values)):
-            batch.blank = sum(
-                1 for event, *cells in zip(events, *values, strict=True) if event and values and not any(cells)
-            )
+        if values and not any(map(all, values)):
+            bare = [event for event, *cells in zip(events, *values, strict=True) if event and not any(cells)]
+            batch.blank, batch.also_bare = len(bare), {self.rows[first[event]] for event in bare}
         batch.problems += self.cells.bad.values()
         batch.notes += self.forecasts.notes
         batch.forecasters = list(self.forecasts.spellings.values())

@@ -94,6 +94,13 @@ class Mapping:
         timed = (fields.single.get(name) for fields in every for name in ("closes", "published", "known"))
         return frozenset(spec.places[0] for spec in timed if spec and len(spec.parts) < 3)
 
+    def gaps_in_names(self) -> int:
+        """How many rows fill only some of the columns that make the event's name."""
+        columns = [self.table.column(place) for place in self.row.single["event"].places]
+        if len(columns) < 2 or all(map(all, columns)):
+            return 0
+        return sum(any(cells) and not all(cells) for cells in zip(*columns, strict=True))
+
     def _map(self, target: str, text: str) -> None:
         who, name, label = _target(target)
         spec = _spec(self.table, text)

@@ -160,7 +160,7 @@ class Events:
         self.closes, self.known = closes.first, known.first
         self.cutoff: Ints = cutoff.cutoff(self.closes, self.known, self.resolved)
         day_end = np.where(closes.day < NEVER, closes.last, instants.local_days(closes.first, self.calendar)[1])
-        self.enters: Ints = cutoff.enters_baseline(self._history, day_end, known.last, self.resolved)
+        self.enters: Ints = cutoff.enters_baseline(self._history, self.closes, day_end, known.last, self.resolved)
         self.width = np.array([len(kind.labels) for kind in self.kind.values])[self.kind.codes]
         self.ordered: Bools = np.array([kind.ordered for kind in self.kind.values])[self.kind.codes]
         self.yes_no: Bools = np.array([kind.labels == names.YES_NO for kind in self.kind.values])[self.kind.codes]

@@ -14,17 +14,19 @@ class Held:
     def __init__(self, book: Book, event: Event, forecasts: list[Forecast], now: int, *, live: bool) -> None:
         self.book, self.event, self.forecasts, self.live = book, event, forecasts, live
         self.shut = not event.is_open(now)
-        self.imported = [held for held in forecasts if held.write.command == "import"][-1:]
+        self.imported = [held for held in forecasts if held.write.command == "import"]
+        self.last_imported = [held for held in self.imported if held.event == event.number][-1:] or self.imported[-1:]
         self.by_time: dict[str, list[Forecast]] = {}
         for held in forecasts:
             self.by_time.setdefault(held.published, []).append(held)
             if held.live:
                 self.by_time.setdefault(times.state(held.write.recorded), []).append(held)
 
-    def has(self, values: str, devig: str, published: str, *, alone: bool) -> bool:
+    def has(self, values: str, devig: str, published: str, *, alone: bool, outranked: bool) -> bool:
         """Whether a row repeats one of them.
 
         A row with a time of its own is a step in a series of updates, and may return to an earlier value.
+        One that is `outranked`, by a later file or by the name that its event now has, repeats any earlier import.
         """
         if published and self._among(self.by_time.get(published, ()), values, devig):
             return True
@@ -33,7 +35,9 @@ class Held:
             return self._among(self.by_time.get("", ()) if timed else self.forecasts, values, devig)
         if published and not alone:
             return False
-        return self._among(self.imported if alone else self.by_time.get("", ()), values, devig)
+        if not alone:
+            return self._among(self.by_time.get("", ()), values, devig)
+        return self._among(self.imported if outranked else self.last_imported, values, devig)
 
     def replaced_by(self, entry: Forecast) -> Forecast | None:
         """The forecast that was the last of its basis until this one."""
