@@ -30,6 +30,7 @@ def test_a_bundle_verifies_and_reports_without_the_ledger(record, cli, name):
     report, checkpoint = cli.json("report"), cli("checkpoint").stdout
     cli(f"bundle -o {name}")
     cli(f"bundle -o {name}", INVALID)
+    cli("bundle -o .", INVALID)
     Path(cli.db).unlink()
     assert "Verified 12 entries" in cli(f"verify {name} --checkpoint posted.txt").stdout
     reader = Command(name)

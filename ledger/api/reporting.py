@@ -134,12 +134,12 @@ def _metric(metric: str | None) -> str | None:
 
 
 def _accounted(table: "pd.DataFrame", selection: "Selection", metric: str) -> "pd.DataFrame":
-    """A report of one table carries its settings and counts in `attrs`."""
+    """A report of one table carries its settings, counts and notes in `attrs`, as plain data that Parquet can hold."""
     from ledger.reports import about
 
     if metric == "rps" and len(selection.rows) and table.empty:
         raise InvalidInput(
             "RPS applies only to ordered events, and none was scored.", "Use --metric brier or log_loss."
         )
-    table.attrs.update(about=about.about(selection, metric=metric), total=table.attrs.get("total", len(table)))
+    table.attrs.update(vars(about.about(selection, metric=metric)), total=table.attrs.get("total", len(table)))
     return table

@@ -63,7 +63,7 @@ class Contents:
 
 def write(path: Path, contents: Contents) -> Bundle:
     """Make the bundle under a scratch name, and move it into place when it is whole."""
-    folder = outputs.partial_path(path)
+    folder = outputs.partial_path(path.absolute())
     with file_errors("write", path):
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InvalidInput(f"{path} exists already.", "Choose a new name for the bundle.")

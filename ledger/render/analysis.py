@@ -21,6 +21,10 @@ _ALL = "--format csv has them all."
 _OUTCOMES_SHOWN = 8
 
 
+def _about(table: pd.DataFrame) -> About:
+    return About(table.attrs["settings"], table.attrs["counts"], table.attrs["notes"])
+
+
 def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:
     """Ranked forecasters, set by set, and then the rest."""
     sets = table["set"].nunique()
@@ -56,7 +60,7 @@ def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:
 
 def rank(table: pd.DataFrame) -> Document:
     """`rank`."""
-    about: About = table.attrs["about"]
+    about = _about(table)
     metric = about.settings["metric"]
 
     def blocks() -> list[Block]:
@@ -87,7 +91,7 @@ def loss_grid(table: pd.DataFrame, about: About, metric: str, *, notes: bool) ->
 
 def losses(table: pd.DataFrame, name: str) -> Document:
     """`misses` and `losses`."""
-    about: About = table.attrs["about"]
+    about = _about(table)
     metric, total = about.settings["metric"], table.attrs["total"]
 
     def blocks() -> list[Block]:
