@@ -54,6 +54,7 @@ def test_a_series_is_a_forecast_and_a_sum_may_miss_by_rounding(ledger):
         ("add e --odds a=2.05 b=2.05 --devig shin", "needs a margin"),
         (f"add {'x' * 1001} 0.5", "limit is 1,000"),
         ("resolve e yes", "no event"),
+        ("report --db other.db", "goes before the command"),
         ("import missing.csv", "missing.csv"),
         ("init --tz Mars/Olympus", "not a time zone"),
     ],

@@ -6,9 +6,11 @@ import click
 
 from ledger.cli import completion, console
 from ledger.cli.console import examples
+from ledger.core.entries import METRICS
 from ledger.core.errors import InvalidInput
+from ledger.core.probabilities import DEVIG_METHODS
 
-METRIC = click.Choice(["brier", "log_loss", "rps"], case_sensitive=False)
+METRIC = click.Choice(METRICS, case_sensitive=False)
 
 event_argument = click.argument("event", shell_complete=completion.events)
 forecaster_option = click.option(
@@ -16,7 +18,7 @@ forecaster_option = click.option(
     help="The forecaster. Default: LEDGER_FORECASTER, else your login name.",
 )  # fmt: skip
 devig_option = click.option(
-    "--devig", type=click.Choice(["power", "proportional", "shin"], case_sensitive=False),
+    "--devig", type=click.Choice(DEVIG_METHODS, case_sensitive=False),
     help="How odds lose their margin. Default: power.",
 )  # fmt: skip
 shared_details = console.stacked(

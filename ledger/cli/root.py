@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ledger.cli import console
-from ledger.core.errors import LedgerError
+from ledger.core.errors import InvalidInput, LedgerError
 
 _SECTIONS = {
     "Record": ("add", "resolve", "void", "unresolve", "event", "retract", "import"),
@@ -24,6 +24,11 @@ class Root(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            if not any(error.option_name in option.opts for option in self.params):
+                raise
+            hint = f"Write: ledger {error.option_name} ... {ctx.invoked_subcommand}"
+            failure: LedgerError = InvalidInput(f"{error.option_name} goes before the command.", hint)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
         except (Exception, KeyboardInterrupt) as error:

@@ -49,3 +49,8 @@ def stamp_times(stamps: Iterable[Stamp]) -> tuple[list[int], list[int]]:
     ordered = sorted(stamps)
     earliest = accumulate([NEVER, *(stamp.time for stamp in reversed(ordered))], min)
     return [stamp.size for stamp in ordered], list(earliest)[::-1]
+
+
+def is_stamped(live: Each, proved_by: Each, cut_off: Each) -> Each:
+    """Whether a token shows that a live forecast existed before its cut-off."""
+    return live & (proved_by < cut_off)

@@ -89,7 +89,7 @@ class Draft:
         return [
             (event, forecast)
             for number, before in self._late_before.items()
-            if (event := self.book.events[number])
+            for event in [self.book.events[number]]
             for forecast in event.forecasts
             if forecast.seq not in before and self.book.is_late(event, forecast)
         ]

@@ -50,5 +50,5 @@ def file_errors(action: str, path: object, error: type[LedgerError] = LedgerErro
     except BrokenPipeError:
         raise
     except OSError as cause:
-        hint = "Check the path, its permissions and the free space."
+        hint = "Check the path and its permissions" + ("." if action in ("read", "open") else ", and the free space.")
         raise error(f"Cannot {action} {path}: {cause.strerror or cause}.", hint) from cause

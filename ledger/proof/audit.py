@@ -138,7 +138,11 @@ class Audit:
             return Verification(tuple(self.findings), entries=self.entries, excerpt=self.replay.excerpt)
         sizes, proved_by = cutoff.stamp_times(self.stamps)
         live = [(held.seq, event) for event in book.events.values() for held in event.forecasts if held.live]
-        stamped = sum(proved_by[bisect_left(sizes, seq)] < event.cutoff for seq, event in live) if sizes else 0
+        stamped = (
+            sum(cutoff.is_stamped(True, proved_by[bisect_left(sizes, seq)], event.cutoff) for seq, event in live)
+            if sizes
+            else 0
+        )
         head = Checkpoint(header.id, self.size, self.roots[self.size].hex())
         return Verification(
             (), head, self.entries, matched, self._tokens, trusted, stamped, len(live) - stamped, self.replay.excerpt

@@ -126,7 +126,7 @@ def _forecasts(book: Book, event: Event, held: list[Forecast], stamps: Sequence[
             dict(zip(event.outcomes, p[0].tolist(), strict=True)),
             dict(zip(event.outcomes, prices, strict=True)) if forecast.devig else None,
             book.calendar.local(forecast.write.recorded), book.calendar.value(forecast.published),
-            forecast.live and proved_by[bisect_left(sizes, forecast.seq)] < event.cutoff,
+            cutoff.is_stamped(forecast.live, proved_by[bisect_left(sizes, forecast.seq)], event.cutoff),
             forecast.note, forecast.write.number,
             {metric: float(losses.table(metric, p)[0, outcome]) for metric in metrics},
         )  # fmt: skip

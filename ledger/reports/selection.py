@@ -167,7 +167,7 @@ class Selection:
         sizes, proved_by = cutoff.stamp_times(self.snapshot.stamps)
         held = self.forecasts
         proved = np.array(proved_by)[np.searchsorted(sizes, held.seq[forecasts])]
-        return np.asarray(held.live[forecasts] & (proved < self.events.cutoff[held.event[forecasts]]))
+        return np.asarray(cutoff.is_stamped(held.live[forecasts], proved, self.events.cutoff[held.event[forecasts]]))
 
     def event_names(self, events: Ints) -> list[str]:
         """The names of events, which the snapshot leaves in the database."""
