@@ -112,6 +112,8 @@ class Base:
             yield view
 
     def _who(self, as_: str | None) -> str:
+        if isinstance(as_, tuple):
+            raise InvalidInput("A forecast has one forecaster.", "Give one name.")
         given = self._forecaster or os.environ.get("LEDGER_FORECASTER") if as_ is None else as_
         if given or as_ is not None:
             return as_text(given)

@@ -24,7 +24,7 @@ class Looking(Base):
         from ledger.reports import events
 
         with self._store.read() as view:
-            return events.record(*self._event(view, event), view.now, view.stamps())
+            return events.record(view, *self._event(view, event), view.now)
 
     def log(self, *, limit: int | None = None) -> "pd.DataFrame":
         """The writes, newest first. `attrs["total"]` is how many there are."""
@@ -73,9 +73,9 @@ class Looking(Base):
             states["due"],
             states["resolved"] & ~void,
             void,
-            forecasts.live,
+            forecasts.stands & forecasts.live,
             ~forecasts.live,
-            forecasts.late,
+            forecasts.stands & forecasts.late,
         )
         total, unresolved, overdue, resolved, voided, live, history, late = (int(which.sum()) for which in tallies)
         return Status(
@@ -83,7 +83,7 @@ class Looking(Base):
             zone=view.header.zone, metric=view.header.metric,
             writes=view.head.write.number * view.exists, entries=view.head.size * view.exists,
             events=total, open=unresolved, due=overdue, resolved=resolved, void=voided,
-            live=live, history=history, late=late, forecasters=tuple(forecasts.names[1:]),
+            live=live, history=history, late=late, forecasters=tuple(forecasts.standing_names()),
             stamped_entries=max((stamp.size for stamp in snapshot.stamps), default=0),
             next_due=due, closing_soon=closing,
         )  # fmt: skip

@@ -1,15 +1,16 @@
 """The methods that record."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ledger.api.base import Base
-from ledger.core import bulk, commands, names, probabilities
+from ledger.core import bulk, commands, cutoff, names, probabilities
 from ledger.core.book import Book, Event
 from ledger.core.claims import Details
 from ledger.core.draft import Draft
-from ledger.core.entries import METRICS, Change, Declaration, Header, Retraction, Stamp
+from ledger.core.entries import METRICS, Change, Declaration, Forecast, Header, Retraction
 from ledger.core.errors import InvalidInput
 from ledger.core.given import Pairs, as_text, one_of, read_tags
 from ledger.core.names import VOID, YES_NO
@@ -65,7 +66,10 @@ class Recording(Base):
             draft = view.draft("add", view.book(view.numbers([name])))
             book, now = draft.book, draft.write.recorded
             offer = (0, view.spellings([who])[who], labels, values, method, draft.times.typed(published, now), private)
-            stated = details._replace(closes=draft.times.typed(closes, now, ahead=True))
+            existing = book.find(name)
+            # Or each repeat of the same line would push the close further on.
+            keeps_close = bool(existing and existing.closes) and draft.times.is_relative(closes, now)
+            stated = details._replace(closes="" if keeps_close else draft.times.typed(closes, now, ahead=True))
             held, forecast, replaced = commands.add(draft, name, offer, stated)
             return draft, Added(
                 write=receipts.written(draft),
@@ -75,9 +79,19 @@ class Recording(Base):
                 closes=book.calendar.value(held.closes),
                 replaces=Entered.of(book, held, replaced) if replaced else None,
                 changed=tuple(entry.field for entry in draft.entries if isinstance(entry, Change)),
+                kept_close=keeps_close,
             )
 
-        return self._write(plan)[1]
+        draft, receipt = self._write(plan)
+        event_now = draft.book.find(name)
+        assert event_now is not None
+        if receipt.replaces and cutoff.has_updates(draft.book.made(each) for each in _live_by(event_now, who)):
+            from ledger.reports import events
+
+            with self._store.read() as view:
+                if why := events.why_first_counts(view, draft.book, event_now):
+                    return replace(receipt, uncounted=why)
+        return receipt
 
     def resolve(
         self,
@@ -180,15 +194,20 @@ class Recording(Base):
     def _update(self, command: str, change: Callable[[Draft, Event], None], name: str, *more: str) -> Updated:
         from ledger.reports import events
 
-        def plan(view: View) -> tuple[Draft, tuple[Event, list[Stamp]]]:
+        def plan(view: View) -> tuple[Draft, Event]:
             book, held = self._event(view, name, *more)
             draft = view.draft(command, book)
             change(draft, held)
-            return draft, (book.owner(held), view.stamps())
+            return draft, book.owner(held)
 
-        draft, (held, stamps) = self._write(plan)
-        record = events.record(draft.book, held, draft.write.recorded, stamps)
+        draft, held = self._write(plan)
+        with self._store.read() as view:
+            record = events.record(view, draft.book, held, draft.write.recorded)
         return Updated(receipts.written(draft), record, receipts.newly_late(draft))
+
+
+def _live_by(event: Event, forecaster: str) -> list[Forecast]:
+    return [each for each in event.forecasts if each.live and names.key(each.forecaster) == names.key(forecaster)]
 
 
 def _values(probability: float | str | Values | None, odds: Values | None) -> tuple[tuple[str, ...], str]:

@@ -19,7 +19,8 @@ from ledger.reports.choice import Choice, Names, Options, several
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ledger.api.results import Accuracy, Calibration, Report
+    from ledger.api.results import Accuracy, Audit, Calibration, Report
+    from ledger.reports.about import About
     from ledger.reports.check import Check
     from ledger.reports.selection import Selection
 
@@ -43,7 +44,9 @@ class Reporting(Base):
             snapshot = Snapshot(view.at(min(view.calendar.last(choice.as_of), view.now)) if choice.as_of else view)
         return Selection(snapshot, choice, self._store, against)
 
-    def report(self, *, by: Names = None, against: Names = None, **options: Unpack[Options]) -> "Report":
+    def report(
+        self, *, by: Names = None, against: Names = None, metric: str | None = None, **options: Unpack[Options]
+    ) -> "Report":
         """Scores, gain and skill against baselines or forecasters, with intervals, verdicts, groups and spread."""
         references = several(against) or names.BASELINES[:2]
         selection = self._select(options, references)
@@ -52,33 +55,59 @@ class Reporting(Base):
         from ledger.reports import report
 
         with bulk.collector_paused():
-            return Report(**vars(report.build(selection, several(by), references)))
+            return Report(**vars(report.build(selection, several(by), references, _metric(metric))))
 
-    def compare(self, a: str, b: str, *, by: Names = None, **options: Unpack[Options]) -> "Report":
+    def compare(
+        self, a: str, b: str, *, by: Names = None, metric: str | None = None, **options: Unpack[Options]
+    ) -> "Report":
         """`a` against `b`, on the events that they share."""
         if names.key(a) == names.key(b) or options.get("as_"):
             raise InvalidInput(
                 "A comparison is of two different forecasters.", "For more, use report --as A --as B --against C."
             )
         options["as_"] = a
-        return self.report(by=by, against=b, **options)
+        return self.report(by=by, against=b, metric=metric, **options)
 
     def check(
         self,
         *,
         min_skill: float | str = 0,
+        min_events: int | None = None,
+        min_coverage: float | str = 0,
+        require: str | None = None,
         against: Names = None,
         metric: str | None = None,
         **options: Unpack[Options],
     ) -> "Check":
-        """Whether skill reaches a minimum, such as 0.05 or "5%". It fails if nothing was scored."""
-        from ledger.reports import check, losses
+        """Whether skill reaches a minimum, such as 0.05 or "5%". It fails if nothing was scored.
+
+        `min_events` is 20 by default against a forecaster. `min_coverage` is the least share of the reference's events
+        that must be scored. `require` is "ahead" or "better", the least verdict that passes.
+        """
+        from ledger.reports import check
 
         minimum, _ = probabilities.number(as_text(min_skill)) or (math.nan, "")
         if not minimum <= 1:
             raise InvalidInput(f"{quoted(min_skill)} is not a skill, which is at most 1.", "Write it like 0.05 or 5%.")
-        found = self.report(against=against, **options)
-        return check.check(found, losses.usable_metric(found.references.selection, _metric(metric)), minimum)
+        if min_events is not None and min_events < 0:
+            raise InvalidInput(f"--min-events is {min_events}.", "Give a number of events, or 0 for no minimum.")
+        coverage = float(probabilities.probability(as_text(min_coverage)))
+        gate = check.Gate(minimum, min_events, coverage, one_of("--require", require, (None, *check.REQUIREMENTS)))
+        return check.check(self.report(against=against, metric=metric, **options), gate)
+
+    def audit(self, *, against: Names = None, metric: str | None = None, **options: Unpack[Options]) -> "Audit":
+        """What was set aside, entered or changed after the fact, with the reasons and the effect on skill."""
+        from ledger.api.results import Audit
+        from ledger.reports import audit_table, headlines
+
+        report = self.report(against=against, metric=metric, **options)
+        settings = report.settings
+        rows = headlines.by_entrant(report.scores.reset_index()).values()
+        deciding = [
+            row["index"] for own in rows for row in headlines.deciding(own, settings["metric"], settings["against"])
+        ]
+        table = audit_table.table(report.references.selection, settings["metric"])
+        return Audit(report.about, report.headline, table, report.scores.loc[deciding].reset_index(drop=True))
 
     def rank(self, *, metric: str | None = None, **options: Unpack[Options]) -> "pd.DataFrame":
         """A leaderboard that is fair when forecasters answered different events."""
@@ -115,31 +144,38 @@ class Reporting(Base):
         selection = self._select(options)
 
         from ledger.api.results import Calibration
-        from ledger.reports import about, calibration
+        from ledger.reports import calibration
 
-        return Calibration(about.about(selection), *calibration.tables(selection, selection.rows))
+        return Calibration(_about(selection), *calibration.tables(selection, selection.rows))
 
     def accuracy(self, *, threshold: float | str = 0.5, **options: Unpack[Options]) -> "Accuracy":
         """Forecasts as calls: yes at `threshold` or more, and otherwise the likeliest outcome."""
         from ledger.api.results import Accuracy
-        from ledger.reports import about, accuracy
+        from ledger.reports import accuracy
 
         cut = float(probabilities.probability(as_text(threshold)))
         selection = self._select(options)
-        return Accuracy(about.about(selection, threshold=cut), *accuracy.tables(selection, cut))
+        return Accuracy(_about(selection, threshold=cut), *accuracy.tables(selection, cut))
 
 
 def _metric(metric: str | None) -> str | None:
-    return metric and str(one_of("--metric", metric, METRICS))
+    return str(one_of("--metric", metric, METRICS)) if metric else None
 
 
 def _accounted(table: "pd.DataFrame", selection: "Selection", metric: str) -> "pd.DataFrame":
     """A report of one table carries its settings, counts and notes in `attrs`, as plain data that Parquet can hold."""
-    from ledger.reports import about
+    from ledger.reports import losses
 
-    if metric == "rps" and len(selection.rows) and table.empty:
-        raise InvalidInput(
-            "RPS applies only to ordered events, and none was scored.", "Use --metric brier or log_loss."
-        )
-    table.attrs.update(vars(about.about(selection, metric=metric)), total=table.attrs.get("total", len(table)))
+    about = _about(selection, metric=metric)
+    about.notes.extend(losses.metric_notes(selection, metric))
+    table.attrs.update(vars(about), total=table.attrs.get("total", len(table)))
     return table
+
+
+def _about(selection: "Selection", **settings: object) -> "About":
+    """The account of a report that gives no skill, with what the forecasts set aside could hide."""
+    from ledger.reports import about, losses, worst_case
+
+    account = about.about(selection, **settings)
+    account.notes.extend(worst_case.notes(selection, losses.usable_metric(selection, None)))
+    return account

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ledger.core import outputs
-from ledger.render import analysis, skill
+from ledger.core.arguments import converted
+from ledger.render import analysis, audit, skill
 from ledger.render.document import Document
 from ledger.reports.about import About
 from ledger.reports.report import Findings
@@ -43,8 +44,9 @@ class Result(ABC):
     def document(self) -> Document:
         """This result, ready for any format."""
 
+    @converted
     def render(self, format: str = "table", *, table: str | None = None) -> str:
-        """The text that the command prints, as `table`, `json`, `csv` or `markdown`."""
+        """The text that the command prints, as `table`, `json`, `csv`, `markdown` or `html`."""
         return self.document().render(format, table=table)
 
     def __repr__(self) -> str:
@@ -69,20 +71,31 @@ class Report(Findings, Result):
 
         return Page(self)
 
-    def html(self, output: "FilePath | None" = None, *, title: str | None = None, notes: bool = False) -> str:
-        """One self-contained page, also written to `output` if that is given. Private notes need `notes`."""
-        text = self._page.html(title=title, notes=notes, whole_page=True)
+    def render(self, format: str = "table", *, table: str | None = None) -> str:
+        """The text that the command prints, as `table`, `json`, `csv`, `markdown` or `html`."""
+        return self.html() if format == "html" else super().render(format, table=table)
+
+    @converted
+    def html(
+        self, output: "FilePath | None" = None, *, title: str | None = None, notes: bool = False, open: bool = False
+    ) -> str:
+        """One self-contained page, also written to `output` if that is given.
+
+        Private notes are on it only with `notes`, and unresolved questions only with `open`.
+        """
+        text = self._page.html(title=title, notes=notes, open=open, whole_page=True)
         if output is not None:
             with outputs.text_file(output) as file:
                 file.write(text)
         return text
 
+    @converted
     def figure(self, name: str, forecaster: str | None = None, basis: str | None = None) -> "Figure":
         """The `season`, `groups` or `reliability` chart as a matplotlib figure."""
         return self._page.figure(name, forecaster, basis)
 
     def _repr_html_(self) -> str:
-        return self._page.html(title=None, notes=False, whole_page=False)
+        return self._page.html(title=None, notes=False, open=False, whole_page=False)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -107,3 +120,15 @@ class Accuracy(Result):
 
     def document(self) -> Document:
         return analysis.accuracy(self.about, self.summary, self.classes, self.confusion)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Audit(Result):
+    """From `audit`: a row in `audit` for each event and kind, and in `scores` the rows behind the `headline`."""
+
+    headline: str
+    audit: pd.DataFrame
+    scores: pd.DataFrame
+
+    def document(self) -> Document:
+        return audit.document(self.about, self.headline, self.audit, self.scores)

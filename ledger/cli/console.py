@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from ledger.core.errors import LedgerError, TooLate
+from ledger.core.errors import InvalidInput, LedgerError, TooLate
 from ledger.core.feedback import Feedback
+from ledger.core.words import listed
 
 if TYPE_CHECKING:
     from ledger.api import Ledger
@@ -122,22 +123,32 @@ def complain(error: LedgerError) -> None:
 
 
 def chosen_format(format: str | None, output: str | None) -> str:
-    """The format asked for, else the one that the output's name implies, if the command has it."""
+    """The format asked for, else the one that the output's name implies, which the command must have."""
     option = next(each for each in click.get_current_context().command.params if each.name == "format")
     implied = _SUFFIXES.get(Path(output or "").suffix.lower())
-    return format or (implied if implied in getattr(option.type, "choices", ()) else None) or "table"
+    choices = getattr(option.type, "choices", ())
+    if format is None and implied and implied not in choices:
+        raise InvalidInput(f"This command cannot write {output} as {implied}.", f"Its formats are {listed(choices)}.")
+    return format or implied or "table"
 
 
-def emit(document: "Document", format: str | None, output: str | None, table: str | None = None) -> None:
-    """Print or save a result."""
+def emit(
+    document: "Document", format: str | None, output: str | None, table: str | None = None, *, public: bool = True
+) -> None:
+    """Print or save a result. The file is private unless it is a page that is `public`."""
     format = chosen_format(format, output)
     look = _look() if output in (None, "-") else {}
-    deliver(document.render(format, table=table, **look), output, for_people=format == "table")
+    deliver(
+        document.render(format, table=table, **look),
+        output,
+        for_people=format == "table",
+        public=public and format == "html",
+    )
     if format == "csv":
         show(document.aside(), err=True)
 
 
-def deliver(text: str, output: str | None, *, for_people: bool = False) -> None:
+def deliver(text: str, output: str | None, *, for_people: bool = False, public: bool = False) -> None:
     """Text to a file, or to standard output: in UTF-8 unless it is for the terminal's reader."""
     from ledger.core import outputs
 

@@ -26,10 +26,9 @@ _which = console.stacked(
     click.option(
         "--pick",
         type=click.Choice(["last", "first"], case_sensitive=False),
-        default="last",
-        help="Which of several forecasts counts. Default: last.",
+        help="Which update counts. Default: the last, or the first where an event can be decided early.",
     ),
-    click.option("--lead", metavar="2d", help="Only forecasts made at least this long before the cut-off."),
+    click.option("--lead", metavar="2d", help="Only forecasts made at least this long before the close."),
     click.option("--as-of", metavar="TIME", help="The report as the ledger would have given it then."),
     click.option("--matured", is_flag=True, help="Hold back events whose close is still ahead."),
     click.option("--clip", type=float, metavar="EPS", help="Floor the outcome's probability for log loss."),
@@ -48,10 +47,14 @@ _against = click.option(
     help="uniform, frequency, hindsight or a forecaster. Default: the first two.",
 )  # fmt: skip
 _metric = click.option("--metric", type=recording.METRIC, help="Default: the ledger's primary metric.")
+_notes = click.option("--notes", is_flag=True, help="Put private notes on the HTML page.")
+_formats = console.formats("table", "json", "csv", "markdown", "html")
 
 
 def _delivery(options: dict[str, Any]) -> dict[str, Any]:
-    """Take out the options that say how a result is shown."""
+    """Take out the options that say how a result is shown, and the repeatable ones that were not given."""
+    for name in [name for name, value in options.items() if value == ()]:
+        del options[name]
     return {name: options.pop(name) for name in ("format", "output", "table")}
 
 
@@ -64,16 +67,18 @@ def _delivery(options: dict[str, Any]) -> dict[str, Any]:
 )
 @_by
 @_against
+@_metric
 @_selection
-@console.formats("table", "json", "csv", "markdown", "html")
+@_formats
 @click.option("--title", help="The HTML page's title.")
-@click.option("--notes", is_flag=True, help="Put private notes on the HTML page.")
-def report(title: str | None, notes: bool, **options: Any) -> None:
+@_notes
+@click.option("--open", is_flag=True, help="List open forecasts, and name unresolved events, on the HTML page.")
+def report(title: str | None, notes: bool, open: bool, **options: Any) -> None:
     """Show skill against the baselines, and how sure it is."""
     shown = _delivery(options)
     result = console.ledger().report(**options)
     if console.chosen_format(shown["format"], shown["output"]) == "html":
-        console.deliver(result.html(title=title, notes=notes), shown["output"])
+        console.deliver(result.html(title=title, notes=notes, open=open), shown["output"], public=not notes)
     else:
         console.emit(result.document(), **shown)
 
@@ -82,18 +87,23 @@ def report(title: str | None, notes: bool, **options: Any) -> None:
 @click.argument("a", shell_complete=completion.forecasters)
 @click.argument("b", shell_complete=completion.forecasters)
 @_by
+@_metric
 @_which
-@console.formats()
+@_formats
 def compare(**options: Any) -> None:
     """Score A against B on the events they share."""
     shown = _delivery(options)
-    console.emit(console.ledger().compare(**options).document(), **shown)
+    result = console.ledger().compare(**options)
+    if console.chosen_format(shown["format"], shown["output"]) == "html":
+        console.deliver(result.html(), shown["output"], public=True)
+    else:
+        console.emit(result.document(), **shown)
 
 
 @click.command(epilog=examples("ledger rank --since 2026-08-01"))
 @_metric
 @_selection
-@console.formats()
+@_formats
 def rank(**options: Any) -> None:
     """Rank forecasters, even on different events."""
     from ledger.render import analysis
@@ -104,7 +114,7 @@ def rank(**options: Any) -> None:
 
 @click.command(epilog=examples("ledger calibration --as elo"))
 @_selection
-@console.formats()
+@_formats
 def calibration(**options: Any) -> None:
     """Show whether 70% happens 70% of the time."""
     shown = _delivery(options)
@@ -114,7 +124,7 @@ def calibration(**options: Any) -> None:
 @click.command(epilog=examples("ledger accuracy --threshold 0.3"))
 @click.option("--threshold", default="0.5", metavar="P", help="Call yes at this chance or more. Default: 0.5.")
 @_selection
-@console.formats()
+@_formats
 def accuracy(**options: Any) -> None:
     """Show accuracy, precision, recall and F1."""
     shown = _delivery(options)
@@ -125,32 +135,57 @@ def accuracy(**options: Any) -> None:
 @_metric
 @click.option("--limit", type=click.IntRange(0), default=10, help="How many; 0 for all. Default: 10.")
 @_selection
-@console.formats()
-def misses(**options: Any) -> None:
+@_formats
+@_notes
+def misses(notes: bool, **options: Any) -> None:
     """List the forecasts that cost most, with their notes."""
-    from ledger.render import analysis
-
-    shown = _delivery(options)
-    console.emit(analysis.losses(console.ledger().misses(**options), "misses"), **shown)
+    _emit_losses("misses", notes, options)
 
 
 @click.command(epilog=examples("ledger losses -o losses.csv"))
 @_selection
-@console.formats()
-def losses(**options: Any) -> None:
+@_formats
+@_notes
+def losses(notes: bool, **options: Any) -> None:
     """List every scored forecast with its losses."""
+    _emit_losses("losses", notes, options)
+
+
+def _emit_losses(name: str, notes: bool, options: dict[str, Any]) -> None:
     from ledger.render import analysis
 
     shown = _delivery(options)
-    console.emit(analysis.losses(console.ledger().losses(**options), "losses"), **shown)
+    notes = notes or console.chosen_format(shown["format"], shown["output"]) != "html"
+    table = getattr(console.ledger(), name)(**options)
+    console.emit(analysis.losses(table, name, notes=notes), **shown, public=not notes)
+
+
+@click.command(epilog=examples("ledger audit", "ledger audit --as elo --format csv"))
+@_against
+@_metric
+@_selection
+@_formats
+def audit(**options: Any) -> None:
+    """List what was set aside or changed after the fact."""
+    shown = _delivery(options)
+    console.emit(console.ledger().audit(**options).document(), **shown, public=False)
 
 
 @click.command(epilog=examples("ledger check --as churn@v8 --against frequency --min-skill 5%"))
 @click.option("--min-skill", default="0", metavar="X", help="The least that passes, as 0.05 or 5%. Default: 0.")
+@click.option(
+    "--min-events", type=click.IntRange(0), metavar="N", help="The fewest events. Default: 20 against a forecaster."
+)
+@click.option(
+    "--min-coverage", default="0", metavar="X", help="The least share of the reference's events to be scored."
+)
+@click.option(
+    "--require", type=click.Choice(["ahead", "better"], case_sensitive=False), help="The least verdict that passes."
+)
 @_against
 @_metric
 @_selection
-@console.formats()
+@_formats
 def check(**options: Any) -> None:
     """Exit 1 if skill is too low, or nothing was scored."""
     from ledger.render import skill
@@ -161,4 +196,4 @@ def check(**options: Any) -> None:
     raise click.exceptions.Exit(0 if result.ok else 1)
 
 
-COMMANDS = (report, compare, rank, calibration, accuracy, misses, losses, check)
+COMMANDS = (report, compare, rank, calibration, accuracy, misses, losses, check, audit)

@@ -14,7 +14,7 @@ from ledger.core.errors import InvalidInput, LedgerError
 _SECTIONS = {
     "Record": ("add", "resolve", "void", "unresolve", "event", "retract", "import"),
     "Look": ("list", "show", "log", "status"),
-    "Score": ("report", "compare", "rank", "calibration", "accuracy", "misses", "losses", "check"),
+    "Score": ("report", "compare", "rank", "calibration", "accuracy", "misses", "losses", "check", "audit"),
     "Prove": ("verify", "checkpoint", "stamp", "bundle"),
     "Keep": ("init", "export", "copy", "demo", "completion"),
 }

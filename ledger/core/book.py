@@ -32,7 +32,7 @@ class Event:
 
     def is_open(self, now: int) -> bool:
         """Whether it has not closed and has never been resolved or voided."""
-        return self.lock is None and now < self.closes_at
+        return bool(cutoff.is_open(self.closes_at, self.locked, now))
 
     def hold(self, forecast: Forecast) -> None:
         """Take a new forecast of its own."""
@@ -115,6 +115,12 @@ class Book:
             event.closes_at, event.known_at, event.resolved_at, event.locked,
         )  # fmt: skip
         return late
+
+    def is_decided_early(self, event: Event) -> bool:
+        """Whether an event's outcome was certainly known before its close."""
+        has_outcome = event.resolution is not None and event.resolution.outcome != names.VOID
+        decided = cutoff.decided_by(self.calendar.last(event.known), event.resolved_at)
+        return bool(cutoff.is_decided_early(has_outcome, event.closes_at, decided))
 
     def values(self, event: Event, forecast: Forecast) -> str:
         """A forecast's values in the order of the event that now holds it."""

@@ -84,6 +84,15 @@ def join(draft: Draft, name: str, other_name: str, reason: str) -> Event:
     named, other = book.named(name), book.find(other_name)
     assert named is not None
     assert other is not None
-    if not (named.same_as and book.owner(named) is other):
-        draft.join(named, other, reason)
+    if named.same_as and book.owner(named) is other:
+        return other
+    theirs = {names.key(forecast.forecaster) for forecast in other.forecasts}
+    displaced = next((forecast for forecast in named.forecasts if names.key(forecast.forecaster) in theirs), None)
+    draft.join(named, other, reason)
+    if displaced and not reason:
+        raise InvalidInput(
+            f"{displaced.forecaster} forecast both {quoted(named.name)} and {quoted(other.name)}, "
+            "and after the join only one of those forecasts would be scored.",
+            "Say why with --reason TEXT; it goes on the record.",
+        )
     return other

@@ -9,13 +9,17 @@ from itertools import accumulate
 from typing import Any
 
 from ledger.core.entries import Stamp
-from ledger.core.times import NEVER
+from ledger.core.times import HOUR, NEVER
 
 Each = Any
 """An integer or a truth value, or an array of them."""
 
 UNSTATED = -NEVER
 """When a history forecast with no published time was made."""
+
+
+TYPO_GRACE = HOUR
+"""Where the first forecast counts, it is taken as it stood this much later, so that a typo can be mended."""
 
 
 def _either(condition: Each, then: Each, otherwise: Each) -> Each:
@@ -36,6 +40,27 @@ def is_late(live: Each, made: Each, seq: Each, closes: Each, known: Each, resolv
         | ((made > resolved) & (known == NEVER))
         | (live & ((made == closes) | (seq > locked)))
     )
+
+
+def decided_by(known_last: Each, resolved: Each) -> Each:
+    """The instant by which an outcome was certainly known: the end of a stated time, else when it was recorded."""
+    return _either(known_last < NEVER, known_last, resolved)
+
+
+def is_decided_early(has_outcome: Each, closes: Each, decided: Each) -> Each:
+    """Whether an event's outcome was certainly known before its close. A void is no outcome."""
+    return has_outcome & (closes < NEVER) & (decided < closes)
+
+
+def is_open(closes: Each, locked: Each, now: Each) -> Each:
+    """Whether an event takes forecasts: it has not closed, and has never been resolved or voided."""
+    return (locked == NEVER) & (now < closes)
+
+
+def has_updates(made: Iterable[int]) -> bool:
+    """Whether one forecaster's times on an event are so far apart that the first and the last pick differ."""
+    stated = [time for time in made if time != UNSTATED]
+    return bool(stated) and max(stated) - min(stated) > TYPO_GRACE
 
 
 def enters_baseline(history: Each, closes: Each, close_day_end: Each, known_last: Each, resolved: Each) -> Each:

@@ -96,6 +96,10 @@ class TimeReader:
                 return self._at(day + timedelta(days=7 * step), clock, text) if wrong_side else stated
         return self.written(str(value))
 
+    def is_relative(self, value: When | None, now: int) -> bool:
+        """Whether an option's value, such as `+7d` or `fri`, would mean another time a few weeks from now."""
+        return self.typed(value, now, ahead=True) != self.typed(value, now + 22 * times.DAY, ahead=True)
+
     def written(self, text: str) -> str:
         """A date or time that names its day in full."""
         text = text.strip()

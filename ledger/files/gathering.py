@@ -11,7 +11,6 @@ from ledger.core.claims import Batch, Claim, Details, Offer
 from ledger.core.errors import InvalidInput, LedgerError
 from ledger.core.given import split_list
 from ledger.core.names import YES_NO
-from ledger.core.times import DAY
 from ledger.core.words import counted, quoted
 from ledger.files import longform, results
 from ledger.files.cells import Cells
@@ -20,7 +19,6 @@ from ledger.files.offers import Forecasts
 from ledger.files.table import unguarded
 
 _LIKE_A_FORECAST = re.compile("prob|odds|chance|pred|conf|forecast|value|^p$|^score$", re.IGNORECASE)
-_WEEKS_LATER = 14 * DAY
 _NO_EVENT = 0
 """The number of rows that are bad or say nothing. Events are numbered from 1, as they first appear."""
 
@@ -45,7 +43,7 @@ class Gatherer:
             if suspect := next(filter(_LIKE_A_FORECAST.search, batch.ignored), None):
                 batch.notes.append(f"No forecast was read. If {quoted(suspect)} holds one, name it with --map.")
         self.closes = cells.reader.typed(layout.closes, now, ahead=True)
-        if self.closes != cells.reader.typed(layout.closes, now + _WEEKS_LATER, ahead=True):
+        if cells.reader.is_relative(layout.closes, now):
             batch.relative_close = self.closes
         if gaps := mapping.gaps_in_names():
             batch.notes.append(f"A column of the event's name is empty in {counted(gaps, 'row')}.")

@@ -17,6 +17,7 @@ _NOT_SCORED = {
     "void": "{n} void",
     "unforecast": "{n} resolved with no forecast to score",
     "unshared": "{n} not shared",
+    "decided": "{n} decided before the lead time",
     "immature": "{n} held back until the close",
 }
 _FLAGS = {
@@ -86,6 +87,8 @@ def tallies(about: "About") -> list[Block]:
     said = [f"Scored: {counted(counts['scored'], 'event')}."] if counts["scored"] else []
     if left:
         said.append(f"Not scored: {', '.join(left)}.")
+    if counts["set_aside"]:
+        said.append(f"Set aside, though made in time: {counted(counts['set_aside'], 'live forecast')}.")
     if some(_FLAGS):
         said.append(f"Scored but flagged: {', '.join(some(_FLAGS))}.")
     if counts["stamped"] or counts["unstamped"]:
@@ -105,9 +108,13 @@ def conventions(about: "About") -> str:
     settings = about.settings
     scale = "0 to 1" if settings["brier_scale"] == "half" else "0 to 2"
     clip = f"clipped at {settings['clip']:g}" if settings["clip"] else "unclipped"
-    lead = "" if settings["lead_hours"] is None else f" made at least {numbers.hours(settings['lead_hours'])}"
+    when = "before the cut-off"
+    if settings["lead_hours"] is not None:
+        when = f"made at least {numbers.hours(settings['lead_hours'])} before the close"
+    pick = f"The {settings['pick']} forecast {when} counts."
+    if settings["pick"] == "default":
+        pick = f"The last forecast {when} counts, or the first where an event can be decided early."
     filters = [*settings["where"], *(f"{name} {settings[name]}" for name in ("since", "until") if settings[name])]
-    return (
-        f"Lower scores are better. Brier runs from {scale}; log loss is natural and {clip}. "
-        f"The {settings['pick']} forecast{lead} before the cut-off counts."
-    ) + (f" Only: {', '.join(filters)}." if filters else "")
+    return (f"Lower scores are better. Brier runs from {scale}; log loss is natural and {clip}. {pick}") + (
+        f" Only: {', '.join(filters)}." if filters else ""
+    )

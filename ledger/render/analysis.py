@@ -13,7 +13,7 @@ from ledger.render.entrant import metric_title
 from ledger.render.skill import IN_FULL
 from ledger.reports import calibration as calibrations
 from ledger.reports.about import About
-from ledger.reports.headlines import Row, by_entrant
+from ledger.reports.headlines import Row, by_entrant, scope
 from ledger.reports.report import labelled
 from ledger.scoring import ranking, verdicts
 
@@ -50,12 +50,23 @@ def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:
                 numbers.fixed(row["score"]),
                 f"{row['n']:,}",
                 f"{numbers.fixed(100 * row['answered'], 0)}%",
+                f"{row['set_aside']:,}" if row["set_aside"] else "",
             )
         )
-    header = ("", "forecaster", "basis", "adjusted", "95% interval", "raw", "n", "answered")
+    header = (
+        "",
+        "forecaster",
+        "basis",
+        "adjusted",
+        "95% interval",
+        "raw",
+        "n",
+        "answered",
+        "set aside" * bool(table["set_aside"].any()),
+    )
     how = f"Adjusted is mean {METRIC_NAMES[metric]}, allowing for how hard each forecaster's events were. "
     how += "It cannot allow for answering only when one has an edge."
-    return [Grid(header, "rwlrrrrr", lines), *more(min(most, len(table)), len(table), _ALL), Text(how, "note")]
+    return [Grid(header, "rwlrrrrrr", lines), *more(min(most, len(table)), len(table), _ALL), Text(how, "note")]
 
 
 def rank(table: pd.DataFrame) -> Document:
@@ -64,7 +75,8 @@ def rank(table: pd.DataFrame) -> Document:
     metric = about.settings["metric"]
 
     def blocks() -> list[Block]:
-        return [Text(f"Leaderboard by {METRIC_NAMES[metric]}, best first", "lead"), *leaderboard(table, metric, LINES)]
+        lead = f"Leaderboard by {METRIC_NAMES[metric]}, best first. {scope(about.settings)}"
+        return [Text(lead.strip(), "lead"), *leaderboard(table, metric, LINES)]
 
     return account.document(about, blocks, {"ranking": table})
 
@@ -89,7 +101,7 @@ def loss_grid(table: pd.DataFrame, about: About, metric: str, *, notes: bool) ->
     )
 
 
-def losses(table: pd.DataFrame, name: str) -> Document:
+def losses(table: pd.DataFrame, name: str, *, notes: bool = True) -> Document:
     """`misses` and `losses`."""
     about = _about(table)
     metric, total = about.settings["metric"], table.attrs["total"]
@@ -99,7 +111,7 @@ def losses(table: pd.DataFrame, name: str) -> Document:
         whose = f" by {shown['forecaster'].iloc[0]}" if about.counts["forecasters"] == 1 else ""
         lead = f"The costliest forecasts{whose}" if name == "misses" else f"Each scored forecast{whose}"
         how = "--limit 0 shows all." if name == "misses" else _ALL
-        return [Text(lead, "lead"), loss_grid(shown, about, metric, notes=True), *more(len(shown), total, how)]
+        return [Text(lead, "lead"), loss_grid(shown, about, metric, notes=notes), *more(len(shown), total, how)]
 
     return account.document(about, blocks, {name: table})
 

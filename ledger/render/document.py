@@ -13,7 +13,7 @@ from ledger.render.blocks import Block
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMATS = ("table", "json", "csv", "markdown")
+FORMATS = ("table", "json", "csv", "markdown", "html")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ class Document:
 
         if format == "markdown":
             return markdown.render(self.blocks())
+        if format == "html":
+            from ledger.render import html
+
+            return html.render("Forecast report", [html.Section("result", "", self.blocks())], whole_page=True)
         if format == "csv":
             return data.table_csv(
                 self.flat() if self.flat and not table else self.tables[table or next(iter(self.tables))]

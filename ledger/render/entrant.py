@@ -75,7 +75,7 @@ class Entrant:
         own, blocks = self.of("forecasters")[0], list[Block]()
         if own["updated"]:
             first = f"the first had a Brier skill of {numbers.percent(own['first_skill'])} against "
-            first += reference_name(self.found.about.settings["against"][-1])
+            first += reference_name(self.deciding[-1]["against"])
             said = f"Forecasts on {counted(own['updated'], 'event')} were updated"
             if not math.isnan(own["first_skill"]):
                 said += f"; {first}"

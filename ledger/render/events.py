@@ -39,6 +39,7 @@ def event(record: EventRecord, limit: int | None = LINES) -> list[Block]:
     if shown := record.forecasts[-limit:] if limit else record.forecasts:
         blocks += [Grid(("forecaster", "forecast", "recorded", "status"), "wwll", [_forecast(each) for each in shown])]
         blocks += [*more(len(shown), len(record.forecasts), _EVERY), *_scores(record, limit)]
+    blocks += _why_first(record)
     if live := [each for each in record.forecasts if each.basis == "live" and each.status == COUNTS]:
         stamped = sum(each.stamped for each in live)
         blocks.append(Text(account.vouched(stamped, len(live) - stamped)))
@@ -53,6 +54,14 @@ def event(record: EventRecord, limit: int | None = LINES) -> list[Block]:
         for each in record.history
     ]
     return [*blocks, Grid(("write", "recorded", "what"), "rlw", history)]
+
+
+def _why_first(record: EventRecord) -> list[Block]:
+    return (
+        [Text(f"The first forecast counts, not the last, because {record.first_counts}.")]
+        if record.first_counts
+        else []
+    )
 
 
 def _forecast(each: ForecastRecord) -> Sequence[str]:
@@ -96,6 +105,7 @@ def resolved(receipt: Updated) -> list[Block]:
     return [
         Text(f"{quoted(record.name)} is {now} {receipts.write(receipt.write)}."),
         *_scores(record, LINES),
+        *(_why_first(record) if record.outcome else ()),
         *receipts.late(receipt.late),
     ]
 

@@ -12,11 +12,12 @@ from ledger.core.errors import InvalidInput
 from ledger.core.given import one_of
 from ledger.core.words import counted
 from ledger.proof.checkpoint import Checkpoint
-from ledger.render import account, analysis, charts, html, numbers
+from ledger.render import account, analysis, audit, charts, html, numbers
 from ledger.render.blocks import Block, Grid, Text, more
 from ledger.render.entrant import Entrant, entrants, headline_scores
 from ledger.render.html import Chart, Section
 from ledger.reports import calibration, listing, losses, ranking, season
+from ledger.reports.audit import summary
 from ledger.reports.headlines import by_entrant
 from ledger.reports.report import Findings
 
@@ -54,7 +55,7 @@ class Page:
         self.found, self.references = found, found.references
         self.selection = found.references.selection
         self.everyone = entrants(found)
-        self.metric = losses.usable_metric(self.selection, None)
+        self.metric = found.about.settings["metric"]
         self._numbers = {(each.forecaster, each.basis): number for number, each in enumerate(self.selection.entrants)}
 
     @cached_property
@@ -86,8 +87,8 @@ class Page:
             return charts.reliability(self._calibration(entrant)[0])
         return self._season(entrant) if name == "season" else charts.groups(entrant.groups(), entrant.main["skill"])
 
-    def html(self, *, title: str | None, notes: bool, whole_page: bool) -> str:
-        """The page. Private notes stay off it unless asked for."""
+    def html(self, *, title: str | None, notes: bool, open: bool, whole_page: bool) -> str:
+        """The page. Private notes and open questions stay off it unless asked for."""
         if self.everyone:
             scored = [
                 self._verdict(),
@@ -99,7 +100,9 @@ class Page:
             ]
         else:
             scored = [Section("verdict", "", account.nothing_scored(self.found.about)[:1])]
-        return html.render(title or "Forecast report", [*scored, *self._open(), self._account()], whole_page=whole_page)
+        edits = Section("audit", "After the fact", audit.summary(summary(self.selection), name_unresolved=open))
+        sections = [*scored, *(self._open() if open else ()), edits, self._account()]
+        return html.render(title or "Forecast report", sections, whole_page=whole_page)
 
     def _verdict(self) -> Section:
         blocks: list[Block] = [Text(self.found.headline, "lead")]

@@ -35,7 +35,18 @@ def added(receipt: Added) -> list[Block]:
     said = [f"Created event {receipt.handle} {quoted(new.event)}."] if receipt.created else []
     said.append(f"{new.forecaster}: {forecast(new)} on {quoted(new.event)} {write(receipt.write)}.")
     said.append(f"Recorded {times.show(new.recorded)}. {closes}")
-    said += [f"Replaces {forecast(old)}, recorded {times.show(old.recorded)}."] if old else []
+    if old:
+        said.append(
+            f"{'Follows' if receipt.uncounted else 'Replaces'} {forecast(old)}, recorded {times.show(old.recorded)}."
+        )
+    if receipt.uncounted:
+        said.append(f"This update will not be scored: the first forecast counts, because {receipt.uncounted}.")
+        said.append(
+            "Updates count on an event that has a close, in a series whose events are never decided before theirs. "
+            "Set those with `ledger event`, or score the last forecasts with `ledger report --pick last`."
+        )
+    if receipt.kept_close:
+        said.append("A relative time does not move a close that is set. To move it, use `ledger event --closes`.")
     if receipt.changed:
         said.append(f"Also set: {listed(receipt.changed)}.")
     return [Text(line) for line in said]

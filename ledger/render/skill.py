@@ -11,8 +11,8 @@ from ledger.render.blocks import LINES, Block, Grid, Text, more
 from ledger.render.document import Document
 from ledger.render.entrant import Entrant, entrants, verdict_of
 from ledger.reports.check import Check
-from ledger.reports.headlines import reference_name
-from ledger.reports.report import Findings
+from ledger.reports.headlines import reference_name, scope, set_aside
+from ledger.reports.report import Findings, labelled
 
 IN_FULL = 10
 """With more entrants than this, each gets one line."""
@@ -101,8 +101,27 @@ def check(result: Check) -> Document:
             for row in result.scores.to_dict("records")
         ]
         grid = Grid(("forecaster", "basis", "against", "n", "skill", "95% interval"), "wlwrrr", lines[:LINES])
-        lead = Text(passed if result.ok else "Failed: " + " ".join(result.failures[:5]), "lead")
-        return [lead, *([grid] if lines else []), *more(len(grid.rows), len(lines), ""), *account.tallies(result.about)]
+        said = [passed] if result.ok else ["Failed:", *result.failures[:5]]
+        if result.ok:
+            said += [set_aside(rows, who) for who, rows in labelled(result.scores).items()][:3]
+        if result.scores["cold"].any():
+            said.append(
+                "The base rate in hindsight stands in for past frequency, whose history is too short or too late."
+            )
+        lead = Text(" ".join(filter(None, (*said, scope(settings)))), "lead")
+        return [
+            lead,
+            *([grid] if lines else []),
+            *more(len(grid.rows), len(lines), ""),
+            *account.notes(result.about),
+            *account.tallies(result.about),
+        ]
 
-    fields = {"ok": result.ok, "failures": result.failures, "settings": settings, "counts": result.about.counts}
+    fields = {
+        "ok": result.ok,
+        "failures": result.failures,
+        "settings": settings,
+        "counts": result.about.counts,
+        "notes": result.about.notes,
+    }
     return Document(blocks, fields, {"scores": result.scores}, aside=lambda: [Text(each) for each in result.failures])

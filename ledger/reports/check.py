@@ -1,16 +1,32 @@
-"""A pass or a fail for scheduled jobs."""
+"""Hold forecasters to a minimum of skill and evidence: a pass or a fail for scheduled jobs."""
 
 import math
 from dataclasses import dataclass
 
 import pandas as pd
 
+from ledger.core import names
 from ledger.core.entries import METRIC_NAMES
+from ledger.core.words import counted
 from ledger.reports import headlines
 from ledger.reports.about import About
+from ledger.reports.headlines import Row, reference_name
 from ledger.reports.references import FREQUENCY, HINDSIGHT
 from ledger.reports.report import Findings, labelled
 from ledger.scoring import verdicts
+
+REQUIREMENTS = {"ahead": (verdicts.AHEAD, verdicts.BETTER), "better": (verdicts.BETTER,)}
+"""The verdicts that meet each value of `require`."""
+
+
+@dataclass(frozen=True)
+class Gate:
+    """What must be reached. With no `min_events`, a forecaster as the reference needs 20 shared events."""
+
+    min_skill: float
+    min_events: int | None
+    min_coverage: float
+    require: str | None
 
 
 @dataclass(frozen=True)
@@ -27,35 +43,70 @@ class Check:
         return not self.failures
 
 
-def check(found: Findings, metric: str, min_skill: float) -> Check:
-    """Hold every chosen forecaster, on each basis and against each reference, to a minimum of skill."""
-    settings = found.about.settings
+def check(report: Findings, gate: Gate) -> Check:
+    """Hold every chosen forecaster, on each basis and against each reference, to the gate."""
+    settings, selection = report.about.settings, report.references.selection
     against = settings["against"]
-    scores = found.scores[(found.scores["metric"] == metric) & found.scores["against"].isin(against)]
-    cold = {(row.forecaster, row.basis) for row in found.scores[found.scores["against"] == HINDSIGHT].itertuples()}
-    failures = []
-    for who, rows in labelled(scores).items():
-        for row in rows:
-            said = f"{who}'s {METRIC_NAMES[metric]} skill against {headlines.reference_name(row['against'])}"
-            flattered = (row["forecaster"], row["basis"]) in cold and row["against"] == FREQUENCY and min_skill >= 0
-            if pd.isna(row["skill"]):
-                failures.append(f"{said} is undefined.")
-            elif row["skill"] < min_skill - verdicts.ROUNDING:
-                failures.append(f"{said} is {_percent(row['skill'])}, under the minimum of {_percent(min_skill)}.")
-            elif row["verdict"] == verdicts.BASE_RATE or (
-                flattered and verdicts.trails_hindsight(row["hindsight_gain"])
-            ):
-                failures.append(f"{who} only knows the base rate: {said} comes from a cold or lagging history.")
-    selection = found.references.selection
-    have = set(zip(scores["forecaster"], scores["against"], strict=True))
+    scores = report.scores[report.scores["metric"] == settings["metric"]]
+    failures, held, covered = [], [], set()
+    available = {name: _available(report, name) for name in against}
+    for who, rows in labelled(scores.reset_index()).items():
+        for asked, row in headlines.judged_against(rows, against).items():
+            held.append(row["index"])
+            covered.add((row["forecaster"], asked))
+            failures.append(_failure(who, asked, row, gate, available[asked]))
     for name in settings["as"]:
         forecaster = selection.forecasts.names[selection.code(name)]
-        missing = [each for each in against if (forecaster, each) not in have and each != forecaster]
-        failures += [f"Nothing was scored for {name} against {headlines.reference_name(each)}." for each in missing]
-    if scores.empty and not failures:
+        missing = [each for each in against if (forecaster, each) not in covered and each != forecaster]
+        failures += [f"Nothing was scored for {name} against {reference_name(each)}." for each in missing]
+    if not held and not failures:
         failures.append("Nothing was scored.")
-    found.about.settings.update(metric=metric, min_skill=min_skill)
-    return Check(found.about, tuple(failures), scores.reset_index(drop=True))
+    settings.update(vars(gate))
+    held_scores = scores.loc[list(dict.fromkeys(held))].reset_index(drop=True)
+    return Check(report.about, tuple(dict.fromkeys(filter(None, failures))), held_scores)
+
+
+def _available(report: Findings, against: str) -> int:
+    """The resolved events that pass the filters and that a reference forecast. A baseline forecasts them all."""
+    events = report.references.selection.scorable()
+    if against not in names.BASELINES:
+        events = events & (report.references.rival(against).forecast >= 0)
+    return int(events.sum())
+
+
+def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
+    """The first way in which a row falls short; empty if it passes."""
+    reference = reference_name(row["against"])
+    skill = f"{who}'s {METRIC_NAMES[row['metric']]} skill against {reference}"
+    minimum = f"the minimum of {_percent(gate.min_skill)}"
+    min_events = verdicts.MIN_EVENTS * (asked not in names.BASELINES) if gate.min_events is None else gate.min_events
+    stands_in = (asked, row["against"]) == (FREQUENCY, HINDSIGHT)
+    left_out = f"{counted(row['set_aside'], 'forecast')} set aside"
+    if row["n"] < min_events:
+        return (
+            f"{who} is scored against {reference} on {counted(row['n'], 'event')}, under the minimum of {min_events:,}."
+        )
+    if row["n"] < (gate.min_coverage - verdicts.ROUNDING) * available:
+        return (
+            f"{who} is scored against {reference} on {row['n']:,} of {counted(available, 'event')}, "
+            f"under the minimum coverage of {_percent(gate.min_coverage)}."
+        )
+    if pd.isna(row["skill"]):
+        return f"{skill} is undefined."
+    if row["skill"] < gate.min_skill - verdicts.ROUNDING:
+        return f"{skill} is {_percent(row['skill'])}, under {minimum}."
+    if row["verdict"] == verdicts.BASE_RATE or (
+        stands_in and gate.min_skill >= 0 and verdicts.trails_hindsight(row["gain"])
+    ):
+        return f"{who} only knows the base rate: a constant forecast of it would have done as well."
+    if row["verdict"] == verdicts.DEPENDS or not row["worst_skill"] >= gate.min_skill - verdicts.ROUNDING:
+        return (
+            f"{skill} depends on what was left out: with the {left_out} as misses, "
+            f"it is {_percent(row['worst_skill'])}, against {minimum}."
+        )
+    if gate.require and row["verdict"] not in REQUIREMENTS[gate.require]:
+        return f"{who}'s verdict against {reference} is {row['verdict']}, and {gate.require} is required."
+    return ""
 
 
 def _percent(skill: float) -> str:

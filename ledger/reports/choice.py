@@ -22,7 +22,7 @@ class Options(TypedDict, total=False):
     until: When | None
     basis: Literal["live", "history", "merged"] | None
     common: bool
-    pick: Literal["last", "first"]
+    pick: Literal["last", "first"] | None
     lead: str | timedelta | None
     as_of: When | None
     matured: bool
@@ -46,7 +46,7 @@ class Choice:
     until: str
     basis: str | None
     common: bool
-    pick: str
+    pick: str | None
     lead: int | None
     as_of: str
     matured: bool
@@ -68,12 +68,12 @@ class Choice:
             until=reader.typed(options.get("until"), now),
             basis=one_of("--basis", options.get("basis"), (None, "live", "history", "merged")),
             common=bool(options.get("common")),
-            pick=one_of("--pick", options.get("pick", "last"), ("last", "first")),
+            pick=one_of("--pick", options.get("pick"), (None, "last", "first")),
             lead=None if lead is None else duration(lead),
             as_of=reader.typed(options.get("as_of"), now),
             matured=bool(options.get("matured")),
             clip=clip or 0.0,
-            brier_scale=one_of("--brier-scale", options.get("brier_scale", "half"), ("half", "sum")),
+            brier_scale=one_of("--brier-scale", options.get("brier_scale") or "half", ("half", "sum")),
         )
 
     def scale(self, metric: str) -> float:

@@ -10,15 +10,17 @@ import numpy as np
 from ledger.core import cutoff, names, times
 from ledger.core.book import Book, Event
 from ledger.core.entries import WITHDRAWN, Change, Declaration, Forecast, Resolution, Stamp
+from ledger.core.words import quoted
 from ledger.reports import picking
 from ledger.scoring import losses, odds
+from ledger.store.view import View
 
-COUNTS, REPLACED, LATE, RETRACTED = "counts", "replaced", "late", "retracted"
+COUNTS, REPLACED, UPDATE, LATE, RETRACTED = "counts", "replaced", "unscored update", "late", "retracted"
 
 
 @dataclass(frozen=True)
 class ForecastRecord:
-    """`status` is counts, replaced, late or retracted. The scores are there once the event has an outcome."""
+    """`status` is counts, replaced, unscored update, late or retracted. `scores` is empty until there is an outcome."""
 
     forecaster: str
     basis: str
@@ -47,7 +49,7 @@ class Happening:
 
 @dataclass(frozen=True)
 class EventRecord:
-    """`state` is open, due, resolved or void."""
+    """`state` is open, due, resolved or void. `first_counts` says why the first forecast counts, if that matters."""
 
     name: str
     handle: str
@@ -64,16 +66,17 @@ class EventRecord:
     aliases: tuple[str, ...]
     forecasts: tuple[ForecastRecord, ...]
     history: tuple[Happening, ...]
+    first_counts: str
 
 
 def state(event: Event, now: int) -> str:
-    """Due means unresolved and past its close."""
+    """Due means that it has no outcome and takes no more forecasts."""
     if event.resolution:
         return names.VOID if event.resolution.outcome == names.VOID else "resolved"
-    return "due" if event.closes_at <= now else "open"
+    return "open" if event.is_open(now) else "due"
 
 
-def record(book: Book, event: Event, now: int, stamps: Sequence[Stamp]) -> EventRecord:
+def record(view: View, book: Book, event: Event, now: int) -> EventRecord:
     """All that the ledger holds about an event and those joined to it."""
     calendar, standing = book.calendar, event.resolution
     family = [book.events[n] for n in sorted(book.family([event.number])) if book.owner(book.events[n]) is event]
@@ -85,23 +88,43 @@ def record(book: Book, event: Event, now: int, stamps: Sequence[Stamp]) -> Event
         )
         for entry in entries if not isinstance(entry, Forecast)
     )  # fmt: skip
+    forecasts = [entry for entry in entries if isinstance(entry, Forecast)]
+    last = counting(book, event)
+    first = counting(book, event, picking.FIRST_HOUR)
+    why = why_first_counts(view, book, event) if first != last else ""
     return EventRecord(
         event.name, f"@{event.number}", event.title, state(event, now), event.outcomes, event.ordered,
         standing.outcome if standing and standing.outcome != names.VOID else None, calendar.value(event.closes),
         calendar.value(event.known or times.state(event.resolved_at)) if standing else None,
         event.series, event.cluster, dict(event.tags), tuple(member.name for member in family if member is not event),
-        tuple(_forecasts(book, event, [entry for entry in entries if isinstance(entry, Forecast)], stamps)), history,
+        tuple(_forecasts(book, event, forecasts, first if why else last, view.stamps())), history, why,
     )  # fmt: skip
 
 
-def counting(book: Book, event: Event) -> list[Forecast]:
-    """The forecast that counts for each forecaster and basis."""
+def why_first_counts(view: View, book: Book, event: Event) -> str:
+    """Why the default pick of an event is the first forecast; empty if it is the last."""
+    if not event.closes:
+        return "the event has no close"
+    if book.is_decided_early(event):
+        return "the event was decided before its close"
+    from ledger.reports.snapshot import events_alone
+
+    events = events_alone(view)
+    if not events.first_counts[event.number]:
+        return ""
+    (example,) = view.event_names([events.early_in_series_of(event.number)]).values()
+    return f"{quoted(example)}, {'in its series' if event.series else 'which also has no series'}, was decided before its close"
+
+
+def counting(book: Book, event: Event, window: int = picking.LAST) -> list[Forecast]:
+    """The forecast that counts for each forecaster and basis under a pick."""
     in_time = [forecast for forecast in event.forecasts if not book.is_late(event, forecast)]
     slots: dict[tuple[str, bool], int] = {}
     slot = [slots.setdefault((names.key(each.forecaster), each.live), len(slots)) for each in in_time]
     made, live = [book.made(each) for each in in_time], [each.live for each in in_time]
     return [
-        in_time[row] for row in picking.pick(np.array(slot, np.int64), np.array(made, np.int64), np.array(live, bool))
+        in_time[row]
+        for row in picking.pick(np.array(slot, np.int64), np.array(made, np.int64), np.array(live, bool), window)
     ]
 
 
@@ -110,15 +133,16 @@ def chances(book: Book, event: Event, forecast: Forecast) -> np.ndarray:
     return odds.probabilities(np.array([book.values(event, forecast).split(",")], dtype=np.float64), forecast.devig)
 
 
-def _forecasts(book: Book, event: Event, held: list[Forecast], stamps: Sequence[Stamp]) -> Iterator[ForecastRecord]:
-    counted = {forecast.seq for forecast in counting(book, event)}
+def _forecasts(
+    book: Book, event: Event, held: list[Forecast], counts: list[Forecast], stamps: Sequence[Stamp]
+) -> Iterator[ForecastRecord]:
+    counted = {(names.key(forecast.forecaster), forecast.live): forecast for forecast in counts}
     sizes, proved_by = cutoff.stamp_times(stamps)
     outcome = names.position(event.outcomes, event.resolution.outcome) if event.resolution else None
     for forecast in held:
         p = chances(book, event, forecast)
-        status = COUNTS if forecast.seq in counted else LATE if book.is_late(event, forecast) else REPLACED
-        status = RETRACTED if forecast.write.number in book.retracted else status
-        scored = outcome is not None and status in (COUNTS, REPLACED)
+        status = _status(book, event, forecast, counted.get((names.key(forecast.forecaster), forecast.live)))
+        scored = outcome is not None and status not in (LATE, RETRACTED)
         metrics = [metric for metric in losses.LOSSES if scored and (metric != "rps" or event.ordered)]
         prices = map(float, book.values(event, forecast).split(","))
         yield ForecastRecord(
@@ -130,6 +154,17 @@ def _forecasts(book: Book, event: Event, held: list[Forecast], stamps: Sequence[
             forecast.note, forecast.write.number,
             {metric: float(losses.table(metric, p)[0, outcome]) for metric in metrics},
         )  # fmt: skip
+
+
+def _status(book: Book, event: Event, forecast: Forecast, counted: Forecast | None) -> str:
+    if forecast.write.number in book.retracted:
+        return RETRACTED
+    if counted is None or book.is_late(event, forecast):
+        return LATE
+    if forecast is counted:
+        return COUNTS
+    is_later = book.made(counted) != cutoff.UNSTATED and not cutoff.UNSTATED < book.made(forecast) <= book.made(counted)
+    return UPDATE if is_later else REPLACED
 
 
 def _what(entry: Declaration | Resolution | Change, event: Event, calendar: times.Calendar) -> str:

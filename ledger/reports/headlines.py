@@ -1,7 +1,7 @@
 """A report's answer in plain words."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 from ledger.core.entries import METRIC_NAMES
 from ledger.core.words import counted, listed
 from ledger.reports.references import FREQUENCY, HINDSIGHT, UNIFORM
-from ledger.scoring.verdicts import AHEAD, BASE_RATE, BEHIND, BETTER, ROUNDING, TOO_FEW, WORSE
+from ledger.scoring.verdicts import AHEAD, BASE_RATE, BEHIND, BETTER, DEPENDS, ROUNDING, TOO_FEW, WORSE
 
 REFERENCE_NAMES = {UNIFORM: "equal chances", FREQUENCY: "past frequency", HINDSIGHT: "hindsight"}
 
@@ -46,20 +46,39 @@ def leading_metric(rows: Sequence[Row], primary: str) -> str:
     )
 
 
+def judged_against(rows: Sequence[Row], asked: Sequence[str]) -> dict[str, Row]:
+    """Of one entrant's rows on one metric, the one for each reference. Hindsight stands in for a cold history."""
+    by_reference = {row["against"]: row for row in rows}
+    if HINDSIGHT in by_reference and by_reference[HINDSIGHT]["cold"]:
+        by_reference[FREQUENCY] = by_reference[HINDSIGHT]
+    return {name: by_reference[name] for name in asked if name in by_reference}
+
+
 def deciding(rows: Sequence[Row], primary: str, asked: Sequence[str]) -> list[Row]:
-    """The rows that an entrant's headline rests on."""
+    """The rows that an entrant's headline rests on. One that stands in keeps the finding of a mere base rate."""
     metric = leading_metric(rows, primary)
-    return [row for row in rows if row["metric"] == metric and (row["against"] != HINDSIGHT or HINDSIGHT in asked)]
+    rows = [row for row in rows if row["metric"] == metric]
+    judged = {row["against"]: row for row in judged_against(rows, asked).values()}
+    if HINDSIGHT in judged and any(row["verdict"] == BASE_RATE for row in rows):
+        judged[HINDSIGHT] = judged[HINDSIGHT] | {"verdict": BASE_RATE}
+    return list(judged.values())
 
 
 def sentence(who: str, rows: Sequence[Row]) -> str:
-    """Whether one entrant beats its references."""
+    """Whether one entrant beats its references, and what was set aside."""
+    return " ".join(filter(None, (_verdict(who, rows), set_aside(rows))))
+
+
+def _verdict(who: str, rows: Sequence[Row]) -> str:
     verdicts = {row["against"]: row["verdict"] for row in rows}
     fewest, most = min(row["n"] for row in rows), max(row["n"] for row in rows)
     events = counted(most, "event") if fewest == most else f"{fewest:,} to {most:,} events"
     every = _all_of(verdicts)
     basis = f"({METRIC_NAMES[rows[0]['metric']]}, {events})"
     known = {verdict for verdict in verdicts.values() if isinstance(verdict, str)}
+    if DEPENDS in known:
+        doubtful = _all_of([against for against, verdict in verdicts.items() if verdict == DEPENDS])
+        return f"Whether {who} beats {doubtful} {DEPENDS} {basis}."
     if BASE_RATE in known:
         return f"{who} only knows the base rate: a constant forecast of it would have done as well {basis}."
     if known == {TOO_FEW}:
@@ -73,8 +92,45 @@ def sentence(who: str, rows: Sequence[Row]) -> str:
     return f"{who} {said} {basis}."
 
 
+def set_aside(rows: Sequence[Row], whose: str = "") -> str:
+    """How many of an entrant's forecasts were set aside, and the skill if they were misses; empty if none was."""
+    rows = [row for row in rows if row["set_aside"]]
+    if not rows:
+        return ""
+    row = max(rows[::-1], key=lambda row: (math.isfinite(row["skill"]), row["verdict"] == DEPENDS))
+    one = row["set_aside"] == 1
+    said = f"{counted(row['set_aside'], 'forecast')}{whose and f' by {whose}'} {'was' if one else 'were'} set aside"
+    if math.isnan(row["worst_skill"]):
+        return f"{said}."
+    worst, plain = (
+        f"{100 * row[name]:.1f}%" if math.isfinite(row[name]) else "infinitely bad" for name in ("worst_skill", "skill")
+    )
+    change = f"still be {worst}" if worst == plain else f"be {worst}, not {plain}"
+    return f"{said}: as {'a miss' if one else 'misses'}, skill against {reference_name(row['against'])} would {change}."
+
+
+def scope(settings: Mapping[str, Any]) -> str:
+    """The filters and picks that narrow a report, as a sentence; empty if there are none."""
+    lead = settings["lead_hours"]
+    parts = [
+        settings["where"] and f"events with {', '.join(settings['where'])}",
+        *(settings[bound] and f"events {bound} {settings[bound]}" for bound in ("since", "until")),
+        settings["basis"] in ("live", "history") and f"{settings['basis']} forecasts",
+        settings["common"] and "events that all of them forecast",
+        settings["matured"] and "events whose close has passed",
+        lead is not None and f"forecasts made {f'{lead / 24:g} days' if lead >= 48 else f'{lead:g} hours'} ahead",
+        settings["pick"] != "default" and f"{settings['pick']} forecasts",
+        settings["as_of"] and f"the ledger as of {settings['as_of']}",
+    ]
+    return f"This covers only {'; '.join(filter(None, parts))}." if any(parts) else ""
+
+
 def _all_of(references: Collection[str]) -> str:
-    return _BOTH if set(references) == {UNIFORM, FREQUENCY} else " and ".join(map(reference_name, references))
+    return (
+        _BOTH
+        if set(references) in ({UNIFORM, FREQUENCY}, {UNIFORM, HINDSIGHT})
+        else " and ".join(map(reference_name, references))
+    )
 
 
 def _phrase(verdict: object, whom: str) -> str:
@@ -85,13 +141,38 @@ def _phrase(verdict: object, whom: str) -> str:
     return _PHRASES[verdict].format(whom)
 
 
-def overall(decided: dict[str, list[Row]]) -> str:
-    """The sentence that leads a report, given each entrant's deciding rows."""
+def overall(decided: dict[str, list[Row]], settings: Mapping[str, Any]) -> str:
+    """The sentences that lead a report, given each entrant's deciding rows."""
     if not decided:
         return "Nothing has been scored."
     if len(decided) == 1:
-        return sentence(*next(iter(decided.items())))
-    every = _all_of(dict.fromkeys(row["against"] for rows in decided.values() for row in rows))
+        said = [sentence(*next(iter(decided.items())))]
+    else:
+        said = [_winners(decided, settings["against"]), *_set_aside_by_several(decided)]
+    cold = [who for who, rows in decided.items() if any(row["cold"] for row in rows)]
+    if cold:
+        whose = f" for {listed(cold, 3)}" if len(cold) < len(decided) else ""
+        said.append(
+            f"The history is too short or too late{whose}, so the base rate in hindsight stands in for past frequency."
+        )
+    return " ".join(filter(None, (*said, scope(settings))))
+
+
+def _set_aside_by_several(decided: dict[str, list[Row]]) -> Iterator[str]:
+    affected = {who: rows for who, rows in decided.items() if any(row["set_aside"] for row in rows)}
+    doubtful = [who for who, rows in affected.items() if any(row["verdict"] == DEPENDS for row in rows)]
+    if doubtful:
+        yield f"For {listed(doubtful, 4)} it {DEPENDS}."
+    first, *others = dict.fromkeys([*doubtful, *affected]) or [""]
+    if first:
+        yield set_aside(affected[first], first)
+    if others:
+        total = sum(max(row["set_aside"] for row in affected[who]) for who in others)
+        yield f"So {'was' if total == 1 else 'were'} {total:,} by {listed(others, 3)}."
+
+
+def _winners(decided: dict[str, list[Row]], asked: Sequence[str]) -> str:
+    every = _all_of(asked)
     winners = [who for who, rows in decided.items() if all(row["verdict"] == BETTER for row in rows)]
     noun = "forecaster" if len({rows[0]["forecaster"] for rows in decided.values()}) == len(decided) else "record"
     if not winners:

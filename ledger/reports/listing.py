@@ -18,7 +18,7 @@ from ledger.store.view import View
 
 @dataclass(frozen=True)
 class Line:
-    """An event in a list. `forecast` is the reader's own that counts, or else the latest that does."""
+    """An event in a list. `forecast` is the reader's own latest, or else anyone's."""
 
     handle: str
     event: str
@@ -37,7 +37,7 @@ def states(snapshot: Snapshot) -> dict[str, Bools]:
     unresolved = events.counts & (events.outcome == OPEN)
     return {
         "open": unresolved,
-        "due": unresolved & (events.closes <= snapshot.now),
+        "due": events.due,
         "resolved": events.counts & ~unresolved,
     }
 

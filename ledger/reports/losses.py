@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ledger.core.entries import METRICS
+from ledger.core.errors import InvalidInput
+from ledger.core.words import counted
 from ledger.reports import frames
 from ledger.reports.references import Against, References
 from ledger.reports.scored import Scored, batches
@@ -12,10 +14,26 @@ from ledger.scoring.arrays import Floats
 
 
 def usable_metric(selection: Selection, asked: str | None) -> str:
-    """The metric asked for; else the ledger's, or Brier if that is RPS and no scored event is ordered."""
-    primary = selection.snapshot.header.metric
-    unordered = primary == "rps" and not selection.events.ordered[selection.scored].any()
-    return asked or ("brier" if unordered else primary)
+    """The metric asked for; else the ledger's, or Brier if that is RPS and an event in the selection is not ordered."""
+    ordered, primary = selection.events.ordered, selection.snapshot.header.metric
+    if asked == "rps" and len(selection.rows) and not ordered[selection.scored].any():
+        raise InvalidInput(
+            "RPS applies only to ordered events, and none was scored.", "Use --metric brier or log_loss."
+        )
+    if asked or primary != "rps":
+        return asked or primary
+    return primary if ordered[selection.scored].all() and ordered[selection.set_aside_rows.event].all() else "brier"
+
+
+def metric_notes(selection: Selection, metric: str) -> list[str]:
+    """What to know where some scored events are not ordered, and RPS was wanted."""
+    unordered = int(np.count_nonzero(selection.scored & ~selection.events.ordered))
+    events = f"{counted(unordered, 'event')} whose outcomes have no order"
+    if unordered and metric == "rps":
+        return [f"RPS leaves out {events}."]
+    if unordered and metric == "brier" and selection.snapshot.header.metric == "rps":
+        return [f"Brier is used, not RPS, which would leave out {events}."]
+    return []
 
 
 def each_loss(selection: Selection, metric: str) -> tuple[Rows, Floats]:

@@ -4,12 +4,23 @@ import numpy as np
 import pandas as pd
 
 from ledger.core.errors import InvalidInput
-from ledger.reports import frames, losses
+from ledger.reports import frames, losses, worst_case
 from ledger.reports.selection import Selection
 from ledger.scoring import ranking
 from ledger.scoring.arrays import codes_of
 
-_COLUMNS = ("adjusted", "adjusted_low", "adjusted_high", "score", "n", "answered", "shared", "set")
+_COLUMNS = (
+    "adjusted",
+    "adjusted_low",
+    "adjusted_high",
+    "score",
+    "n",
+    "answered",
+    "shared",
+    "set",
+    "set_aside",
+    "worst_skill",
+)
 
 
 def leaderboard(selection: Selection, metric: str) -> pd.DataFrame:
@@ -32,6 +43,7 @@ def leaderboard(selection: Selection, metric: str) -> pd.DataFrame:
     sets = np.zeros(len(runs), dtype=np.int64)
     component = codes_of(fit.component[ranked])[1]
     sets[ranked] = 1 + np.argsort(np.argsort(-np.bincount(component), kind="stable"))[component]
+    worst = worst_case.against_equal_chances(selection, metric)
     values = (
         *(np.where(ranked, each, np.nan) for each in (fit.adjusted, fit.low, fit.high)),
         score,
@@ -39,6 +51,7 @@ def leaderboard(selection: Selection, metric: str) -> pd.DataFrame:
         runs.sizes / np.count_nonzero(np.bincount(rows.event)),
         fit.shared,
         sets,
+        *(worst[name][runs.keys] for name in ("set_aside", "worst_skill")),
     )
     table = frames.table(selection, [{"entrant": runs.keys, **dict(zip(_COLUMNS, values, strict=True))}], _COLUMNS)
     table["set"] = table["set"].astype("Int64").mask(~ranked)

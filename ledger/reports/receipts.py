@@ -46,7 +46,11 @@ class Created:
 
 @dataclass(frozen=True)
 class Added:
-    """From `add`. `changed` names the event's details that it set."""
+    """From `add`. `changed` names the event's details that it set.
+
+    `kept_close` is true if a relative close was passed over because the event has one.
+    `uncounted` says why this update will not be scored by default, and is empty if it will.
+    """
 
     write: int | None
     forecast: Entered
@@ -55,6 +59,8 @@ class Added:
     closes: date | datetime | None
     replaces: Entered | None
     changed: tuple[str, ...]
+    kept_close: bool = False
+    uncounted: str = ""
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from ledger.core import names
+from ledger.core.times import NEVER
 from ledger.reports.scored import Part, Scored
-from ledger.reports.selection import Selection
+from ledger.reports.selection import Rows, Selection
 from ledger.reports.snapshot import merged
 from ledger.scoring import baselines
 from ledger.scoring.arrays import Bools, Floats, Ints, codes_of
@@ -32,10 +33,15 @@ class Pools:
         self.outcome_set: Ints = np.array([code for code, _ in sets])[events.kind.codes]
         series = merged(events.series.values)[0][events.series.codes]
         self.pool = codes_of(self.outcome_set * (series.max() + 1) + series)[1]
-        self.outcome = events.outcome.copy()
+        self.outcome = self.shared_position(np.arange(events.size), events.outcome)
+
+    def shared_position(self, events: Ints, outcome: Ints) -> Ints:
+        """Outcomes, given as positions in their events' own orders, as positions in the shared order."""
+        position = outcome.copy()
         for code, order in self._reordered.items():
-            these = (events.kind.codes == code) & (events.outcome >= 0)
-            self.outcome[these] = np.array(order)[events.outcome[these]]
+            these = (self.events.kind.codes[events] == code) & (outcome >= 0)
+            position[these] = np.array(order)[outcome[these]]
+        return position
 
     def in_own_order(self, rates: Floats, events: Ints) -> Floats:
         """Rates in the shared order, rearranged to each event's."""
@@ -65,13 +71,15 @@ class Frequency(Against):
 
     def __init__(self, selection: Selection, pools: Pools) -> None:
         events = selection.events
-        resolved = np.flatnonzero(events.counts & (events.outcome >= 0))
+        resolved = events.counts & (events.outcome >= 0)
+        needed = selection.scored.copy()
+        needed[selection.set_aside_rows.event] = True
         self.earlier, self._place = np.zeros((2, events.size), dtype=np.int64)
         self._rates: dict[int, Floats] = {}
-        for k in np.flatnonzero(np.bincount(events.width[selection.scored])).tolist():
-            some = resolved[events.width[resolved] == k]
-            before = events.cutoff[some] - (selection.choice.lead or 0)
-            counts = baselines.earlier_counts(pools.pool[some], pools.outcome[some], events.enters[some], before, k)
+        for k in np.flatnonzero(np.bincount(events.width[needed])).tolist():
+            some = np.flatnonzero((resolved | needed) & (events.width == k))
+            enters = np.where(resolved[some], events.enters[some], NEVER)
+            counts = baselines.earlier_counts(pools.pool[some], pools.outcome[some], enters, selection.horizon[some], k)
             self.earlier[some], self._place[some] = counts.sum(axis=1), np.arange(len(some))
             self._rates[k] = pools.in_own_order(baselines.frequency(counts), some)
 
@@ -80,29 +88,37 @@ class Frequency(Against):
 
 
 class Hindsight(Against):
-    """The outcome rates of each entrant's own scored events, in pools that have enough of them."""
+    """The outcome rates of each entrant's own scored events, by pool.
+
+    Pools with too few of them are taken together across series, and have no rates if they are still too few.
+    """
 
     name = HINDSIGHT
 
-    def __init__(self, scored: Scored, pools: Pools, pool: Ints) -> None:
-        self._pools, self._pool, self._span = pools, pool, int(pool.max()) + 1
+    def __init__(self, scored: Scored, pools: Pools) -> None:
+        self._pools = pools
+        self._span = int(pools.pool.max()) + int(pools.outcome_set.max()) + 2
+        keys, local = codes_of(scored.rows.entrant * self._span + pools.pool[scored.rows.event])
+        self._large_pools = keys[np.bincount(local) >= baselines.HINDSIGHT_EVENTS]
         self._rates: dict[int, tuple[Ints, Floats]] = {}
-        self.covered = np.zeros(len(scored.rows), dtype=bool)
+        self._covered = keys[:0]
         for part in scored.parts:
-            keys, local = codes_of(self._keys(part))
+            keys, local = codes_of(self._keys(part.rows))
             rates, sizes = baselines.hindsight(local, pools.outcome[part.rows.event], part.p.shape[1])
             self._rates[part.p.shape[1]] = keys, rates
-            self.covered[part.at] = sizes[local] >= baselines.HINDSIGHT_EVENTS
+            self._covered = np.concatenate((self._covered, keys[sizes >= baselines.HINDSIGHT_EVENTS]))
 
-    def _keys(self, part: Part) -> Ints:
-        return part.rows.entrant * self._span + self._pool[part.rows.event]
+    def _keys(self, rows: Rows) -> Ints:
+        own = rows.entrant * self._span + self._pools.pool[rows.event]
+        across_series = (rows.entrant + 1) * self._span - 1 - self._pools.outcome_set[rows.event]
+        return np.where(np.isin(own, self._large_pools), own, across_series)
 
     def covers(self, scored: Scored) -> Bools:
-        return self.covered
+        return np.isin(self._keys(scored.rows), self._covered)
 
     def __call__(self, part: Part) -> Floats:
         keys, rates = self._rates[part.p.shape[1]]
-        found = rates.T.take(np.searchsorted(keys, self._keys(part)), axis=1).T
+        found = rates.T.take(np.searchsorted(keys, self._keys(part.rows)), axis=1).T
         return self._pools.in_own_order(found, part.rows.event)
 
 
@@ -152,5 +168,5 @@ class References:
         """A baseline or a forecaster, for these rows."""
         wanted = names.key(name)
         if wanted == HINDSIGHT:
-            return Hindsight(scored, self.pools, self.pools.pool)
+            return Hindsight(scored, self.pools)
         return Against() if wanted == UNIFORM else self.frequency if wanted == FREQUENCY else self.rival(name)

@@ -11,8 +11,8 @@ import pandas as pd
 from ledger.core import names, times
 from ledger.core.cutoff import UNSTATED
 from ledger.core.words import listed
-from ledger.reports import frames, grouping, headlines, losses, skill
-from ledger.reports.about import About, about, loss_notes
+from ledger.reports import frames, grouping, headlines, losses, picking, skill
+from ledger.reports.about import About, about, loss_notes, same_outcome
 from ledger.reports.references import FREQUENCY, HINDSIGHT, UNIFORM, References, Rival
 from ledger.reports.scored import Scored, batches
 from ledger.reports.selection import Rows, Selection
@@ -50,13 +50,14 @@ class Findings:
     references: References
 
 
-def build(selection: Selection, by: Sequence[str], against: Sequence[str]) -> Findings:
+def build(selection: Selection, by: Sequence[str], against: Sequence[str], metric: str | None = None) -> Findings:
     """Score a selection against baselines and forecasters."""
     references = References(selection)
     rivals = [references.rival(name) for name in against if names.key(name) not in names.BASELINES]
     against = [
         names.key(name) if names.key(name) in names.BASELINES else references.rival(name).name for name in against
     ]
+    metric = losses.usable_metric(selection, metric)
     groups = grouping.of(selection, by)
     found = skill.measure(references, against, groups)
     keys = _group_columns(list(groups.values))
@@ -64,17 +65,21 @@ def build(selection: Selection, by: Sequence[str], against: Sequence[str]) -> Fi
     for place, (column, key) in enumerate(keys.items()):
         found.groups.insert(2 + place, column, frames.texts(groups.values[key], codes))
 
-    account = about(selection, by=list(groups.values), grouped=groups.how, against=against)
+    account = about(selection, by=list(groups.values), grouped=groups.how, against=against, metric=metric)
     rows = labelled(found.scores)
     decided = {who: headlines.deciding(mine, account.settings["metric"], against) for who, mine in rows.items()}
+    account.notes.extend(losses.metric_notes(selection, metric))
     account.notes.extend(loss_notes(selection, _near_zero(selection, found.chance, rivals)))
     account.notes.extend(_notes(selection, found, rows, against))
     forecasters = _forecasters(references, found, against)
     scores = found.scores.merge(
         forecasters[["forecaster", "basis", "accuracy"]], how="left", on=["forecaster", "basis"]
     )
-    sides, differences = _sides(selection, rivals), _differences(selection, rivals)
-    headline = headlines.overall({who: mine for who, mine in decided.items() if mine})
+    sides, differences = _sides(selection, rivals), _differences(selection, rivals, metric)
+    headline = headlines.overall({who: mine for who, mine in decided.items() if mine}, account.settings)
+    for warning in same_outcome(selection):
+        headline = f"{warning} {headline}"
+        account.notes.remove(warning)
     return Findings(
         account, headline, scores, found.groups, found.spread, forecasters, sides, differences, keys, references
     )
@@ -108,7 +113,11 @@ def _notes(
     scores = found.scores
     for name in against if len(selection.all_rows) else ():
         if name not in {*scores["against"], UNIFORM, FREQUENCY}:
-            why = f"no pool has {baselines.HINDSIGHT_EVENTS} events" if name == HINDSIGHT else "no event is shared"
+            why = (
+                f"it needs {baselines.HINDSIGHT_EVENTS} events with the same outcomes"
+                if name == HINDSIGHT
+                else "no event is shared"
+            )
             notes.append(f"Nothing is scored against {name}: {why}.")
     unbounded = scores["gain_low"].notna() & scores["anytime_low"].isna() & (scores["against"] != HINDSIGHT)
     if (unbounded & (scores["n"] >= verdicts.MIN_EVENTS)).any():
@@ -165,9 +174,13 @@ def _forecasters(references: References, found: skill.Skill, against: Sequence[s
         "updated": 0,
         "stamped": runs.sum(selection.stamped(rows.forecast)).astype(np.int64) if selection.snapshot.stamps else 0,
     }
-    if (first := selection.first_forecasts()) is not None:
-        updated = runs.sum(first.forecast != rows.forecast).astype(np.int64)
-        first_skill = _first_skill(references, first, against[-1], found.no_history)[runs.keys]
+    first, last = selection.repicked(picking.FIRST), selection.repicked(picking.LAST)
+    if selection.choice.pick != "first" and (first.forecast != last.forecast).any():
+        updated = runs.sum(first.forecast != last.forecast).astype(np.int64)
+        first_skill = _first_skill(references, first, against[-1], found.no_history)
+        if against[-1] == FREQUENCY and (cold := list(found.cold)):
+            first_skill[cold] = _first_skill(references, first, HINDSIGHT, set())[cold]
+        first_skill = first_skill[runs.keys]
         piece |= {"updated": updated, "first_skill": np.where(updated > 0, first_skill, np.nan)}
     return frames.table(selection, [piece], _FORECASTERS)
 
@@ -197,7 +210,7 @@ def _sides(selection: Selection, rivals: list[Rival]) -> pd.DataFrame:
             rival.name,
             runs.sizes,
             answered[runs.keys] - runs.sizes,
-            (rival.forecast >= 0).sum() - runs.sizes,
+            ((rival.forecast >= 0) & selection.scorable()).sum() - runs.sizes,
             frames.texts(["history", "merged", "live"], (live > 0).astype(np.int64) + (live == 1)),
             _median_lead(selection, rows.forecast, runs),
             _median_lead(selection, theirs, runs),
@@ -206,9 +219,8 @@ def _sides(selection: Selection, rivals: list[Rival]) -> pd.DataFrame:
     return frames.table(selection, pieces, _SIDES)
 
 
-def _differences(selection: Selection, rivals: list[Rival]) -> pd.DataFrame:
+def _differences(selection: Selection, rivals: list[Rival], metric: str) -> pd.DataFrame:
     pieces = []
-    metric = losses.usable_metric(selection, None)
     for rival in rivals:
         if not len((shared := rival.shared().having(metric)).rows):
             continue

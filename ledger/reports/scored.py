@@ -31,8 +31,11 @@ Reference = Callable[[Part], Floats]
 class Scored:
     """Rows, split by their number of outcomes so that each part is one table."""
 
-    def __init__(self, selection: Selection, rows: Rows, group: Ints | None = None) -> None:
+    def __init__(
+        self, selection: Selection, rows: Rows, group: Ints | None = None, outcome: Ints | None = None
+    ) -> None:
         self.selection, self.rows, self.group = selection, rows, group
+        self.outcome = selection.events.outcome[rows.event] if outcome is None else outcome
         self._tables: dict[str, list[Floats]] = {}
 
     @cached_property
@@ -43,9 +46,7 @@ class Scored:
         for k in np.flatnonzero(np.bincount(width)).tolist():
             at = np.flatnonzero(width == k)
             rows = self.rows if len(at) == len(width) else self.rows[at]
-            found.append(
-                Part(at, rows, self.selection.forecasts.probabilities(rows.forecast, k), events.outcome[rows.event])
-            )
+            found.append(Part(at, rows, self.selection.forecasts.probabilities(rows.forecast, k), self.outcome[at]))
         return found
 
     def where(self, kept: Bools) -> "Scored":
@@ -84,6 +85,17 @@ class Scored:
         """The outcome that each row calls."""
         yes_no = self.selection.events.yes_no
         return self.each(lambda part: accuracy.calls(part.p, yes_no[part.rows.event], threshold)).astype(np.int64)
+
+    @np.errstate(invalid="ignore")
+    def least_gain_outcome(self, metric: str, reference: Reference) -> Ints:
+        """The outcome under which each row would gain least on a reference."""
+        clip = self.selection.choice.clip
+
+        def least(part: Part) -> Ints:
+            gains = losses.table(metric, reference(part), clip) - losses.table(metric, part.p, clip)
+            return np.asarray(np.where(np.isnan(gains), np.inf, gains).argmin(axis=1))
+
+        return self.each(least).astype(np.int64)
 
     def contrast(self, metric: str, reference: Reference) -> Contrast:
         """The rows against a reference."""

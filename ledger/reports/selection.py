@@ -10,7 +10,7 @@ import numpy as np
 from ledger.core import cutoff, names, times
 from ledger.core.errors import InvalidInput
 from ledger.core.words import listed, quoted
-from ledger.reports import instants, keys, picking, suggestions
+from ledger.reports import instants, keys, picking, set_aside, suggestions
 from ledger.reports.choice import Choice
 from ledger.reports.snapshot import Snapshot, merged
 from ledger.scoring.arrays import Bools, Ints, Runs, codes_of
@@ -40,6 +40,13 @@ class Rows:
     def __getitem__(self, which: Ints | Bools | slice) -> "Rows":
         return Rows(self.entrant[which], self.event[which], self.forecast[which])
 
+    @staticmethod
+    def concatenate(a: "Rows", b: "Rows") -> "Rows":
+        """Two sets of rows, one after the other."""
+        return Rows(
+            *(np.concatenate((getattr(a, name), getattr(b, name))) for name in ("entrant", "event", "forecast"))
+        )
+
     @cached_property
     def runs(self) -> Runs:
         """One run per entrant."""
@@ -54,20 +61,28 @@ class Selection:
         self.events, self.forecasts = events, forecasts = snapshot.events, snapshot.forecasts
         self._rivals = [self.code(name) for name in against if names.key(name) not in names.BASELINES]
         self._only_rivals = bool(against) and len(self._rivals) == len(against)
-        self.wanted = self._filtered()
-        self.chosen = self._chosen()
-        self.usable = ~forecasts.late
-        if choice.lead is not None:
-            early_enough = forecasts.made <= events.cutoff[forecasts.event] - choice.lead
-            self.usable &= early_enough & (forecasts.made != cutoff.UNSTATED)
+        self._events_in_filter = self._filtered()
+        self.wanted = self._events_in_filter & events.counts
+        self.in_filter = self._chosen()
+        self.chosen = self.in_filter & forecasts.stands
+        self.horizon = events.cutoff
+        self._early_enough: Bools | bool = True
         resolved = self.wanted & (events.outcome >= 0)
-        self.immature = resolved & (events.closes > snapshot.now) & (events.closes < times.NEVER) & choice.matured
-        self._scorable = resolved & ~self.immature
+        self.decided = np.zeros(events.size, dtype=bool)
+        if choice.lead is not None:
+            deadline = np.where(events.closes < times.NEVER, events.closes, events.cutoff) - choice.lead
+            self.horizon = np.minimum(deadline, events.cutoff)
+            self._early_enough = (forecasts.made <= deadline[forecasts.event]) & (forecasts.made != cutoff.UNSTATED)
+            self.decided = resolved & (events.decided < deadline)
+        self.usable = forecasts.stands & ~forecasts.late & self._early_enough
+        self._close_ahead = (events.closes > snapshot.now) & (events.closes < times.NEVER) & choice.matured
+        self.immature = resolved & self._close_ahead & ~self.decided
+        self._scorable = resolved & ~self.immature & ~self.decided
         self._candidates = np.flatnonzero(self.chosen & self.usable & self._scorable[forecasts.event])
         self._rank = np.empty(events.size, dtype=np.int64)
         self._rank[np.argsort(events.cutoff, kind="stable")] = np.arange(events.size)
         self.unshared = self._unshared()
-        self.all_rows, self.entrants = self._picked(choice.pick)
+        self.all_rows, self.entrants = self._picked(self._window(events.first_counts & self._pick_matters))
         self.rows = self.all_rows[~self.unshared[self.all_rows.event]] if self.unshared.any() else self.all_rows
 
     def code(self, name: str) -> int:
@@ -84,7 +99,7 @@ class Selection:
 
     def _filtered(self) -> Bools:
         events, choice, calendar = self.events, self.choice, self.snapshot.calendar
-        wanted: Bools = events.counts.copy()
+        wanted: Bools = np.ones(events.size, dtype=bool)
         for name in dict.fromkeys(names.key(name) for name, _ in choice.where):
             found = keys.key(events, name)
             values = {names.key(value) for other, value in choice.where if names.key(other) == name}
@@ -100,7 +115,7 @@ class Selection:
 
     def _chosen(self) -> Bools:
         forecasts, choice = self.forecasts, self.choice
-        chosen: Bools = self.wanted[forecasts.event]
+        chosen: Bools = self._events_in_filter[forecasts.event]
         if choice.as_:
             chosen &= np.isin(forecasts.forecaster, [self.code(name) for name in choice.as_])
         if self._only_rivals and len(self._rivals) == 1:
@@ -117,40 +132,102 @@ class Selection:
             event, forecaster = forecasts.event[self._candidates], forecasts.forecaster[self._candidates]
             crowd = np.bincount(codes_of(forecaster * size + event)[0] % size, minlength=size)
             if self.choice.common:
-                left_out |= crowd < (len(self.choice.as_) or len(np.unique(forecaster)))
+                left_out |= crowd < len(self._entered(forecaster))
             if self._rivals:
                 answered = [self.counted(code) >= 0 for code in self._rivals]
                 left_out |= ~(np.all if self.choice.common else np.any)(answered, axis=0)
             left_out &= crowd > 0
         return left_out
 
-    def _picked(self, which: str) -> tuple[Rows, list[Entrant]]:
+    def _entered(self, with_scores: Ints) -> set[int]:
+        """The forecasters whom --common compares: those chosen, or else all with scores; no reference twice."""
+        entered = {self.code(name) for name in self.choice.as_} or set(np.unique(with_scores).tolist())
+        return entered - set(self._rivals) if self._only_rivals and len(self._rivals) == 1 else entered
+
+    def _window(self, first_counts: Bools) -> Ints:
+        """The pick that was asked for, or else the default."""
+        if self.choice.pick:
+            return np.full(len(first_counts), picking.LAST if self.choice.pick == "last" else picking.FIRST)
+        return picking.default_window(first_counts)
+
+    def pick(self, rows: Ints, events: Ints, first_counts: Bools | None = None) -> Ints:
+        """Of these forecasts, the one that counts for each forecaster and each of `events`, a value per forecast.
+
+        `first_counts` is also per forecast, and is by default that of its event.
+        """
+        forecasts = self.forecasts
+        first = self.events.first_counts[forecasts.event[rows]] if first_counts is None else first_counts[rows]
+        window = self._window(first & self._pick_matters[forecasts.event[rows]])
+        return rows[picking.pick(forecasts.slot(rows, events), forecasts.made[rows], forecasts.live[rows], window)]
+
+    @cached_property
+    def _pick_matters(self) -> Bools:
+        """A lead counted from a close is a time fixed beforehand, so there the last forecast before it can count."""
+        return np.asarray((self.events.closes == times.NEVER) | (self.choice.lead is None))
+
+    def considered(self) -> Bools:
+        """The live forecasts that pass the report's filters, whether or not they can be scored."""
+        forecasts = self.forecasts
+        in_play = (forecasts.stood > set_aside.FREE_RETRACTION) & self._early_enough
+        in_play &= ~(self._close_ahead | self.decided)[forecasts.event]
+        if self.choice.common:
+            needed = self._entered(forecasts.forecaster[self._candidates]) | set(self._rivals)
+            answers = np.flatnonzero(in_play & np.isin(forecasts.forecaster, list(needed)))
+            crowd = np.bincount(codes_of(forecasts.slot(answers))[0] % self.events.size, minlength=self.events.size)
+            in_play &= (crowd == len(needed))[forecasts.event]
+        return np.asarray(in_play & self.in_filter & forecasts.live)
+
+    @cached_property
+    def set_aside(self) -> "set_aside.SetAside":
+        """The live forecasts that were accepted in time, pass the filters, and are not scored."""
+        return set_aside.find(self)
+
+    @cached_property
+    def entrant_of_live(self) -> Ints:
+        """For each forecaster, the entrant to which their live forecasts belong; -1 if none is scored."""
+        entrant = np.full(len(self.forecasts.names), -1)
+        for number, each in enumerate(self.entrants):
+            if each.basis != "history":
+                entrant[each.code] = number
+        return entrant
+
+    @cached_property
+    def set_aside_rows(self) -> Rows:
+        """The forecasts that are set aside, of the entrants who have a score."""
+        forecast = self.set_aside.forecast
+        rows = Rows(self.entrant_of_live[self.forecasts.forecaster[forecast]], self.forecasts.event[forecast], forecast)
+        return rows[rows.entrant >= 0]
+
+    def _picked(self, window: Ints) -> tuple[Rows, list[Entrant]]:
         forecasts, rows = self.forecasts, self._candidates
         is_merged = self.choice.basis == "merged"
         by_name = sorted(range(len(forecasts.names)), key=lambda code: names.key(forecasts.names[code]))
         live = forecasts.live[rows]
         lines, entrant = codes_of(np.argsort(by_name)[forecasts.forecaster[rows]] * 2 + (~live & (not is_merged)))
         event = forecasts.event[rows]
-        kept = picking.pick(entrant * self.events.size + self._rank[event], forecasts.made[rows], live, which)
+        kept = picking.pick(entrant * self.events.size + self._rank[event], forecasts.made[rows], live, window[event])
         bases = ("merged",) if is_merged else ("live", "history")
         entrants = [Entrant(forecasts.names[by_name[n // 2]], bases[n % 2], by_name[n // 2]) for n in lines.tolist()]
         return Rows(entrant[kept], event[kept], rows[kept]), entrants
 
-    def first_forecasts(self) -> Rows | None:
-        """The same rows with each forecaster's first forecast, if any was updated and the last are being scored."""
-        if self.choice.pick == "first" or len(self._candidates) == len(self.all_rows):
-            return None
-        rows = self._picked("first")[0]
+    def repicked(self, window: int) -> Rows:
+        """The same rows under another pick."""
+        if len(self._candidates) == len(self.all_rows):
+            return self.rows
+        rows = self._picked(np.full(self.events.size, window))[0]
         return rows[~self.unshared[rows.event]]
 
     def counted(self, code: int) -> Ints:
         """For each event, the forecast by which a forecaster serves as a reference; -1 where there is none."""
         forecasts = self.forecasts
-        rows = np.flatnonzero((forecasts.forecaster == code) & self.usable & self._scorable[forecasts.event])
-        rows = rows[picking.pick(forecasts.event[rows], forecasts.made[rows], forecasts.live[rows], self.choice.pick)]
+        rows = self.pick(np.flatnonzero((forecasts.forecaster == code) & self.usable), forecasts.event)
         found = np.full(self.events.size, -1)
         found[forecasts.event[rows]] = rows
         return found
+
+    def scorable(self) -> Bools:
+        """Which events are resolved and pass the filters."""
+        return self._scorable
 
     @cached_property
     def scored(self) -> Bools:

@@ -15,12 +15,23 @@ from ledger.reports import frames
 from ledger.reports.grouping import Grouping
 from ledger.reports.references import FREQUENCY, HINDSIGHT, Against, Hindsight, References
 from ledger.reports.scored import Scored, batches
+from ledger.reports.worst_case import worst_case
 from ledger.scoring import anytime, baselines, intervals, spread, verdicts
 from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of
 from ledger.scoring.contrast import Contrast
 
 ROW = ("metric", "against", *intervals.Estimate._fields)
-SCORES = (*ROW, "anytime_low", "anytime_high", "verdict", "hindsight_gain")
+SCORES = (
+    *ROW,
+    "anytime_low",
+    "anytime_high",
+    "verdict",
+    "hindsight_gain",
+    "cold",
+    "set_aside",
+    "worst_skill",
+    "worst_verdict",
+)
 SPREAD = ("metric", "against", *spread.Spread._fields)
 _Pieces = tuple[frames.Piece, frames.Piece, frames.Piece]
 """One comparison's rows of the three tables."""
@@ -65,6 +76,7 @@ def measure(references: References, against: Sequence[str], grouping: Grouping) 
     selection = references.selection
     rows, group = selection.rows, grouping.group
     order = np.argsort(rows.entrant * (group.max(initial=0) + 1) + group, kind="stable")
+    selection.set_aside_rows  # noqa: B018 (worked out before the threads need it)
     for name in against:
         if names.key(name) != HINDSIGHT:
             references.named(name, Scored(selection, rows))
@@ -118,44 +130,62 @@ class _Batch:
             self.found.no_history = set(runs.keys[~has_history].tolist())
             hindsight = self._check_history()
             if self.found.cold and HINDSIGHT not in wanted:
-                yield hindsight, scored.where(hindsight.covered & np.isin(scored.rows.entrant, list(self.found.cold)))
+                is_cold = np.isin(scored.rows.entrant, list(self.found.cold))
+                yield hindsight, scored.where(hindsight.covers(scored) & is_cold)
 
     def _check_history(self) -> Hindsight:
         """Find each entrant's gain on hindsight, and those for whom the frequency baseline lags far behind it."""
-        scored, pools = self.scored, self.references.pools
-        hindsight = Hindsight(scored, pools, pools.pool)
-        trials = [(hindsight, scored.where(hindsight.covered))]
-        runs = scored.rows.runs
-        # With only small pools the history is always cold, so the outcome rates across series stand guard instead.
-        if (poolless := (runs.sum(hindsight.covered) == 0) & (runs.sizes >= baselines.HINDSIGHT_EVENTS)).any():
-            wider = Hindsight(scored, pools, pools.outcome_set)
-            trials.append((wider, scored.where(wider.covered & np.repeat(poolless, runs.sizes))))
+        hindsight = Hindsight(self.scored, self.references.pools)
+        covered = self.scored.where(hindsight.covers(self.scored))
+        self.found.cold.update(self.found.no_history.intersection(covered.rows.runs.keys.tolist()))
         for metric in METRICS:
             gain = self._hindsight_gain[metric] = np.full(self.entrants, np.nan)
-            for reference, covered in trials:
-                if not len((some := covered.having(metric)).rows):
-                    continue
+            if len((some := covered.having(metric)).rows):
                 runs = some.rows.runs
-                best = runs.mean(some.loss(metric, reference))
+                best = runs.mean(some.loss(metric, hindsight))
                 gain[runs.keys] = best - runs.mean(some.loss(metric))
-                if reference is hindsight:
-                    lags = runs.mean(some.loss(metric, self.references.frequency)) > baselines.COLD_HISTORY * best
-                    self.found.cold.update(runs.keys[lags].tolist())
+                lags = runs.mean(some.loss(metric, self.references.frequency)) > baselines.COLD_HISTORY * best
+                self.found.cold.update(runs.keys[lags].tolist())
         return hindsight
 
     def _compare(self, scored: Scored, metric: str, reference: Against) -> _Pieces:
-        contrast, clusters = scored.contrast(metric, reference), scored.overall
-        whose = clusters.rows.keys
+        contrast, whose = scored.contrast(metric, reference), scored.rows.runs.keys
+        overall, row = self._judge(scored, contrast, metric, reference)
+        row |= self._worst_case(scored, overall, row["verdict"], metric, reference)
+        piece = self._piece(row, whose, metric, reference)
+        piece = {**piece, "cold": np.isin(whose, list(self.found.cold)) & (reference.name in (FREQUENCY, HINDSIGHT))}
+        return piece, *self._by_group(scored, contrast, overall.skill, metric, reference)
+
+    def _judge(
+        self, scored: Scored, contrast: Contrast, metric: str, reference: Against
+    ) -> tuple[intervals.Estimate, dict[str, Any]]:
+        """Each entrant's estimate, and the same as columns with the anytime interval and the verdict."""
+        clusters = scored.overall
         overall = intervals.estimate(contrast, clusters)
         low, high = anytime.interval(metric, contrast, clusters)
         verdict = verdicts.ladder(overall, (low, high), clusters.runs.sizes, self._unusual(scored))
         row = overall._asdict() | {"anytime_low": low, "anytime_high": high, "verdict": verdict}
         if reference.name == FREQUENCY:
-            gain = self._hindsight_gain[metric][whose]
+            gain = self._hindsight_gain[metric][clusters.rows.keys]
             row |= {"verdict": verdicts.demoted(verdict, gain), "hindsight_gain": gain}
-        return self._piece(row, whose, metric, reference), *self._by_group(
-            scored, contrast, overall.skill, metric, reference
-        )
+        return overall, row
+
+    def _worst_case(
+        self, scored: Scored, overall: intervals.Estimate, verdict: np.ndarray, metric: str, reference: Against
+    ) -> dict[str, Any]:
+        """The columns on what was set aside, and the verdict that allows for it. The worst case is never the better."""
+        count, skill = np.zeros(len(verdict), dtype=np.int64), overall.skill.copy()
+        verdict, worst_verdict = verdict.copy(), verdict.copy()
+        if case := worst_case(scored, metric, reference):
+            runs = case.scored.rows.runs
+            at = np.searchsorted(scored.rows.runs.keys, runs.keys)
+            worst, columns = self._judge(case.scored, case.scored.contrast(metric, reference), metric, reference)
+            count[at] = runs.sum(case.set_aside)
+            verdict[at] = verdicts.allow_for_set_aside(verdict[at], worst.gain, worst.gain_low)
+            is_worse = ~(worst.gain >= overall.gain[at])
+            skill[at] = np.where(is_worse, worst.skill, skill[at])
+            worst_verdict[at] = np.where(is_worse, columns["verdict"], verdict[at])
+        return {"verdict": verdict, "set_aside": count, "worst_skill": skill, "worst_verdict": worst_verdict}
 
     def _by_group(
         self, scored: Scored, contrast: Contrast, pooled: Floats, metric: str, reference: Against
@@ -174,8 +204,8 @@ class _Batch:
         values = {name: value * scale if name in _IN_LOSS_UNITS else value for name, value in values.items()}
         if reference.name == FREQUENCY and self.found.no_history:
             blank = np.isin(whose, list(self.found.no_history))
-            for name in values.keys() - {"n", "score"}:
-                nothing: Any = None if name == "verdict" else 0 if name in ("groups", "ahead") else np.nan
+            for name in values.keys() - {"n", "score", "set_aside"}:
+                nothing: Any = None if name.endswith("verdict") else 0 if name in ("groups", "ahead") else np.nan
                 values[name] = np.where(blank, nothing, values[name])
         return values | {"entrant": whose, "metric": metric, "against": reference.name}
 
@@ -184,7 +214,7 @@ class _Batch:
         if id(scored) not in self._surprises:
             pools, rows = self.references.pools, scored.rows
             sets, local = codes_of(rows.runs.index * (pools.outcome_set.max() + 1) + pools.outcome_set[rows.event])
-            outcome = pools.outcome[rows.event]
+            outcome = pools.shared_position(rows.event, scored.outcome)
             cells, cell = codes_of(local * (outcome.max() + 1) + outcome)
             commonest = np.maximum.reduceat(np.bincount(cell), Runs(cells // (outcome.max() + 1)).starts)
             usual = Runs(sets // (pools.outcome_set.max() + 1)).sum(commonest)

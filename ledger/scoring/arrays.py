@@ -26,6 +26,15 @@ def codes_of(values: Ints) -> tuple[Ints, Ints]:
     return np.unique(values, return_inverse=True)
 
 
+def look_up(wanted: Ints, keys: Ints, values: Ints) -> Ints:
+    """The value of each wanted key; -1 where `keys` does not hold it."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    order = np.argsort(keys)
+    at = order[np.minimum(np.searchsorted(keys, wanted, sorter=order), len(keys) - 1)]
+    return np.where(keys[at] == wanted, values[at], -1)
+
+
 class Runs:
     """Rows in consecutive groups, given a key that is sorted."""
 

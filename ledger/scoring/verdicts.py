@@ -12,6 +12,8 @@ AHEAD, BEHIND = "ahead so far", "behind so far"
 UNCLEAR = "no clear difference"
 BASE_RATE = "only knows the base rate"
 
+DEPENDS = "depends on what was left out"
+
 MIN_EVENTS, MIN_CLUSTERS, MIN_SURPRISES = 20, 10, 10
 ROUNDING = 1e-12
 """A gain no larger than this is the noise of arithmetic."""
@@ -39,5 +41,21 @@ def trails_hindsight(gain: Floats) -> Bools:
 
 def demoted(verdicts: NDArray[np.object_], hindsight_gain: Floats) -> NDArray[np.object_]:
     """Verdicts against the frequency baseline, with a lead that hindsight would erase called what it is."""
-    leads = (verdicts == BETTER) | (verdicts == AHEAD)
-    return np.where(leads & trails_hindsight(hindsight_gain), BASE_RATE, verdicts)
+    return np.where(is_lead(verdicts) & trails_hindsight(hindsight_gain), BASE_RATE, verdicts)
+
+
+def is_lead(verdicts: NDArray[np.object_]) -> Bools:
+    """Which verdicts are `better` or `ahead so far`."""
+    return np.asarray((verdicts == BETTER) | (verdicts == AHEAD))
+
+
+def allow_for_set_aside(
+    verdicts: NDArray[np.object_], worst_gain: Floats, worst_gain_low: Floats
+) -> NDArray[np.object_]:
+    """Verdicts once the worst case of the forecasts that were set aside is allowed for.
+
+    No lead stands unless the worst case has a positive gain. None is settled unless the worst case's 95% interval
+    is above zero, since the gain of a forecaster with no skill is positive almost half of the time.
+    """
+    unsettled = (verdicts == BETTER) & ~(worst_gain_low > ROUNDING)
+    return np.where(is_lead(verdicts) & ~(worst_gain > ROUNDING), DEPENDS, np.where(unsettled, AHEAD, verdicts))

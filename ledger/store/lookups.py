@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Table, func, select
 
 from ledger.core import names
-from ledger.core.entries import WITHDRAWN, Seal
+from ledger.core.entries import WITHDRAWN, Retraction, Seal, Write
 from ledger.store import rows
 from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, RESOLUTIONS, RETRACTIONS, WRITES
 from ledger.store.view import CHUNK, View
@@ -102,3 +102,24 @@ def with_forecasts(view: View, events: Iterable[int]) -> set[int]:
         for event, write in view.matching(FORECASTS.c.event, events, "event", "write")
         if write not in view.retracted
     }
+
+
+def retractions(view: View) -> dict[int, Retraction]:
+    """The retraction of each write that was taken back."""
+    columns = (RETRACTIONS.c.seq, RETRACTIONS.c.target, RETRACTIONS.c.reason, WRITES.c.number, WRITES.c.recorded)
+    statement = select(*columns).join(WRITES, WRITES.c.number == RETRACTIONS.c.write)
+    return {
+        target: Retraction(seq, Write(number, recorded, "retract"), target, reason)
+        for seq, target, reason, number, recorded in view.session.rows(
+            statement.where(RETRACTIONS.c.seq <= view.head.size)
+        )
+    }
+
+
+def namesakes(view: View, events: Iterable[int]) -> list[tuple[int, int]]:
+    """Each of these events with each later one that was declared under the same name."""
+    keys = dict(view.matching(EVENTS.c.id, events, "id", "key"))
+    numbers: dict[str, list[int]] = {}
+    for number, key in view.matching(EVENTS.c.key, set(keys.values()), "id", "key"):
+        numbers.setdefault(key, []).append(number)
+    return [(old, new) for old, key in keys.items() for new in sorted(numbers[key]) if new > old]

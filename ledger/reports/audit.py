@@ -1,0 +1,102 @@
+"""List what was entered or changed after the fact. The summary needs no pandas."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ledger.core import names
+from ledger.reports import set_aside
+from ledger.reports.edits import Edit
+from ledger.reports.selection import Selection
+from ledger.reports.snapshot import OPEN, VOIDED
+from ledger.scoring.arrays import Ints
+
+KINDS = ("void", "overdue", "open", "late", "displaced", "retracted", "corrected", "joined", "moved")
+NAMED = 10
+"""How many events of each kind a summary names."""
+
+
+@dataclass(frozen=True)
+class AuditCount:
+    """How many events the audit lists under one kind, with the names of the first few.
+
+    `named_decided` names only those that were resolved or voided, since an open question may be private.
+    """
+
+    kind: str
+    events: int
+    named: tuple[str, ...]
+    named_decided: tuple[str, ...] = ()
+
+
+def relevant_edits(selection: Selection) -> list[Edit]:
+    """The edits to events on which the selection has a forecast.
+
+    An import's edits to history are left out, since all history comes after the fact. A tag matters only to a
+    selection that filters on it, and then even where it took the event out.
+    """
+    events, forecasts = selection.events, selection.forecasts
+    if not events.past.edits:
+        return []
+    chosen, chosen_live, live = (
+        np.bincount(forecasts.event[which], minlength=events.size)[events.owner] > 0
+        for which in (selection.chosen, selection.chosen & forecasts.live, forecasts.live)
+    )
+    filtered_on = {names.key(key) for key, _ in selection.choice.where}
+
+    def matters(edit: Edit) -> bool:
+        if edit.tag:
+            return names.key(edit.tag) in filtered_on and bool(live[edit.event])
+        return bool((chosen_live if edit.write.command == "import" else chosen)[edit.event])
+
+    return [edit for edit in events.past.edits if matters(edit)]
+
+
+def listed_forecasts(selection: Selection) -> dict[str, Ints]:
+    """By kind, the forecasts behind the audit's rows: those set aside, and those that it lists without that."""
+    events, forecasts, aside = selection.events, selection.forecasts, selection.set_aside
+    listed = {kind: aside.forecast[aside.kind == code] for code, kind in enumerate(set_aside.KINDS)}
+    voided_by_hand = (events.outcome == VOIDED) & (events.corrected | ~events.resolved_as_history)
+    withdrawn = np.flatnonzero(selection.in_filter & ~forecasts.stands)
+    replaced = np.isin(forecasts.slot(withdrawn), forecasts.slot(np.flatnonzero(forecasts.stands & forecasts.live)))
+    others = {
+        "void": np.flatnonzero(selection.chosen & voided_by_hand[forecasts.event]),
+        "late": np.flatnonzero(selection.chosen & forecasts.late),
+        "retracted": withdrawn[~replaced],
+    }
+    return listed | {kind: np.union1d(listed[kind], rows) for kind, rows in others.items()}
+
+
+def listed_events(selection: Selection) -> dict[str, Ints]:
+    """By kind, the events that the audit lists, in order of creation."""
+    forecasts, edits = listed_forecasts(selection), relevant_edits(selection)
+    none = np.zeros(0, dtype=np.int64)
+    return {
+        kind: np.union1d(
+            selection.forecasts.question[forecasts.get(kind, none)],
+            np.array([edit.event for edit in edits if edit.kind == kind], dtype=np.int64),
+        )
+        for kind in KINDS
+    }
+
+
+def summary(selection: Selection) -> tuple[AuditCount, ...]:
+    """A count for each kind that has any events."""
+    decided = selection.events.outcome[selection.events.owner] != OPEN
+
+    def first_names(events: Ints) -> tuple[str, ...]:
+        return tuple(selection.event_names(events[:NAMED]))
+
+    return tuple(
+        AuditCount(kind, len(events), first_names(events), first_names(events[decided[events]]))
+        for kind, events in listed_events(selection).items()
+        if len(events)
+    )
+
+
+def summary_of_names(kinds_and_names: Iterable[tuple[str, str]]) -> tuple[AuditCount, ...]:
+    """The same summary, from pairs of a kind and an event's name."""
+    pairs = list(dict.fromkeys(kinds_and_names))
+    by_kind = {kind: [name for its_kind, name in pairs if its_kind == kind] for kind in KINDS}
+    return tuple(AuditCount(kind, len(named), tuple(named[:NAMED])) for kind, named in by_kind.items() if named)
