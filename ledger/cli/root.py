@@ -3,12 +3,14 @@
 import errno
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
 
 from ledger.cli import console
+from ledger.core import urls
 from ledger.core.errors import InvalidInput, LedgerError
 
 _SECTIONS = {
@@ -20,10 +22,27 @@ _SECTIONS = {
 }
 
 
+@contextmanager
+def _hiding_passwords() -> Iterator[None]:
+    """Hide passwords in click's usage errors, which repeat the words that they reject."""
+    try:
+        yield
+    except click.UsageError as error:
+        message = urls.hide_passwords(error.format_message())
+        if message == error.format_message():
+            raise
+        raise click.UsageError(message, error.ctx) from None
+
+
 class Root(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _hiding_passwords():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _hiding_passwords():
+                return super().invoke(ctx)
         except click.NoSuchOption as error:
             if not any(error.option_name in option.opts for option in self.params):
                 raise

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from ledger.core import encoding, limits, merkle
 from ledger.core.entries import Entry, Forecast, Resolution, Seal, Stamp
-from ledger.core.errors import DamagedLedger, InvalidInput, LedgerError
+from ledger.core.errors import DamagedLedger, InvalidInput, LedgerError, file_errors
 from ledger.proof import bundle, checkpoint
 from ledger.proof.audit import Audit, Verification
 from ledger.proof.checkpoint import Checkpoint
@@ -37,9 +37,14 @@ class Opened:
 
 
 def read(path: Path, posted: Sequence[Checkpoint], roots: "Roots | None") -> Opened:
-    """Verify a folder or ZIP. Whatever is wrong inside it is a finding."""
-    if not path.exists():
-        raise InvalidInput(f"There is no bundle at {path}.", "Check the path.")
+    """Verify a folder or ZIP. Whatever is wrong inside it is a finding; a lack of permission is an error."""
+    with file_errors("read", path, InvalidInput):
+        if not path.exists():
+            raise InvalidInput(f"There is no bundle at {path}.", "Check the path.")
+        return _read(path, posted, roots)
+
+
+def _read(path: Path, posted: Sequence[Checkpoint], roots: "Roots | None") -> Opened:
     reader = None
     try:
         with ExitStack() as stack:
@@ -56,6 +61,8 @@ def read(path: Path, posted: Sequence[Checkpoint], roots: "Roots | None") -> Ope
             reader.check(roots)
     except LedgerError as error:
         finding = error.message
+    except PermissionError:
+        raise
     except _UNREADABLE as error:
         finding = f"The bundle cannot be read ({type(error).__name__}: {str(error)[:200]})."
     else:

@@ -5,11 +5,16 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ledger.core import urls
 from ledger.core.errors import InvalidInput
 
 FILE_NAME = "ledger.db"
 
-_URL = re.compile(r"([a-z][a-z0-9+]+):/", re.IGNORECASE)
+_HOST = r"(\[[^\]]*\]|[^:/,\[]*)(:\d*)?"
+_ADDRESS = re.compile(rf"{_HOST}(,{_HOST})*(/[^=&]*)?")
+"""One or more hosts, each perhaps with a port, and then perhaps a database."""
+_FREE_TEXT_OPTION = re.compile(r"[?&](ssl\w+|password|passfile|user|host|dbname|options|service|application_name)=")
+"""The start of a libpq option whose value may hold an @."""
 
 
 @dataclass(frozen=True)
@@ -59,13 +64,12 @@ def is_bundle(path: Path) -> bool:
 
 def parse(text: str) -> Location:
     """A path or a URL. No error repeats the text, which may hold a password."""
-    url = _URL.match(text.strip())
-    scheme = url[1].lower().partition("+")[0] if url else ""
+    scheme = urls.scheme(text).partition("+")[0]
     if scheme in ("postgresql", "postgres") and "://" in text:
         return _server(text.strip().partition("://")[2])
     if scheme == "sqlite":
         text = text.partition(":///")[2]
-    elif url or "://" in text or "password=" in text.lower():
+    elif urls.is_url(text) or "://" in text or "password=" in text.lower():
         text = ""
     if text in ("", ":memory:"):
         raise InvalidInput("That is no place for a ledger.", "Give a file's path, or postgresql://USER@HOST/DATABASE.")
@@ -74,10 +78,10 @@ def parse(text: str) -> Location:
 
 def _server(text: str) -> Server:
     # A password may hold an unescaped @, / or ?, so the last @ ends it, unless that @ is in a later option.
-    option = re.search(r"[?&](?:ssl)?(?:password|user)=", text)
+    option = _FREE_TEXT_OPTION.search(text)
     at = text.rfind("@", 0, option.start() if option else len(text))
     user, _, password = text[: max(at, 0)].partition(":")
     address, _, options = text[at + 1 :].partition("?")
-    if not re.fullmatch(r"(\[[^\]]*\]|[^:/]*)(:\d*)?(/[^=&]*)?", address):
+    if not _ADDRESS.fullmatch(address):
         raise InvalidInput("The database URL cannot be read.", "Write it like postgresql://USER@HOST:PORT/DATABASE.")
     return Server(user, address, password, options)
