@@ -1,18 +1,23 @@
 """Races, kills and failing machines. benchmarks/faults.py runs the first of these at full size."""
 
 import os
+import shutil
 import signal
+import sqlite3
+import stat
 import subprocess
 import sys
 import tempfile
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import faults
 from helpers import PROGRAM, sheet
-from ledger import Feedback, Ledger
+from ledger import Feedback, InvalidInput, Ledger
+from ledger.store.backend import Session
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 BIG = "event,probability\n" + "".join(f"e{n},0.5\n" for n in range(3000))
@@ -115,6 +120,90 @@ def test_a_full_disk(tmp_path):
     Path("kept.csv").write_text("an earlier export")
     assert run_after(limit, "--db", ledger.location, "export", "-o", "kept.csv").returncode == 1
     assert (Path("kept.csv").read_text(), list(Path().glob(".*"))) == ("an earlier export", [])
+
+
+def during_copy(monkeypatch, action):
+    """Do something once, after a copy has written its first table."""
+    insert = Session.insert
+
+    def insert_then_act(session, table, rows):
+        monkeypatch.setattr(Session, "insert", insert)
+        insert(session, table, rows)
+        action()
+
+    monkeypatch.setattr(Session, "insert", insert_then_act)
+
+
+def signal_during_copy(number):
+    return (
+        "import os; from ledger.store.backend import Session\n"
+        f"Session.insert = lambda *arguments: os.kill(os.getpid(), {number:d})"
+    )
+
+
+@pytest.mark.parametrize(
+    ("setup", "exits", "leftovers"),
+    [
+        (signal_during_copy(9), -9, 1),
+        (signal_during_copy(signal.SIGINT), 1, 0),
+        ("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))", 1, 0),
+    ],
+    ids=["kill", "ctrl-c", "full disk"],
+)
+def test_an_interrupted_copy_leaves_nothing_under_its_name(ledger, setup, exits, leftovers):
+    ledger.import_(sheet(BIG))
+    done = run_after(setup, "--db", ledger.location, "copy", "backups/new.db")
+    assert (done.returncode, "partial" in done.stderr) == (exits, False)
+    left = [(path.suffix, stat.S_IMODE(path.stat().st_mode)) for path in Path("backups").iterdir()]
+    assert left == [(".partial", 0o700)] * leftovers
+    ledger.copy("backups/new.db")
+    assert Ledger("backups/new.db").verify(checkpoint=ledger.checkpoint()).ok
+
+
+@pytest.mark.parametrize("hard_links", [True, False])
+@pytest.mark.parametrize("empty_file", [True, False])
+def test_a_copy_spares_a_ledger_that_takes_its_name_meanwhile(ledger, monkeypatch, hard_links, empty_file):
+    def refuse(*paths):
+        raise PermissionError(1, "Operation not permitted")
+
+    if not hard_links:
+        monkeypatch.setattr(os, "link", refuse)
+    if empty_file:
+        Path("taken.db").touch()
+        Path("free.db").touch()
+    ledger.add("a", 0.5)
+    during_copy(monkeypatch, lambda: Ledger("taken.db").add("theirs", 0.5))
+    with pytest.raises(InvalidInput, match="Copy to a new file"):
+        ledger.copy("taken.db")
+    assert faults.execute(Path("taken.db"), "SELECT name FROM ledger_event") == [("theirs",)]
+    ledger.copy("free.db")
+    assert Ledger("free.db").checkpoint() == ledger.checkpoint()
+
+
+def test_a_copy_is_not_undone_by_the_journal_of_a_deleted_file(ledger):
+    ledger.add("a", 0.5)
+    spill = ("PRAGMA cache_size=1", "BEGIN", "CREATE TABLE t AS SELECT zeroblob(1000000)")
+    with closing(sqlite3.connect("other.db", isolation_level=None)) as other:
+        for statement in spill:
+            other.execute(statement)
+        shutil.copy("other.db-journal", "backup.db-journal")
+    ledger.copy("backup.db")
+    assert Ledger("backup.db").checkpoint() == ledger.checkpoint()
+
+
+def test_a_copy_holds_one_state_while_another_process_writes(new_db, monkeypatch):
+    db, backup = new_db(), new_db()
+
+    def write():
+        subprocess.run([*PROGRAM, "--db", db, "add", "b", "0.5", "--as", "other"], check=True, timeout=60)
+
+    with Ledger(db) as ledger, Ledger(backup) as copy:
+        ledger.add("a", 0.5)
+        before = ledger.checkpoint()
+        during_copy(monkeypatch, write)
+        assert ledger.copy(backup).checkpoint == before
+        assert (copy.checkpoint(), copy.verify().findings) == (before, ())
+        assert (copy.status().events, ledger.status().events) == (1, 2)
 
 
 def test_a_read_only_file():

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import faults
-from helpers import INVALID, ROOT, Command, sheet
+from helpers import INVALID, ROOT, Command, brier, sheet
 from ledger import Feedback, Ledger, StorageError
 
 
@@ -58,6 +58,66 @@ def test_the_documented_role_can_forecast_but_not_rewrite(new_postgres, authorit
         assert "Ask the ledger's owner" in Command(member)("add b 0.5", 1).stderr
     finally:
         faults.execute(url, f"DROP OWNED BY {role}", f"DROP ROLE {role}")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "standard_conforming_strings=off",
+        "bytea_output=escape",
+        "client_encoding=LATIN1",
+        "DateStyle=German",
+        "TimeZone='Asia/Kathmandu'",
+        "extra_float_digits=-15",
+        "default_transaction_isolation=serializable",
+        "quote_all_identifiers=on",
+    ],
+)
+def test_the_servers_settings_change_no_value(new_postgres, setting):
+    url, text = new_postgres(), "Zürich \\x41 \\ 'o' 東京"
+    faults.execute(url, f"ALTER DATABASE {url.rpartition('/')[2]} SET {setting}")
+    with Ledger(url) as ledger:
+        added = ledger.add(text, 0.7, note=text)
+        ledger.resolve(text, "yes")
+        assert abs(added.forecast.recorded - datetime.now(UTC)) < timedelta(minutes=1)
+        assert ledger.verify().findings == ()
+        assert brier(ledger.report())["score"] == pytest.approx(0.09)
+    assert faults.execute(url, "SELECT DISTINCT length(digest) FROM ledger_write") == [(32,)]
+    stored = faults.execute(url, "SELECT encode(convert_to(note, 'UTF8'), 'hex') FROM ledger_forecast")
+    assert stored == [(text.encode().hex(),)]
+
+
+def test_the_second_host_is_used_when_the_first_is_down(new_postgres):
+    login, _, address = new_postgres().rpartition("@")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"{login}@127.0.0.1:{deaf.getsockname()[1]},{address}?target_session_attrs=read-write"
+        Command(url)("add a 0.5")
+    assert faults.execute(f"{login}@{address}", "SELECT chances FROM ledger_forecast") == [("0.5",)]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://me:a+b@127.0.0.1/x",
+        "postgresql://me@127.0.0.1/x?password=a+b%20c&sslpassword=d+e",
+        "postgresql://me:secret@[::1]:1,127.0.0.1,localhost:3/x",
+        "postgresql://me:secret@127.0.0.1/x?application_name=me@laptop",
+        "postgresql://%2Frun%2Fdb:5/x?options=-c%20TimeZone%3DEtc/GMT+1",
+        "postgresql://127.0.0.1/x?ssl=true",
+    ],
+)
+def test_a_url_means_what_it_does_to_libpq(url, monkeypatch):
+    psycopg = pytest.importorskip("psycopg")
+    passed = {}
+
+    def connect(name, autocommit, prepare_threshold, **options):
+        passed.update(psycopg.conninfo.conninfo_to_dict(name, **options))
+        raise psycopg.OperationalError("not connected")
+
+    monkeypatch.setattr(psycopg, "connect", connect)
+    Command(url)("status", 1)
+    assert passed.items() >= psycopg.conninfo.conninfo_to_dict(url).items()
 
 
 def test_a_wrong_password_is_not_repeated(new_postgres):

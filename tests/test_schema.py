@@ -1,7 +1,10 @@
 """The schema, its migrations, and what earlier versions stored."""
 
+import os
 import shutil
-from pathlib import Path
+import sqlite3
+from contextlib import closing
+from pathlib import Path, PureWindowsPath
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -9,9 +12,11 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 import faults
-from helpers import ROOT, Command, brier
-from ledger import Feedback, Ledger
+from helpers import ROOT, Command, brier, sheet, tamper
+from ledger import Feedback, Ledger, StorageError
+from ledger.core.errors import DamagedLedger
 from ledger.store import location, migrate, models
+from ledger.store.sqlite import file_uri
 from ledger.store.store import Store
 
 FROZEN = ROOT / "fixtures" / "frozen"
@@ -86,6 +91,59 @@ def test_a_read_creates_nothing(cli, command, exits):
 def test_a_path_with_awkward_characters():
     assert "Created a ledger at" in Command(Path("100% new?/#1 ü.db"))("add a 0.5").stderr
     assert Ledger("100% new?/#1 ü.db").status().live == 1
+
+
+def test_windows_paths_become_uris_with_no_authority():
+    assert file_uri(PureWindowsPath(r"\\server\share\a b.db")) == "file:////server/share/a%20b.db"
+    assert file_uri(PureWindowsPath(r"C:\data\#1.db")) == "file:///C:/data/%231.db"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="here //tmp/x is the local file /tmp/x")
+def test_sqlite_opens_the_uri_of_a_unc_path(ledger):
+    ledger.add("a", 0.5)
+    with closing(sqlite3.connect(file_uri(PureWindowsPath(f"/{ledger.location}")), uri=True)) as connection:
+        assert connection.execute("SELECT name FROM ledger_event").fetchall() == [("a",)]
+
+
+def limit_sqlite(monkeypatch, category, limit):
+    connect = sqlite3.connect
+
+    def limited(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.setlimit(category, limit)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", limited)
+
+
+@pytest.mark.parametrize("limit", [999, 100])
+def test_a_sqlite_that_binds_few_variables(ledger, monkeypatch, limit):
+    limit_sqlite(monkeypatch, sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, limit)
+    rows = ["event,probability", *(f"e{n},0.5" for n in range(1200))]
+    assert ledger.import_(sheet(*rows)).live == 1200
+    assert ledger.import_(sheet(*rows)).unchanged == 1200
+    ledger.copy("copy.db")
+    assert Ledger("copy.db").verify().findings == ()
+
+
+@pytest.mark.parametrize(
+    ("category", "limit"), [(sqlite3.SQLITE_LIMIT_LENGTH, 2000), (sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 1)]
+)
+def test_a_limit_of_sqlite_is_not_called_damage(ledger, monkeypatch, category, limit):
+    ledger.add("a", 0.5, note="x" * 3000)
+    limit_sqlite(monkeypatch, category, limit)
+    with pytest.raises(StorageError, match="SQLite failed") as raised:
+        ledger.verify()
+    assert not isinstance(raised.value, DamagedLedger)
+
+
+@pytest.mark.parametrize("edit", ["DROP TABLE ledger_forecast", "ALTER TABLE ledger_forecast DROP COLUMN note"])
+def test_a_missing_table_or_column_is_damage_to_that_file_alone(ledger, edit):
+    ledger.add("a", 0.5)
+    tamper(ledger.location, edit)
+    assert not ledger.verify().ok
+    with pytest.raises(DamagedLedger, match=r"test\.db is damaged"):
+        ledger.copy("backup.db")
 
 
 def test_a_copy_is_exact_in_both_directions_and_overwrites_nothing(new_db):

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.api.base import Base, FilePath
-from ledger.core import bulk, outputs
+from ledger.core import bulk, outputs, urls
 from ledger.core.errors import DamagedLedger, InvalidInput
 from ledger.proof import checkpoint as checkpoints
 from ledger.proof.checkpoint import Checkpoint
 from ledger.reports.receipts import Copied, Stamped
 from ledger.store import location, replay, rows
-from ledger.store.store import Store
 from ledger.store.view import View
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ class Proving(Base):
         with self._read_existing(self._store) as view:
             found = _checkpoint(view)
         if output is not None:
-            with outputs.text_file(output, self._location) as file:
+            with outputs.text_file(output, self._location, public=True) as file:
                 file.write(str(found))
         return found
 
@@ -49,6 +48,7 @@ class Proving(Base):
         stamp = next((each for each in held if (each.size, each.authority) == (head.size, url)), None)
         if new := stamp is None:
             stamp = authorities.stamp(head, url, self._roots(trust), timeout)
+            stamp = stamp._replace(authority=urls.hide_password_options(stamp.authority))
             self._store.save_stamp(stamp)
         assert stamp is not None
         return Stamped(head, view.calendar.local(stamp.time), stamp.authority, new)
@@ -118,11 +118,7 @@ class Proving(Base):
                 f"{place} is a folder or a bundle's name.", "Give the new file's name, such as backup.db."
             )
         with bulk.collector_paused(), self._read_existing(self._database()) as view:
-            destination = Store(place, self._feedback)
-            try:
-                copying.copy(view, destination)
-            finally:
-                destination.close()
+            copying.copy(view, place, self._feedback)
             return Copied(str(place), _checkpoint(view))
 
 

@@ -1,7 +1,6 @@
 """Writing a bundle: a record as plain files, in a folder or a ZIP."""
 
 import json
-import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,34 +60,52 @@ class Contents:
     posted: Sequence[Checkpoint] = ()
 
 
+@dataclass(frozen=True)
+class _Folder:
+    """The bundle's files while they are being written."""
+
+    path: Path
+    public: bool
+
+    def new_file(self, name: str) -> Path:
+        """Create an empty file in the bundle."""
+        outputs.create_file(self.path / name, public=self.public)
+        return self.path / name
+
+
 def write(path: Path, contents: Contents) -> Bundle:
-    """Make the bundle under a scratch name, and move it into place when it is whole."""
-    folder = outputs.partial_path(path.absolute())
+    """Make the bundle under a scratch name, and move it into place when it is whole. With notes, it is private."""
+    public = not contents.notes
     with file_errors("write", path):
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InvalidInput(f"{path} exists already.", "Choose a new name for the bundle.")
-        try:
-            (folder / STAMPS).mkdir(parents=True)
-            made = _fill(folder, path, contents)
+        outputs.create_folder(path.absolute().parent, public=public)
+        with outputs.partial_path(path) as partial:
+            outputs.create_folder(partial / STAMPS, public=public)
+            made = _fill(_Folder(partial, public), path, contents)
             if path.suffix.lower() == ".zip":
-                files = sorted(file for file in folder.rglob("*") if file.is_file())
-                with ZipFile(folder / path.name, "x", ZIP_DEFLATED, compresslevel=1) as archive:
-                    for file in files:
-                        archive.write(file, file.relative_to(folder))
-                (folder / path.name).replace(path)
+                outputs.move_to_new_name(_zipped(partial, public=public), path)
             else:
-                folder.replace(path)
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+                outputs.replace(partial, path, public=public)
     return made
 
 
-def _fill(folder: Path, path: Path, contents: Contents) -> Bundle:
+def _zipped(folder: Path, *, public: bool) -> Path:
+    """A ZIP of the folder's files, beside it."""
+    path = folder.with_suffix(".zip")
+    outputs.create_file(path, public=public)
+    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for file in sorted(file for file in folder.rglob("*") if file.is_file()):
+            archive.write(file, file.relative_to(folder))
+    return path
+
+
+def _fill(folder: _Folder, path: Path, contents: Contents) -> Bundle:
     hashes: list[bytes] = []
     shown: list[int] = []
     shown_writes: set[int] = set()
     notes = []
-    with (folder / ENTRIES).open("wb") as file:
+    with folder.new_file(ENTRIES).open("wb") as file:
         for seal, entries in contents.writes:
             leaves = list(encoding.leaves(seal.write, seal.secret, entries))
             hashes += merkle.leaf_hashes(leaves)
@@ -109,13 +126,14 @@ def _fill(folder: Path, path: Path, contents: Contents) -> Bundle:
         scope, stamps = "event", _first_to_cover(stamps, shown[1:])
         _write_proofs(folder, tree, shown, contents, stamps)
     for number, stamp in enumerate(stamps, 1):
-        (folder / STAMPS / f"{number}.tsr").write_bytes(stamp.token)
-        (folder / STAMPS / f"{number}.txt").write_bytes(str(Checkpoint(head.id, stamp.size, stamp.root.hex())).encode())
+        folder.new_file(f"{STAMPS}/{number}.tsr").write_bytes(stamp.token)
+        stamped = Checkpoint(head.id, stamp.size, stamp.root.hex())
+        folder.new_file(f"{STAMPS}/{number}.txt").write_bytes(str(stamped).encode())
     if notes:
-        (folder / NOTES).write_bytes("".join(json.dumps(note) + "\n" for note in notes).encode())
-    (folder / MANIFEST).write_bytes(json.dumps({"format": encoding.FORMAT, "scope": scope}).encode() + b"\n")
-    (folder / CHECKPOINT).write_bytes(str(head).encode())
-    (folder / "README.txt").write_bytes(_README.format(what=_SCOPES[scope]).encode())
+        folder.new_file(NOTES).write_bytes("".join(json.dumps(note) + "\n" for note in notes).encode())
+    folder.new_file(MANIFEST).write_bytes(json.dumps({"format": encoding.FORMAT, "scope": scope}).encode() + b"\n")
+    folder.new_file(CHECKPOINT).write_bytes(str(head).encode())
+    folder.new_file("README.txt").write_bytes(_README.format(what=_SCOPES[scope]).encode())
     return Bundle(path, head, len(shown), len(stamps), len(notes))
 
 
@@ -136,7 +154,7 @@ def _first_to_cover(stamps: Sequence[Stamp], entries: list[int]) -> list[Stamp]:
 
 
 def _write_proofs(
-    folder: Path, tree: merkle.Tree, shown: list[int], contents: Contents, stamps: Sequence[Stamp]
+    folder: _Folder, tree: merkle.Tree, shown: list[int], contents: Contents, stamps: Sequence[Stamp]
 ) -> None:
     for posted in contents.posted:
         if not 0 < posted.size <= tree.size or tree.root(posted.size).hex() != posted.root:
@@ -149,4 +167,4 @@ def _write_proofs(
         }
         for size in sorted({tree.size, *(each.size for each in contents.posted), *(stamp.size for stamp in stamps)})
     ]
-    (folder / PROOFS).write_bytes(json.dumps(proofs, indent=1).encode() + b"\n")
+    folder.new_file(PROOFS).write_bytes(json.dumps(proofs, indent=1).encode() + b"\n")

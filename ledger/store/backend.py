@@ -35,14 +35,19 @@ class Backend(ABC):
     def session(self) -> Iterator["Session"]:
         """A connection, whose driver's errors come out as the ledger's own."""
         session = None
+        with self.explaining_errors(lambda: bool(session and session.committing)), self.engine.connect() as connection:
+            session = Session(self, connection)
+            self.prepare(session)
+            yield session
+
+    @contextmanager
+    def explaining_errors(self, is_committing: Callable[[], bool] = lambda: False) -> Iterator[None]:
+        """Turn the driver's errors into the ledger's own."""
         try:
-            with self.engine.connect() as connection:
-                session = Session(self, connection)
-                self.prepare(session)
-                yield session
+            yield
         except (DBAPIError, self.driver_error) as error:
             cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
-            raise self.explain(cause, committing=bool(session and session.committing)) from None
+            raise self.explain(cause, committing=is_committing()) from None
 
     def present(self) -> bool:
         """Whether a session can be opened without creating anything."""
@@ -62,6 +67,10 @@ class Backend(ABC):
     @abstractmethod
     def prepare(self, session: "Session") -> None:
         """Set a new connection up."""
+
+    @abstractmethod
+    def parameter_limit(self, session: "Session") -> int:
+        """How many values one statement can bind."""
 
     @abstractmethod
     def revision(self, session: "Session") -> str | None:

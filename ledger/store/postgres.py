@@ -15,6 +15,19 @@ from ledger.store.models import VERSION_TABLE, Row
 
 _LOCK = int.from_bytes(b"ledger")
 _DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
+_SESSION_SETTINGS = "SET jit=off; SET standard_conforming_strings=on; SET bytea_output=hex"
+"""Set whatever the server, role or URL prefers. Without standard strings, the driver's COPY escapes bytes twice."""
+
+
+def _connection_options(server: Server) -> dict[str, Any]:
+    """The URL's password and options, read as libpq reads them: a + is no space, and ssl=true is sslmode=require."""
+    options = _DEFAULTS | dict(parse_qsl(server.options.replace("+", "%2B"))) | {"client_encoding": "utf8"}
+    if options.get("ssl") == "true":
+        del options["ssl"]
+        options.setdefault("sslmode", "require")
+    if server.password:
+        options["password"] = unquote(server.password)
+    return options
 
 
 class Postgres(Backend):
@@ -29,9 +42,7 @@ class Postgres(Backend):
             raise InvalidInput("PostgreSQL needs the psycopg package.", hint) from None
         self.name = str(server)
         self.driver_error = psycopg.Error
-        options: dict[str, Any] = _DEFAULTS | dict(parse_qsl(server.options)) | {"client_encoding": "utf8"}
-        if server.password:
-            options["password"] = unquote(server.password)
+        options = _connection_options(server)
         self._secrets = [options[name] for name in ("password", "sslpassword") if name in options]
         self.engine = create_engine(
             "postgresql+psycopg://",
@@ -43,7 +54,10 @@ class Postgres(Backend):
         )
 
     def prepare(self, session: Session) -> None:
-        session.rows("SET jit=off")
+        session.rows(_SESSION_SETTINGS)
+
+    def parameter_limit(self, session: Session) -> int:
+        return 65_535
 
     def revision(self, session: Session) -> str | None:
         # Unlike to_regclass, a query of the catalogue sees a table made while this transaction waited for the lock.

@@ -4,19 +4,23 @@ Users copy and sync that file, so it uses the rollback journal: a copy of a WAL 
 committed rows. Nothing here opens the file except through SQLite, which would drop its locks.
 """
 
+import os
+import re
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from sqlalchemy import Table, create_engine
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.pool import NullPool, StaticPool
 
-from ledger.core import times
+from ledger.core import outputs, times
 from ledger.core.errors import DamagedLedger, StorageError, file_errors
 from ledger.core.feedback import Feedback
 from ledger.store.backend import PATIENCE, WAITING, Backend, Session, T
@@ -26,6 +30,20 @@ _PAGE_BYTES = 512
 """Every page size is a multiple of this."""
 _ROWS_AT_ONCE = 80
 _UNCHANGED = "Nothing was written."
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH)
+"""The ledger's own writes break no constraint, so one that fails has met rows that were edited."""
+_DAMAGE_MESSAGES = re.compile(
+    r"no such (table|column)|table \w+ has \d+ columns|unsupported file format|Could not decode to UTF-8"
+)
+"""Damage that has no error code of its own."""
+_OPENING = threading.Lock()
+"""Closing a new file would drop any lock that another thread had taken on it, so none connects until then."""
+
+
+def file_uri(path: PurePath) -> str:
+    """SQLite's URI for an absolute path. A UNC path's server stays in the path, since SQLite allows no authority."""
+    text = path.as_posix()
+    return "file://" + quote(os.fsencode(text if text.startswith("/") else f"/{text}"), safe="/:")
 
 
 def _code(error: BaseException | None) -> int:
@@ -33,22 +51,23 @@ def _code(error: BaseException | None) -> int:
 
 
 class Sqlite(Backend):
-    """A file, or with no path a scratch database in memory."""
+    """A file, or with no path a scratch database in memory. Messages call it `name`, by default its path."""
 
     driver_error = sqlite3.Error
 
-    def __init__(self, path: Path | None, feedback: Feedback) -> None:
+    def __init__(self, path: Path | None, feedback: Feedback, name: str = "") -> None:
         super().__init__(feedback)
         self.path = path
-        self.name = str(path or "memory")
+        self.name = name or str(path or "memory")
         self.connections = 2 if path else 1
         pool = NullPool if path else StaticPool
         self.engine = create_engine("sqlite://", creator=self._connect, poolclass=pool, isolation_level="AUTOCOMMIT")
 
     def _connect(self) -> sqlite3.Connection:
         # Even a reader needs `rw`, to roll back the journal of a writer that was killed.
-        uri = f"{self.path.as_uri()}?mode=rw" if self.path else "file::memory:"
-        return sqlite3.connect(uri, uri=True, timeout=1, isolation_level=None, check_same_thread=False)
+        uri = f"{file_uri(self.path)}?mode=rw" if self.path else "file::memory:"
+        with _OPENING:
+            return sqlite3.connect(uri, uri=True, timeout=1, isolation_level=None, check_same_thread=False)
 
     def present(self) -> bool:
         with file_errors("open", self.name, StorageError):
@@ -57,11 +76,10 @@ class Sqlite(Backend):
     def create(self) -> None:
         if self.path:
             with file_errors("create", self.path, StorageError):
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                sqlite3.connect(self.path).close()
-            except sqlite3.Error as error:
-                raise self.explain(error, committing=False) from None
+                outputs.create_folder(self.path.parent)
+                # SQLite gives a journal the mode of its database.
+                with _OPENING, suppress(FileExistsError):
+                    outputs.create_file(Path(os.path.realpath(self.path)))
 
     def patiently(self, action: Callable[[], T]) -> T:
         started, told = time.monotonic(), False
@@ -78,6 +96,10 @@ class Sqlite(Backend):
     def prepare(self, session: Session) -> None:
         session.rows("PRAGMA synchronous=EXTRA")
 
+    def parameter_limit(self, session: Session) -> int:
+        driver: Any = session.connection.connection.driver_connection
+        return int(driver.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
+
     def revision(self, session: Session) -> str | None:
         tables = {name for (name,) in session.rows("SELECT name FROM sqlite_master WHERE type='table'")}
         size = self.path.stat().st_size if self.path else 0
@@ -90,6 +112,9 @@ class Sqlite(Backend):
         return "+".join(str(number) for (number,) in session.rows(f"SELECT version_num FROM {VERSION_TABLE}"))
 
     def lock(self, session: Session) -> None:
+        if self.path and not self.path.stat().st_size:
+            # A ledger is about to begin in an empty file, which another program may have made.
+            outputs.make_private(self.path)
         # The large cache keeps an import out of the file, and so readers in it, until it commits.
         for statement in ("PRAGMA foreign_keys=ON", "PRAGMA cache_size=-200000", "BEGIN IMMEDIATE"):
             session.rows(statement)
@@ -99,8 +124,9 @@ class Sqlite(Backend):
 
     def insert(self, session: Session, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
         # Eighty rows to a statement go in almost twice as fast as one.
-        marks, whole = f"({','.join('?' * len(table.columns))})", len(rows) - len(rows) % _ROWS_AT_ONCE
-        for some, n in ((rows[:whole], _ROWS_AT_ONCE), (rows[whole:], 1)):
+        rows_at_once = min(_ROWS_AT_ONCE, self.parameter_limit(session) // len(table.columns))
+        marks, whole = f"({','.join('?' * len(table.columns))})", len(rows) - len(rows) % rows_at_once
+        for some, n in ((rows[:whole], rows_at_once), (rows[whole:], 1)):
             values = [tuple(chain.from_iterable(some[start : start + n])) for start in range(0, len(some), n)]
             if values:
                 session.connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES {','.join([marks] * n)}", values)
@@ -110,13 +136,17 @@ class Sqlite(Backend):
         while path.exists():
             copies += 1
             path = Path(f"{self.name}.{revision}-{copies}.bak")
+        # Under the lock no other backup is being made, so one name serves, and what a kill left there is cleared.
         partial = Path(f"{self.name}.bak-partial")
         with file_errors("back the ledger up to", path, StorageError):
             partial.unlink(missing_ok=True)
-            with closing(self._connect()) as source, closing(sqlite3.connect(partial)) as copy:
-                partial.chmod(Path(self.name).stat().st_mode)
-                source.backup(copy)
-            partial.replace(path)
+            outputs.create_file(partial)
+            try:
+                with closing(self._connect()) as source, closing(sqlite3.connect(partial)) as copy:
+                    source.backup(copy)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
         return str(path)
 
     def faults(self, session: Session) -> list[str]:
@@ -140,7 +170,9 @@ class Sqlite(Backend):
             case sqlite3.SQLITE_BUSY:
                 hint = f"{_UNCHANGED} Close the other program."
                 return StorageError(f"Another program has held {self.name} for {PATIENCE // 60} minutes.", hint)
-        return self._damaged(str(error))
+        if _code(error) in _DAMAGE_CODES or _DAMAGE_MESSAGES.match(str(error)):
+            return self._damaged(str(error))
+        return StorageError(f"SQLite failed on {self.name}: {error}.", _UNCHANGED)
 
     def _not_a_ledger(self) -> DamagedLedger:
         return DamagedLedger(f"{self.name} is not a ledger.", "It was left untouched. Choose another path with --db.")

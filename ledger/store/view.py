@@ -100,7 +100,9 @@ class View:
         """The rows of a table whose `column` is one of `keys`: the wanted columns, or all."""
         found: Rows = []
         waiting = iter(keys)
-        while some := list(islice(waiting, _KEYS_AT_ONCE)):
+        # One parameter is taken by the last write's number.
+        keys_at_once = min(_KEYS_AT_ONCE, self.session.backend.parameter_limit(self.session) - 1)
+        while some := list(islice(waiting, keys_at_once)):
             found += self.session.rows(_matching(column, wanted), keys=some, last=self.head.write.number)
         return found
 
