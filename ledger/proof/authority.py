@@ -1,4 +1,4 @@
-"""Asking a timestamp authority for a token: the only use of the network."""
+"""Request a token from an RFC 3161 timestamp authority over HTTP."""
 
 import base64
 import http.client
@@ -18,12 +18,17 @@ from ledger.proof.checkpoint import Checkpoint
 
 
 def stamp(checkpoint: Checkpoint, url: str, roots: tokens.Roots | None, timeout: float) -> Stamp:
-    """A checked token. Only a hash of the checkpoint is sent, and a password in the URL is not kept."""
-    address, headers = _address(url)
+    """Request a token for the checkpoint, check it, and return it as a stamp that is ready to save.
+
+    Only a hash of the checkpoint is sent. A login in the URL is used for the request, and kept out of the stamp and of
+    error messages. `timeout` is in seconds, for the whole exchange.
+    """
+    address, login_headers = _split_login(url)
+    headers = {"Content-Type": "application/timestamp-query", **login_headers}
     query = TimestampRequestBuilder().data(str(checkpoint).encode()).hash_algorithm(HashAlgorithm.SHA256).build()
     hint = "Nothing was saved. Try again later, or choose another with --authority URL."
     try:
-        token = _within(timeout, urllib.request.Request(address, query.as_bytes(), headers))
+        token = _send_with_deadline(urllib.request.Request(address, query.as_bytes(), headers), timeout)
         time = tokens.check(token, checkpoint, roots, query.nonce)
     except HTTPError as error:
         raise LedgerError(f"The authority at {address} answered with HTTP status {error.code}.", hint) from None
@@ -34,17 +39,26 @@ def stamp(checkpoint: Checkpoint, url: str, roots: tokens.Roots | None, timeout:
         raise LedgerError(f"The authority at {address} cannot be reached: {reason}.", hint) from None
     except tokens.BadToken as error:
         raise LedgerError(f"The token from {address} {error.message}.", hint) from None
-    return Stamp(checkpoint.size, bytes.fromhex(checkpoint.root), time, 0, address, token, b"")
+    return Stamp(
+        size=checkpoint.size,
+        root=bytes.fromhex(checkpoint.root),
+        time=time,
+        saved=0,
+        authority=address,
+        token=token,
+        digest=b"",
+    )
 
 
-def _address(url: str) -> tuple[str, dict[str, str]]:
+def _split_login(url: str) -> tuple[str, dict[str, str]]:
+    """Check an authority's URL. Return it without its login, and the headers that send the login instead."""
     try:
         parts = urlsplit(url.strip())
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError(parts.scheme)
     except ValueError:
         raise InvalidInput("The authority's address is not an http or https URL.", "Check --authority.") from None
-    headers = {"Content-Type": "application/timestamp-query"}
+    headers = {}
     login, _, host = parts.netloc.rpartition("@")
     if login:
         headers["Authorization"] = "Basic " + base64.b64encode(unquote(login).encode()).decode()
@@ -52,20 +66,25 @@ def _address(url: str) -> tuple[str, dict[str, str]]:
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *details: object, **more: object) -> None:
-        """Only the address that the user chose is contacted."""
+    """Treats a redirect as an HTTP error, so that only the address that the user chose is contacted."""
+
+    def redirect_request(self, *args: object, **kwargs: object) -> None:
+        """Decline to follow the redirect."""
 
 
-def _within(timeout: float, request: urllib.request.Request) -> bytes:
-    """The answer's body. A socket's timeout starts again with every byte, so the deadline is kept from outside."""
+def _send_with_deadline(request: urllib.request.Request, timeout: float) -> bytes:
+    """Send a request and return the response's body, or raise `TimeoutError` after `timeout` seconds.
+
+    A socket's own timeout starts again with every byte, so the request runs in a thread and the caller keeps the time.
+    """
     answer: Future[bytes] = Future()
 
-    def ask() -> None:
+    def send() -> None:
         try:
             with urllib.request.build_opener(_NoRedirects).open(request, timeout=timeout + 1) as response:
                 answer.set_result(response.read(limits.SMALL_FILE_BYTES))
         except Exception as error:
             answer.set_exception(error)
 
-    threading.Thread(target=ask, daemon=True).start()
+    threading.Thread(target=send, daemon=True).start()
     return answer.result(timeout)
