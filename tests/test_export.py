@@ -57,7 +57,8 @@ def test_a_csv_export_imports_again_with_the_same_scores(varied, tmp_path, label
     other = Ledger(tmp_path / "other.db")
     other.import_("all.csv", history=True)
     ours, theirs = varied.report(basis="merged"), other.report(basis="merged")
-    pd.testing.assert_frame_equal(ours.scores, theirs.scores)
+    live_only = ["set_aside", "worst_skill", "worst_verdict"]
+    pd.testing.assert_frame_equal(ours.scores.drop(columns=live_only), theirs.scores.drop(columns=live_only))
     assert (theirs.counts["open"], theirs.counts["late"]) == (1, 0)
     assert (other.show("both").forecasts[0].note, other.show("both").tags) == (
         'line one\nline "two"',

@@ -279,7 +279,7 @@ def test_a_row_days_after_its_own_bare_close_is_refused(ledger, clock):
 
 def test_a_sheet_with_both_names_of_a_joined_event_undoes_nothing(ledger):
     ledger.import_(sheet("event,probability", "old,0.3", "new,0.6"))
-    ledger.event("old", same_as="new")
+    ledger.event("old", same_as="new", reason="renamed")
     ledger.add("new", 0.8)
     assert ledger.import_(sheet("event,probability,outcome", "new,0.6,", "old,0.3,void")).write is None
 

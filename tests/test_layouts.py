@@ -70,7 +70,7 @@ def test_fatebook(ledger, samples):
         {"health": "yes", "daily habits": "yes"},
         "Felt fine",
     )
-    assert sorted(ledger.losses(as_="user-a")["brier"]) == pytest.approx([0.01, 0.04, 0.16, 0.36])
+    assert sorted(ledger.losses(as_="user-a", pick="last")["brier"]) == pytest.approx([0.01, 0.04, 0.16, 0.36])
     assert ledger.show("@4").cluster == ledger.show("@5").cluster != ""
 
 

@@ -81,8 +81,8 @@ def test_in_a_browser(browser, ledger, make):
 
 
 def test_the_sections_come_in_order_and_name_the_checkpoint(ledger):
-    page = league(ledger).html()
-    expected = ["verdict", "season", "groups", "reliability", "leaderboard", "misses", "open", "account"]
+    page = league(ledger).html(open=True)
+    expected = ["verdict", "season", "groups", "reliability", "leaderboard", "misses", "open", "audit", "account"]
     assert re.findall(r'<section id="(\w+)"', page) == expected
     assert page.count("<svg") == 9
     assert ledger.checkpoint().root in page

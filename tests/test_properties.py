@@ -92,7 +92,7 @@ def run(ledger, clock, steps):
                 case "move":
                     ledger.event(name, closes=when, reason="r")
                 case "join":
-                    ledger.event(name, same_as=value)
+                    ledger.event(name, same_as=value, reason="r")
                 case "retract":
                     ledger.retract(len(ledger.log()) - value, reason="r")
                 case "wait":

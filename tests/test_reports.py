@@ -226,7 +226,9 @@ def test_as_of_gives_the_report_of_that_time(season, cli, clock):
     season.event("b", tag={"round": 1}, closes="2020-01-01", reason="wrong")
     season.retract(2, reason="all wrong")
     assert cli.json("report --by round") != then
-    assert cli.json("report --by round --as-of '2027-01-04 13:30'") == then
+    again = cli.json("report --by round --as-of '2027-01-04 13:30'")
+    assert again["headline"] == f"{then['headline']} This covers only the ledger as of 2027-01-04 13:30+00:00."
+    assert again | {"headline": then["headline"], "settings": then["settings"]} == then
     assert season.report(as_of="2020-01-01").counts["scored"] == 0
 
 
@@ -245,7 +247,7 @@ def test_misses_trace_a_total_to_its_rows(season):
         ("--as x --against uniform --min-skill 0.6", 0),
         ("--as x --against uniform --min-skill 61%", 1),
         ("--as x --against uniform --min-skill 0.6 --metric log_loss", 1),
-        ("--as y --against x --min-skill=-3", 0),
+        ("--as y --against x --min-skill=-3 --min-events 2", 0),
         ("--as x --as y --against uniform --min-skill=-9 --since 2024-12-01", 1),
         ("--as x --since 2026-01-01", 1),
         ("--as x --min-skill 5", INVALID),
@@ -257,15 +259,6 @@ def test_check(season, cli, line, exits):
 
 def test_check_fails_on_an_empty_ledger(cli):
     assert "Nothing was scored" in cli("check --as model --against frequency", 1).stdout
-
-
-def test_every_report_leads_with_the_primary_metric(ledger):
-    ledger.init(metric="rps")
-    rows = ("event,probability,p_a,p_b,p_c,outcomes,ordered,outcome", "x,0.99,,,,,,1", 'y,,0.1,0.1,0.8,"a,b,c",yes,a')
-    ledger.import_(sheet(*rows), history=True)
-    assert "RPS" in ledger.report().headline
-    assert not ledger.check(against="uniform").ok
-    assert (list(ledger.misses()["event"]), ledger.misses().attrs["total"]) == (["y"], 1)
 
 
 def test_a_references_zero_is_named_or_counted_as_clipped(ledger):

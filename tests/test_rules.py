@@ -59,7 +59,7 @@ def test_live_forecasts_go_by_ledger_order_whatever_they_claim(ledger, clock):
 def test_history_goes_by_published_time(ledger):
     for row in ("e,0.9,2024-01-03,1", "e,0.6,2024-01-02,1"):
         ledger.import_(sheet("event,probability,published,outcome", row), history=True)
-    assert brier(ledger.report())["score"] == pytest.approx(0.01)
+    assert brier(ledger.report(pick="last"))["score"] == pytest.approx(0.01)
     assert brier(ledger.report(pick="first"))["score"] == pytest.approx(0.16)
 
 
@@ -92,6 +92,7 @@ def test_a_postponed_match_is_joined_to_its_replay(ledger, clock):
     assert ledger.event("january", same_as="march").write is None
     assert ledger.add("January", 0.9).replaces.values == {"yes": 0.8}
     assert ledger.show("january").aliases == ("january",)
+    clock.set("2027-03-02")
     ledger.resolve("january", "yes")
     assert brier(ledger.report(), forecaster="me")["score"] == pytest.approx(0.01)
 

@@ -72,12 +72,19 @@ SCENARIOS = {
         {"scored": 1, "joined": 1, "open": 0},
     ),
     "a join is no way round the outcome": (
-        ["add e 0.5", "resolve e yes", "add decoy 0.99", "event decoy --same-as e"],
+        ["add e 0.5", "resolve e yes", "add decoy 0.99", "event decoy --same-as e --reason x"],
         {"me live": 0.25},
         {"late": 1},
     ),
     "nor is a join after a withdrawal": (
-        ["add e 0.5", "resolve e yes", "unresolve e --reason x", "add f 0.99", "event f --same-as e", "resolve f yes"],
+        [
+            "add e 0.5",
+            "resolve e yes",
+            "unresolve e --reason x",
+            "add f 0.99",
+            "event f --same-as e --reason x",
+            "resolve f yes",
+        ],
         {"me live": 0.25},
         {"late": 1},
     ),

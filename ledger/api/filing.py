@@ -65,6 +65,7 @@ class Filing(Base):
             raise InvalidInput("--day-first and --month-first contradict each other.", "Give one.")
         if not sources:
             raise InvalidInput("There is nothing to import.", "Give a path, a file or a DataFrame.")
+        self._who(as_)
         options = layouts.load(layout).plus(
             map=map, alias=alias, as_=as_, closes=closes, series=series, tag=tag, outcomes=outcomes, only=only, tz=tz,
             ordered=ordered or None, percent=percent or None, encoding=encoding, sheet=sheet, devig=devig,

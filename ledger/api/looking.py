@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from ledger.api.base import Base
 from ledger.core import bulk, names, times
 from ledger.core.errors import InvalidInput
+from ledger.core.given import one_of
 from ledger.reports.receipts import Status
 from ledger.store import lookups
 
@@ -92,6 +93,7 @@ class Looking(Base):
         self, what: Literal["event", "forecaster", "outcome"], start: str = "", event: str = ""
     ) -> tuple[str, ...]:
         """Names that begin with `start`, for completion: events, forecasters, or one event's outcomes."""
+        one_of("`what`", what, ("event", "forecaster", "outcome"))
         with self._store.read() as view:
             if what == "event":
                 return tuple(lookups.event_names_from(view, start))

@@ -1,18 +1,22 @@
 """The methods that prove the record, and copy it."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.api.base import Base, FilePath
 from ledger.core import bulk, outputs, urls
-from ledger.core.errors import DamagedLedger, InvalidInput
+from ledger.core.errors import DamagedLedger, InvalidInput, LedgerError
+from ledger.core.timetext import TimeReader
 from ledger.proof import checkpoint as checkpoints
 from ledger.proof.checkpoint import Checkpoint
 from ledger.reports.receipts import Copied, Stamped
 from ledger.store import location, replay, rows
+from ledger.store.store import Store
 from ledger.store.view import View
 
 if TYPE_CHECKING:
@@ -37,6 +41,7 @@ class Proving(Base):
     def stamp(self, *, authority: str | None = None, trust: FilePath | None = None, timeout: float = 20) -> Stamped:
         """Get, check and keep an RFC 3161 token for the checkpoint. The authority is remembered."""
         from ledger.proof import authority as authorities
+        from ledger.proof import tokens
 
         with self._read_existing(self._database()) as view:
             head, held = _checkpoint(view), view.stamps()
@@ -45,7 +50,13 @@ class Proving(Base):
             raise InvalidInput(
                 "No timestamp authority has been chosen.", "Name one, once: ledger stamp --authority URL"
             )
-        stamp = next((each for each in held if (each.size, each.authority) == (head.size, url)), None)
+        address = urls.hide_password_options(re.sub(r"(?<=//)[^/]*@", "", url.strip()))
+        stamp = next((each for each in held if (each.size, each.authority) == (head.size, address)), None)
+        if stamp and (roots := self._roots(trust)):
+            try:
+                tokens.check(stamp.token, head, roots)
+            except tokens.BadToken as error:
+                raise LedgerError(f"The token held from {address} {error.message}.", "Check --trust.") from None
         if new := stamp is None:
             stamp = authorities.stamp(head, url, self._roots(trust), timeout)
             stamp = stamp._replace(authority=urls.hide_password_options(stamp.authority))
@@ -59,15 +70,20 @@ class Proving(Base):
         """Check this ledger, or a bundle: every hash, every rule, each token, and any checkpoints kept elsewhere."""
         from ledger.proof import unbundle
         from ledger.proof.audit import Verification
+        from ledger.reports import audit
 
         posted, roots = _posted(checkpoint), self._roots(trust)
         with bulk.collector_paused():
             if path := Path(bundle).expanduser() if bundle else self._bundle:
-                return unbundle.read(path, posted, roots).verification
+                opened = unbundle.read(path, posted, roots)
+                if opened.verification.ok and opened.verification.excerpt:
+                    return replace(opened.verification, audit=audit.summary_of_excerpt(opened.writes))
+                return _with_audit(opened.verification, lambda: Store.holding(opened.writes))
             findings: list[str] = []
             try:
                 with self._read_existing(self._store) as view:
-                    return self._audit(view, posted, roots, findings)
+                    verification = self._audit(view, posted, roots, findings)
+                return _with_audit(verification, lambda: self._store)
             except DamagedLedger as error:
                 return Verification((*findings, error.message))
 
@@ -120,6 +136,22 @@ class Proving(Base):
         with bulk.collector_paused(), self._read_existing(self._database()) as view:
             copying.copy(view, place, self._feedback)
             return Copied(str(place), _checkpoint(view))
+
+
+def _with_audit(verification: "Verification", open_store: Callable[[], Store]) -> "Verification":
+    """A sound record's verification, with the summary of what was done after the fact."""
+    from ledger.reports import audit
+    from ledger.reports.choice import Choice
+    from ledger.reports.selection import Selection
+    from ledger.reports.snapshot import Snapshot
+
+    if not verification.ok:
+        return verification
+    store = open_store()
+    with store.read() as view:
+        choice = Choice.of({}, TimeReader(view.calendar.zone, view.calendar.zone), view.now)
+        snapshot = Snapshot(view)
+    return replace(verification, audit=audit.summary(Selection(snapshot, choice, store)))
 
 
 def _checkpoint(view: View) -> Checkpoint:

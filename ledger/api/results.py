@@ -85,7 +85,7 @@ class Report(Findings, Result):
         """
         text = self._page.html(title=title, notes=notes, open=open, whole_page=True)
         if output is not None:
-            with outputs.text_file(output) as file:
+            with outputs.text_file(output, public=not notes, page=True) as file:
                 file.write(text)
         return text
 
@@ -132,3 +132,12 @@ class Audit(Result):
 
     def document(self) -> Document:
         return audit.document(self.about, self.headline, self.audit, self.scores)
+
+    def page(self, *, open: bool = False) -> Document:
+        """The same for publishing: without the unresolved events, unless `open`."""
+        shown = self.audit if open else self.audit[self.audit["resolved"]]
+        return audit.document(self.about, self.headline, shown, self.scores, len(self.audit) - len(shown))
+
+    def render(self, format: str = "table", *, table: str | None = None) -> str:
+        """The text that the command prints, as `table`, `json`, `csv`, `markdown` or `html`."""
+        return self.page().render(format) if format == "html" else super().render(format, table=table)

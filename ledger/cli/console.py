@@ -143,12 +143,15 @@ def emit(
         output,
         for_people=format == "table",
         public=public and format == "html",
+        page=format == "html",
     )
     if format == "csv":
         show(document.aside(), err=True)
 
 
-def deliver(text: str, output: str | None, *, for_people: bool = False, public: bool = False) -> None:
+def deliver(
+    text: str, output: str | None, *, for_people: bool = False, public: bool = False, page: bool = False
+) -> None:
     """Text to a file, or to standard output: in UTF-8 unless it is for the terminal's reader."""
     from ledger.core import outputs
 
@@ -156,7 +159,7 @@ def deliver(text: str, output: str | None, *, for_people: bool = False, public: 
     if output is None or output == "-":
         click.echo(text if for_people else _visible(text) if sys.stdout.isatty() else text.encode(), nl=False)
         return
-    with outputs.text_file(output, ledger().location) as file:
+    with outputs.text_file(output, ledger().location, public=public, page=page) as file:
         file.write(text)
     wrote(output)
 

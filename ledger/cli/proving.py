@@ -33,7 +33,7 @@ def verify(format: str | None, output: str | None, **options: Any) -> None:
 @click.option("-o", "--output", type=click.Path(), metavar="FILE", help="Write to a file.")
 def checkpoint(output: str | None) -> None:
     """Print three lines to post in public before the events."""
-    console.deliver(str(console.ledger().checkpoint()), output)
+    console.deliver(str(console.ledger().checkpoint()), output, public=True)
 
 
 @click.command(epilog=examples("ledger stamp --authority https://tsa.example.org/tsr", "ledger stamp"))

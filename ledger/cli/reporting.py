@@ -78,7 +78,7 @@ def report(title: str | None, notes: bool, open: bool, **options: Any) -> None:
     shown = _delivery(options)
     result = console.ledger().report(**options)
     if console.chosen_format(shown["format"], shown["output"]) == "html":
-        console.deliver(result.html(title=title, notes=notes, open=open), shown["output"], public=not notes)
+        console.deliver(result.html(title=title, notes=notes, open=open), shown["output"], public=not notes, page=True)
     else:
         console.emit(result.document(), **shown)
 
@@ -95,7 +95,7 @@ def compare(**options: Any) -> None:
     shown = _delivery(options)
     result = console.ledger().compare(**options)
     if console.chosen_format(shown["format"], shown["output"]) == "html":
-        console.deliver(result.html(), shown["output"], public=True)
+        console.deliver(result.html(), shown["output"], public=True, page=True)
     else:
         console.emit(result.document(), **shown)
 
@@ -165,10 +165,13 @@ def _emit_losses(name: str, notes: bool, options: dict[str, Any]) -> None:
 @_metric
 @_selection
 @_formats
-def audit(**options: Any) -> None:
+@click.option("--open", is_flag=True, help="Name unresolved events on the HTML page.")
+def audit(open: bool, **options: Any) -> None:
     """List what was set aside or changed after the fact."""
     shown = _delivery(options)
-    console.emit(console.ledger().audit(**options).document(), **shown, public=False)
+    result = console.ledger().audit(**options)
+    as_page = console.chosen_format(shown["format"], shown["output"]) == "html"
+    console.emit(result.page(open=open) if as_page else result.document(), **shown)
 
 
 @click.command(epilog=examples("ledger check --as churn@v8 --against frequency --min-skill 5%"))

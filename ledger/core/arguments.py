@@ -42,7 +42,7 @@ def text(value: Any) -> str:
         return str(value)
     if is_missing(value):
         return ""
-    prints_its_value = isinstance(value, Number) or type(value).__str__ is not object.__str__
+    prints_its_value = isinstance(value, Number) or any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
     if isinstance(value, bytes) or is_collection(value) or not prints_its_value:
         raise WrongType("one piece of text or one number")
     # A float32 prints as it was typed, but widens to 0.8999999761581421.
@@ -164,7 +164,7 @@ def checkpoints(value: Any) -> list[Any]:
 
 _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
     text: "a authority b basis brier_scale cluster devig encoding event forecaster format metric min_coverage "
-    "min_skill name note outcome pick reason require same_as series sheet table threshold title",
+    "min_skill name note outcome pick reason require same_as series sheet table threshold title start what",
     texts: "against by outcomes",
     some_texts: "as_",
     pairs: "alias map only where",

@@ -15,18 +15,28 @@ from typing import IO
 from ledger.core.errors import InvalidInput, file_errors
 
 _SQLITE = b"SQLite format 3\0"
+_PAGES = (".html", ".htm", ".xhtml", ".svg")
 
 
 @contextmanager
 def text_file(
-    target: str | os.PathLike[str], ledger: object = None, encoding: str = "utf-8", *, public: bool = False
+    target: str | os.PathLike[str],
+    ledger: object = None,
+    encoding: str = "utf-8",
+    *,
+    public: bool = False,
+    page: bool = False,
 ) -> Iterator[IO[str]]:
     """A file that takes the place of `target` once it is complete.
 
     Only its owner can read it. A `public` file instead has the mode of the file that it replaces, or else the umask's.
+    Only a `page`, whose text is escaped, may take a name that a browser would open as one.
     """
     with file_errors("write", target):
         path = Path(target).expanduser()
+        if path.suffix.lower() in _PAGES and not page:
+            hint = "Choose another name, or write a report with --format html."
+            raise InvalidInput(f"A browser would open {target} as a page, and this output is not one.", hint)
         if path.exists() and not path.is_file():
             with path.open("w", encoding=encoding, newline="") as device:
                 yield device

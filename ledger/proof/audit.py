@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ledger.core import cutoff, encoding, merkle, sealing
 from ledger.core.entries import Entry, Seal, Stamp, Write
@@ -29,6 +29,8 @@ class Verification:
     stamped: int = 0
     unstamped: int = 0
     excerpt: bool = False
+    audit: tuple[Any, ...] = ()
+    """For each kind of later edit, its `kind`, how many `events` it concerns and the first few `named`."""
 
     @property
     def ok(self) -> bool:

@@ -44,16 +44,16 @@ def summary(counts: Sequence["AuditCount"], *, name_unresolved: bool = True) -> 
     return lines
 
 
-def document(about: "About", headline: str, table: "pd.DataFrame", scores: "pd.DataFrame") -> Document:
-    """`audit`."""
+def document(
+    about: "About", headline: str, table: "pd.DataFrame", scores: "pd.DataFrame", withheld: int = 0
+) -> Document:
+    """`audit`. `withheld` counts the rows on unresolved events that a page leaves out."""
     from ledger.reports.headlines import reference_name
 
     def blocks() -> list[Block]:
-        if table.empty:
+        if table.empty and not withheld:
             return [Text(_NOTHING, "lead"), *account.footer(about)]
-        lead = (
-            f"{counted(table['event'].nunique(), 'event')} had something set aside, entered or changed after the fact."
-        )
+        lead = f"{counted(len(table) + withheld, 'thing')} set aside, entered or changed after the fact."
         records = [
             (
                 row["forecaster"],
@@ -71,6 +71,7 @@ def document(about: "About", headline: str, table: "pd.DataFrame", scores: "pd.D
         for kind, rows in table.groupby("kind", sort=False):
             found += [Text(f"{_KINDS[str(kind)]}: {len(rows):,}", "heading"), _events(rows.head(LINES))]
             found += more(min(len(rows), LINES), len(rows), "--format csv has them all.")
+        found += [Text(f"Not named here: {withheld:,} on unresolved events.")] if withheld else []
         effect = (
             f"Effect is how many points higher a forecaster's {METRIC_NAMES[about.settings['metric']]} skill against "
             "equal chances is than if that forecast had been a miss, or that outcome had not been corrected."

@@ -3,6 +3,7 @@
 from ledger.core.words import counted
 from ledger.proof.audit import Verification
 from ledger.proof.bundle import Bundle
+from ledger.render import audit
 from ledger.render.account import vouched
 from ledger.render.blocks import LINES, Block, Text, more
 
@@ -32,6 +33,9 @@ def verification(result: Verification) -> list[Block]:
     return [
         lead,
         *map(Text, said),
+        Text("After the fact", "heading"),
+        *audit.summary(result.audit),
+        *([Text("`ledger audit` gives the reasons, and the effect on skill.")] if result.audit else []),
         Text("Checkpoint", "heading"),
         *(Text(line, "command") for line in str(result.checkpoint).split()),
     ]

@@ -127,7 +127,8 @@ def _pick_notes(selection: Selection) -> list[str]:
     if has_close.any():
         (example,) = selection.event_names(np.array([selection.events.early_in_series_of(events[has_close][0])]))
         reasons.append(f"their series holds an event that was decided before its close, such as {quoted(example)}")
-    said = f"On {counted(len(events), 'event')} the first forecast is scored, not the last, because {' or '.join(reasons)}."
+    said = f"On {counted(len(events), 'event')} the first forecast is scored, not the last,"
+    said += f" because {' or '.join(reasons)}."
     return [f"{said} Where an event can end at any time, a last forecast is chosen with hindsight."] if reasons else []
 
 

@@ -1,13 +1,16 @@
 """List what was entered or changed after the fact. The summary needs no pandas."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ledger.core import names
+from ledger.core.book import Book
+from ledger.core.entries import Entry, Forecast, Header, Retraction, Seal
+from ledger.core.times import Calendar
 from ledger.reports import set_aside
-from ledger.reports.edits import Edit
+from ledger.reports.edits import Edit, replay
 from ledger.reports.selection import Selection
 from ledger.reports.snapshot import OPEN, VOIDED
 from ledger.scoring.arrays import Ints
@@ -95,8 +98,18 @@ def summary(selection: Selection) -> tuple[AuditCount, ...]:
     )
 
 
-def summary_of_names(kinds_and_names: Iterable[tuple[str, str]]) -> tuple[AuditCount, ...]:
-    """The same summary, from pairs of a kind and an event's name."""
-    pairs = list(dict.fromkeys(kinds_and_names))
-    by_kind = {kind: [name for its_kind, name in pairs if its_kind == kind] for kind in KINDS}
+def summary_of_excerpt(writes: Sequence[tuple[Seal, Sequence[Entry]]]) -> tuple[AuditCount, ...]:
+    """The same for a bundle of one event. What is set aside for other reasons depends on the rest of the record."""
+    header, *entries = (entry for _, its_entries in writes for entry in its_entries)
+    assert isinstance(header, Header)
+    retracted = [entry.target for entry in entries if isinstance(entry, Retraction)]
+    book = Book(Calendar(header.zone), retracted, [e for e in entries if not isinstance(e, Header | Retraction)])
+    listed = {(edit.kind, edit.event) for edit in replay(book).edits if not edit.tag}
+    for event in book.events.values():
+        if event.resolution and event.resolution.outcome == names.VOID:
+            listed.add(("void", event.number))
+        listed |= {("late", forecast.event) for forecast in event.forecasts if book.is_late(event, forecast)}
+        if any(isinstance(entry, Forecast) and entry.write.number in retracted for entry in event.entries):
+            listed.add(("retracted", event.number))
+    by_kind = {kind: [book.events[n].name for its_kind, n in sorted(listed) if its_kind == kind] for kind in KINDS}
     return tuple(AuditCount(kind, len(named), tuple(named[:NAMED])) for kind, named in by_kind.items() if named)

@@ -11,11 +11,12 @@ from ledger.reports.edits import Edit
 from ledger.reports.references import Against
 from ledger.reports.scored import Scored
 from ledger.reports.selection import Rows, Selection
+from ledger.reports.snapshot import OPEN
 from ledger.reports.worst_case import worst_case
 from ledger.scoring.arrays import Floats, Ints, look_up, ratio
 from ledger.store import lookups
 
-COLUMNS = ["event", "kind", "recorded", "write", "reason", "detail", "forecasters", "set_aside", "effect"]
+COLUMNS = ["event", "kind", "recorded", "write", "reason", "detail", "forecasters", "set_aside", "effect", "resolved"]
 _ROW = ["number", "kind"]
 
 
@@ -36,12 +37,13 @@ def table(selection: Selection, metric: str) -> pd.DataFrame:
         write=rows["write"].astype("Int64"),
         set_aside=rows["set_aside"].fillna(0).astype(np.int64),
         effect=effect,
+        resolved=selection.events.outcome[selection.events.owner[number]] != OPEN,
         **{column: rows[column].fillna("").astype(str) for column in ("reason", "detail", "forecasters")},
     )[COLUMNS]
 
 
 def _in_order(column: "pd.Series[str]") -> "pd.Series[str]":
-    return column.map(audit.KINDS.index) if column.name == "kind" else column  # type: ignore[return-value]
+    return column.map(audit.KINDS.index) if column.name == "kind" else column
 
 
 def _forecast_rows(selection: Selection, kind: str, rows: Ints) -> pd.DataFrame:

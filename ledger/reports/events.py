@@ -113,7 +113,8 @@ def why_first_counts(view: View, book: Book, event: Event) -> str:
     if not events.first_counts[event.number]:
         return ""
     (example,) = view.event_names([events.early_in_series_of(event.number)]).values()
-    return f"{quoted(example)}, {'in its series' if event.series else 'which also has no series'}, was decided before its close"
+    relation = "in its series" if event.series else "which also has no series"
+    return f"{quoted(example)}, {relation}, was decided before its close"
 
 
 def counting(book: Book, event: Event, window: int = picking.LAST) -> list[Forecast]:

@@ -122,7 +122,7 @@ def scope(settings: Mapping[str, Any]) -> str:
         settings["pick"] != "default" and f"{settings['pick']} forecasts",
         settings["as_of"] and f"the ledger as of {settings['as_of']}",
     ]
-    return f"This covers only {'; '.join(filter(None, parts))}." if any(parts) else ""
+    return f"This covers only {'; '.join(part for part in parts if part)}." if any(parts) else ""
 
 
 def _all_of(references: Collection[str]) -> str:

@@ -62,7 +62,7 @@ class Selection:
         self._rivals = [self.code(name) for name in against if names.key(name) not in names.BASELINES]
         self._only_rivals = bool(against) and len(self._rivals) == len(against)
         self._events_in_filter = self._filtered()
-        self.wanted = self._events_in_filter & events.counts
+        self.wanted: Bools = self._events_in_filter & events.counts
         self.in_filter = self._chosen()
         self.chosen = self.in_filter & forecasts.stands
         self.horizon = events.cutoff
@@ -227,7 +227,7 @@ class Selection:
 
     def scorable(self) -> Bools:
         """Which events are resolved and pass the filters."""
-        return self._scorable
+        return np.asarray(self._scorable)
 
     @cached_property
     def scored(self) -> Bools:

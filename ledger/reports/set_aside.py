@@ -79,7 +79,7 @@ def _left_open(selection: "Selection", waiting: Ints) -> Ints:
     old = own.sum(made <= median[forecaster])
     allowed = np.repeat(np.where(old >= HABIT, 2 * old, old), own.sizes)
     age_rank = np.arange(len(waiting)) - np.repeat(own.starts, own.sizes)
-    return waiting[(age_rank < allowed) & (made <= newest[forecaster])]
+    return np.asarray(waiting[(age_rank < allowed) & (made <= newest[forecaster])])
 
 
 def _passed_over(selection: "Selection", rows: Ints, standing: Ints, at_stake: Ints) -> dict[int, Ints]:

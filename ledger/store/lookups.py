@@ -118,7 +118,7 @@ def retractions(view: View) -> dict[int, Retraction]:
 
 def namesakes(view: View, events: Iterable[int]) -> list[tuple[int, int]]:
     """Each of these events with each later one that was declared under the same name."""
-    keys = dict(view.matching(EVENTS.c.id, events, "id", "key"))
+    keys: dict[int, str] = dict(view.matching(EVENTS.c.id, events, "id", "key"))
     numbers: dict[str, list[int]] = {}
     for number, key in view.matching(EVENTS.c.key, set(keys.values()), "id", "key"):
         numbers.setdefault(key, []).append(number)
