@@ -53,7 +53,7 @@ def document(
     def blocks() -> list[Block]:
         if table.empty and not withheld:
             return [Text(_NOTHING, "lead"), *account.footer(about)]
-        lead = f"{counted(len(table) + withheld, 'thing')} set aside, entered or changed after the fact."
+        lead = f"The audit has {counted(len(table) + withheld, 'finding')}."
         records = [
             (
                 row["forecaster"],
