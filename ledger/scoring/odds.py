@@ -1,4 +1,7 @@
-"""Stored values to probabilities: decimal odds lose their margin, and every forecast adds up to 1."""
+"""Stored values to probabilities: decimal odds lose their margin, and every forecast adds up to 1.
+
+Each method takes `[n, K]` implied chances π = 1/odds, whose sum is B.
+"""
 
 from collections.abc import Callable
 
@@ -8,7 +11,7 @@ from ledger.scoring.arrays import Floats
 
 
 def proportional(implied: Floats) -> Floats:
-    """π / Σπ."""
+    """π / B."""
     shares: Floats = implied / implied.sum(axis=1, keepdims=True)
     return shares
 
@@ -28,9 +31,10 @@ def power(implied: Floats) -> Floats:
 
 def shin(implied: Floats) -> Floats:
     """(√(z² + 4(1−z)π²/B) − z) / (2(1−z)) with Σp = 1 (Shin 1993), by bisection on z."""
-    scaled = implied * proportional(implied)
+    scaled = implied * proportional(implied)  # π²/B
     z, step = np.full((len(implied), 1), 0.5), 0.25
     for _ in range(50):
+        # The same formula with the root moved to the divisor, where nothing cancels.
         p = 2 * scaled / (np.sqrt(z * z + 4 * (1 - z) * scaled) + z)
         z += np.where(p.sum(axis=1, keepdims=True) > 1, step, -step)
         step /= 2
