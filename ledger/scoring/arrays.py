@@ -56,6 +56,10 @@ class Runs:
         """Each group's total."""
         return np.asarray(np.add.reduceat(values, self.starts, dtype=np.float64))
 
+    def sum_where(self, kept: Bools, values: NDArray[Any]) -> Floats:
+        """Each group's total over the kept rows. The others may hold NaN."""
+        return self.sum(np.where(kept, values, 0))
+
     def mean(self, values: NDArray[Any]) -> Floats:
         """Each group's mean."""
         return self.sum(values) / self.sizes
@@ -66,7 +70,11 @@ class Runs:
 
 
 class Clusters:
-    """The independent units within each run of rows. A row whose label is 0 is a unit by itself."""
+    """The independent units within each run of rows. A row whose label is 0 is a unit by itself.
+
+    `rows` groups the rows into runs, and `runs` groups the units into the same runs, so their sizes are n and G.
+    `sizes` is each unit's n_g, and `unit` is each row's unit, or None if every row is its own.
+    """
 
     def __init__(self, runs: Runs, labels: Ints) -> None:
         self.rows = runs
@@ -83,3 +91,15 @@ class Clusters:
     def total(self, values: Floats) -> Floats:
         """Each unit's sum."""
         return values if self.unit is None else np.asarray(np.bincount(self.unit, values), dtype=np.float64)
+
+    def influence(self, values: Floats, mean: Floats) -> Floats:
+        """Σ_{i in g} (x_i − x̄) / (n − n_g): how far its run's mean would fall without each unit."""
+        totals_at_mean, others = self.sizes * self.runs.each(mean), self.runs.each(self.rows.sizes) - self.sizes
+        influences: Floats = (self.total(values) - totals_at_mean) / others
+        return influences
+
+    def jackknife(self, products: Floats) -> Floats:
+        """(G − 1)/G · Σ_g: the covariance of two means, from the products of their influences (Tukey 1958)."""
+        g = self.runs.sizes
+        covariance: Floats = (g - 1) / g * self.runs.sum(products)
+        return covariance

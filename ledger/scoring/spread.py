@@ -1,13 +1,16 @@
-"""How much skill varies across groups, beside what luck alone would give."""
+"""How much skill varies across groups, beside what luck alone would give.
+
+The test is Cochran's Q (1954). The padding and the floor in each group's variance are this project's own.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
-from ledger.scoring.arrays import Clusters, Floats, Ints, Runs
+from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs
 from ledger.scoring.contrast import Contrast
-from ledger.scoring.intervals import PADDING, Estimate
+from ledger.scoring.intervals import PADDING, Estimate, padding
 
 SIGNIFICANCE = 0.05
 
@@ -26,43 +29,47 @@ class Spread(NamedTuple):
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def spread(contrast: Contrast, clusters: Clusters, found: Estimate, sets: Runs, pooled: Floats) -> Spread:
-    """`clusters.rows` are the groups, `found` their estimates, and `sets` gathers each forecaster's groups."""
-    rows, units = clusters.rows, clusters.runs
-    n, g, skill = rows.sizes, units.sizes, found.skill
-    theta = np.repeat(pooled, sets.sizes)
-    counts, tested = n >= 2, g >= 2
+def spread(contrast: Contrast, clusters: Clusters, by_group: Estimate, sets: Runs, pooled: Floats) -> Spread:
+    """Describe the groups' skills θ_g, and test Q = Σ (θ_g − θ̄)² / v_g against χ².
 
-    def over(which: np.ndarray, values: np.ndarray | float) -> Floats:
-        return sets.sum(np.where(which, values, 0))
+    `clusters.rows` are the groups, `sets` gathers each forecaster's groups, and `pooled` is each set's skill.
+    """
+    skill = by_group.skill
+    described, tested = clusters.rows.sizes >= 2, clusters.runs.sizes >= 2
+    described_count, tested_count = sets.sum(described), sets.sum(tested)
 
-    groups = over(counts, 1)
-    mean = over(counts, skill) / groups
-    sd = np.sqrt(over(counts, np.square(skill - sets.each(mean))) / np.where(groups > 1, groups - 1, np.nan))
-    kept = np.where(counts, skill, np.nan)
+    mean = sets.sum_where(described, skill) / described_count
+    squares = sets.sum_where(described, np.square(skill - sets.each(mean)))
+    described_skill = np.where(described, skill, np.nan)
 
-    u_bar = found.gain - theta * found.reference
-    residuals = clusters.total(contrast.d - rows.each(theta) * contrast.r) - clusters.sizes * units.each(u_bar)
-    # Without clusters this is the sample variance of u; with them, n times the jackknife variance of its mean.
-    variance = n * (g - 1) / g * units.sum(np.square(residuals / (units.each(n) - clusters.sizes)))
-    squares = rows.mean(contrast.mean_dd) - 2 * theta * rows.mean(contrast.mean_dr)
-    squares += theta * theta * rows.mean(contrast.mean_rr)
-    padding = squares - 2 * u_bar * (rows.mean(contrast.mean_d) - theta * rows.mean(contrast.mean_r)) + u_bar * u_bar
-    # With clusters the padding grows by the root of their mean size, or few large ones would give false calls.
-    pooled_variance = over(tested, (g - 1) * variance) / over(tested, g - 1)
-    v = np.maximum(variance + PADDING * padding * np.sqrt(n / g) / (g - 1), sets.each(pooled_variance)) / (
-        n * found.reference**2
-    )
-    centre = over(tested, skill / v) / over(tested, 1 / v)
-    q = over(tested, np.square(skill - sets.each(centre)) / v)
-    k = over(tested, 1)
+    v = _luck_variance(contrast, clusters, by_group, sets, np.repeat(pooled, sets.sizes), tested)
+    weighted_mean = sets.sum_where(tested, skill / v) / sets.sum_where(tested, 1 / v)
+    q = sets.sum_where(tested, np.square(skill - sets.each(weighted_mean)) / v)
     return Spread(
-        groups.astype(np.int64),
-        over(counts, found.gain > 0).astype(np.int64),
-        mean,
-        sd,
-        np.fmin.reduceat(kept, sets.starts),
-        np.fmax.reduceat(kept, sets.starts),
-        np.where(k >= 2, np.sqrt(over(tested, v) / k), np.nan),
-        np.where(k >= 3, chdtrc(np.maximum(k - 1, 1), q), np.nan),
+        groups=described_count.astype(np.int64),
+        ahead=sets.sum_where(described, by_group.gain > 0).astype(np.int64),
+        mean=mean,
+        sd=np.where(described_count >= 2, np.sqrt(squares / (described_count - 1)), np.nan),
+        min=np.fmin.reduceat(described_skill, sets.starts),
+        max=np.fmax.reduceat(described_skill, sets.starts),
+        luck_sd=np.where(tested_count >= 2, np.sqrt(sets.sum_where(tested, v) / tested_count), np.nan),
+        p_value=np.where(tested_count >= 3, chdtrc(np.maximum(tested_count - 1, 1), q), np.nan),
     )
+
+
+def _luck_variance(
+    contrast: Contrast, clusters: Clusters, by_group: Estimate, sets: Runs, theta: Floats, tested: Bools
+) -> Floats:
+    """v_g = max(s²_g + pad_g, s²) / (n_g r̄_g²), where s²_g is the variance in group g of u_i = d_i − θ r_i."""
+    n, g = clusters.rows.sizes, clusters.runs.sizes
+    u = contrast.d - clusters.rows.each(theta) * contrast.r
+    u_mean = by_group.gain - theta * by_group.reference
+    # n times the jackknife variance of the mean, which without clusters is the sample variance.
+    variance = n * clusters.jackknife(np.square(clusters.influence(u, u_mean)))
+    pooled_variance = sets.sum_where(tested, (g - 1) * variance) / sets.sum_where(tested, g - 1)
+
+    unseen = padding(contrast, clusters.rows, by_group.gain, by_group.reference)
+    # The padding grows by the root of the clusters' mean size, or a few large ones would give false calls.
+    pad = PADDING * (unseen.dd - 2 * theta * unseen.dr + theta**2 * unseen.rr) * np.sqrt(n / g) / (g - 1)
+    v: Floats = np.maximum(variance + pad, sets.each(pooled_variance)) / (n * by_group.reference**2)
+    return v
