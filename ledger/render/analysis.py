@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ledger.core.entries import METRIC_NAMES
-from ledger.core.words import counted
+from ledger.core.words import counted, quoted
 from ledger.render import account, numbers
 from ledger.render.blocks import LINES, Block, Grid, Text, more
 from ledger.render.document import Document
@@ -13,6 +13,7 @@ from ledger.render.entrant import metric_title
 from ledger.render.skill import IN_FULL
 from ledger.reports import calibration as calibrations
 from ledger.reports.about import About
+from ledger.reports.accuracy import TWO_SIDED
 from ledger.reports.headlines import Row, by_entrant, scope
 from ledger.reports.report import labelled
 from ledger.scoring import ranking, verdicts
@@ -117,16 +118,40 @@ def losses(table: pd.DataFrame, name: str, *, notes: bool = True) -> Document:
 
 
 def confidence(who: str, test: Row) -> str:
-    """Over- or under-confident, only when the test supports it."""
+    """What the calibration tests found, in everyday words, with the statistics after."""
+    verdict, events = test["verdict"], counted(test["n"], "event")
+    if verdict == verdicts.TOO_FEW:
+        return f"{who} has too few independent events to judge calibration ({events})."
+    if verdict == calibrations.UNTESTABLE:
+        return f"{who}'s chances cannot be tested: they are certainties that came true, or vary too little."
+    if verdict == calibrations.UNCLEAR:
+        faults = {"z_bias": "too high or too low", "z_confidence": "over- or under-confident"}
+        tested = ", or ".join(words for column, words in faults.items() if not pd.isna(test[column]))
+        sentences = [f"There is no clear sign that {who}'s chances are {tested}"]
+    else:
+        sentences = [_fault(who, fault, test) for fault in verdict.split(calibrations.AND)]
     p_value = "p < 0.001" if test["p_value"] < 0.001 else f"p = {numbers.fixed(test['p_value'], 3)}"
-    evidence = f"({counted(test['n'], 'event')}, z = {numbers.fixed(test['z'], 2)}, {p_value})"
-    return {
-        calibrations.OVER: f"{who} is over-confident: its favourites won less often than it said {evidence}.",
-        calibrations.UNDER: f"{who} is under-confident: its favourites won more often than it said {evidence}.",
-        calibrations.UNCLEAR: f"{who} shows no clear over- or under-confidence {evidence}.",
-        calibrations.UNTESTABLE: f"{who} gave only equal chances or certainties, so its confidence cannot be tested.",
-        verdicts.TOO_FEW: f"{who} has too few independent events to judge calibration ({counted(test['n'], 'event')}).",
-    }[test["verdict"]]
+    text = f"{'. '.join(sentences)} ({events}, {p_value})."
+    if test["certain_misses"]:
+        text += f" In {counted(test['certain_misses'], 'event')}, something given 0% happened."
+    return text
+
+
+def _fault(who: str, fault: str, test: Row) -> str:
+    """One fault of calibration, as a sentence without its full stop."""
+    is_bias = fault in (calibrations.TOO_HIGH, calibrations.TOO_LOW)
+    outcome = test["bias_outcome" if is_bias else "confidence_outcome"]
+    named = "" if pd.isna(outcome) or outcome == "yes" else quoted(outcome)
+    if is_bias:
+        return (
+            f"{who}'s chances{named and f' of {named}'} are {fault}: they averaged "
+            f"{numbers.chance(test['mean_forecast'])}, and it happened {numbers.chance(test['observed'])} of the time"
+        )
+    gap = "smaller" if fault == calibrations.OVER else "larger"
+    return (
+        f"{who} is {fault}{named and f' about {named}'}: the real gap between its likelier and less likely calls "
+        f"was {gap} than it said"
+    )
 
 
 def bin_grid(bins: Sequence[Row]) -> Grid:
@@ -198,13 +223,26 @@ def accuracy(about: About, summary: pd.DataFrame, classes: pd.DataFrame, confusi
                 *_confusion([one["outcome"] for one in each[key]], cells[key]),
             ]
         how = (
-            f"The call is yes at {numbers.chance(about.settings['threshold'])} or more, and otherwise the likeliest "
-            "outcome. A share of nothing is 0. Macro F1 averages over the declared outcomes; "
-            "weighted F1 weights them by support."
+            f"{_how_called(summary, about.settings['threshold'])} A share of nothing is 0. "
+            "Macro F1 averages over the declared outcomes; weighted F1 weights them by support."
         )
         return [*found, *more(min(len(summary), IN_FULL), len(summary), "Choose others with --as."), Text(how, "note")]
 
     return account.document(about, blocks, {"summary": summary, "classes": classes, "confusion": confusion})
+
+
+def _how_called(summary: pd.DataFrame, threshold: float) -> str:
+    """Which forecasts the threshold decided."""
+    thresholded, total = summary["thresholded"].sum(), summary["n"].sum()
+    if not thresholded:
+        return "The call is the likeliest outcome."
+    rule = f"The call is yes (or true, or 1) at {numbers.chance(threshold)} or more"
+    if thresholded == total:
+        return f"{rule}."
+    return (
+        f"{rule} in {thresholded:,} of {counted(total, 'forecast')}: those whose outcomes are {TWO_SIDED}. "
+        "In the rest it is the likeliest outcome."
+    )
 
 
 def _confusion(outcomes: list[str], cells: list[Row]) -> list[Block]:

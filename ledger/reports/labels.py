@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from ledger.core import names
 from ledger.reports.snapshot import Events, merged
-from ledger.scoring.arrays import Ints
+from ledger.scoring.accuracy import NO_POSITIVE
+from ledger.scoring.arrays import Ints, codes_of
 
 
 class Labels:
@@ -24,3 +26,15 @@ class Labels:
         kinds = np.flatnonzero(np.bincount(self._events.kind.codes[events])).tolist()
         codes = (code for kind in kinds for code in self._codes[self._first[kind] : self._first[kind + 1]].tolist())
         return np.array(list(dict.fromkeys(codes)), dtype=np.int64)
+
+
+def positive_positions(events: Events, numbers: Ints) -> Ints:
+    """Where the positive outcome stands in each of these events, if its two labels say which that is, as 0 and 1 do."""
+    kinds, kind = codes_of(events.kind.codes[numbers])
+    positions = [_positive_position(events.kind.values[code].labels) for code in kinds.tolist()]
+    return np.array(positions, dtype=np.int64)[kind]
+
+
+def _positive_position(labels: tuple[str, ...]) -> int:
+    truths = [names.truth(label) for label in labels] if len(labels) == 2 else []
+    return truths.index(True) if set(truths) == {True, False} else NO_POSITIVE
