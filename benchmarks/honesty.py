@@ -4,18 +4,20 @@ Usage: python benchmarks/honesty.py [REPEATS]
 """
 
 import sys
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
+from scipy.special import expit, logit, softmax, stdtrit
 
-from ledger.scoring import anytime, intervals, losses, spread, verdicts
+from ledger.scoring import anytime, intervals, leans, losses, spread, verdicts
 from ledger.scoring.arrays import Clusters, Runs
 from ledger.scoring.contrast import Contrast
 
-SIZES = (8, 20, 50, 380, 5000)
+SIZES = (8, 20, 50, 150, 380, 5000)
+RARE_SIZES = (80, 250, 700, 1500, 2500)
+"""Further sizes for rare events, whose coverage does not rise steadily with n."""
 METRICS = ("brier", "log_loss")
-EVENTS = {"common": 0.0, "rare": -3.9, "clustered": 0.0}
+EVENTS = {"common": 0.0, "rare": -3.9, "clustered": 0.0, "rare clustered": -3.9}
 """The mean log-odds of each kind of event. Rare ones happen 3% of the time."""
 FORECASTERS = {
     "exact": lambda z, centre, noise: z,
@@ -36,7 +38,7 @@ class Draw:
         rows, self.centre = len(self.run), EVENTS[kind]
         self.cluster = np.zeros(rows, dtype=np.int64)
         unit = np.arange(rows)
-        if kind == "clustered":
+        if "clustered" in kind:
             place = unit - np.repeat(np.cumsum(sizes) - sizes, sizes)
             unit = np.cumsum(place % np.clip(np.repeat(sizes, sizes) // 4, 1, 10) == 0) - 1
             self.cluster = unit + 1
@@ -45,15 +47,23 @@ class Draw:
         self.noise = random.normal(size=(2, rows))
 
     def against(self, metric, mine, theirs, rows=slice(None)):
-        return Contrast.of(table(metric, mine[rows]), table(metric, theirs[rows]), self.outcome[rows])
+        p, q = chances(mine[rows]), chances(theirs[rows])
+        return Contrast.of(losses.table(metric, p), losses.table(metric, q), self.outcome[rows], (p, q))
+
+    def surprises(self, runs, rows=slice(None)):
+        return intervals.count_surprises(runs, np.zeros(runs.rows, dtype=np.int64), self.outcome[rows])
 
     def against_base_rate(self, metric, forecaster):
         mine = FORECASTERS[forecaster](self.z, self.centre, self.noise[0])
         return self.against(metric, mine, np.full_like(mine, logit(base_rate(self.centre))))
 
 
+def chances(log_odds):
+    return np.stack((expit(log_odds), expit(-log_odds))).T
+
+
 def table(metric, log_odds):
-    return losses.table(metric, np.stack((expit(log_odds), expit(-log_odds))).T)
+    return losses.table(metric, chances(log_odds))
 
 
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(60)
@@ -69,9 +79,9 @@ def truth(kind, metric, forecaster):
     """The expected gain and skill, by quadrature."""
     centre = EVENTS[kind]
     z, noise = (grid.ravel() for grid in np.meshgrid(centre + NODES, NODES))
-    chances, weights = np.stack((expit(z), expit(-z))).T, np.outer(WEIGHTS, WEIGHTS).ravel()
+    weights = np.outer(WEIGHTS, WEIGHTS).ravel()
     forecasts = FORECASTERS[forecaster](z, centre, noise), np.full_like(z, logit(base_rate(centre)))
-    mine, theirs = ((chances * table(metric, each)).sum(axis=1) @ weights for each in forecasts)
+    mine, theirs = ((chances(z) * table(metric, each)).sum(axis=1) @ weights for each in forecasts)
     return theirs - mine, 1 - mine / theirs
 
 
@@ -86,11 +96,12 @@ def coverage(kind, n, repeats, seed=1):
     """By metric, the lowest coverage over the forecasters: of the gain interval, the skill interval, and plain t."""
     draw = Draw(np.random.default_rng([seed, n]), kind, np.full(repeats, n))
     clusters, lowest = Clusters(Runs(draw.run), draw.cluster), {}
+    surprises = draw.surprises(clusters.rows)
     for metric in METRICS:
         rates = []
         for forecaster in FORECASTERS:
             contrast = draw.against_base_rate(metric, forecaster)
-            found, (gain, skill) = intervals.estimate(contrast, clusters), truth(kind, metric, forecaster)
+            found, (gain, skill) = intervals.estimate(contrast, clusters, surprises), truth(kind, metric, forecaster)
             pairs = (
                 (found.gain_low, found.gain_high, gain),
                 (found.skill_low, found.skill_high, skill),
@@ -110,9 +121,9 @@ def false_verdicts(kind, metric, repeats, seed=2):
         rows = np.flatnonzero(np.arange(len(draw.run)) % 380 < 10 * week)
         contrast = draw.against(metric, *(draw.z + 0.7 * draw.noise), rows)
         clusters = Clusters(Runs(draw.run[rows]), draw.cluster[rows])
-        noes = clusters.rows.sum(draw.outcome[rows])
-        found, ends = intervals.estimate(contrast, clusters), anytime.interval(metric, contrast, clusters)
-        ours |= verdicts.ladder(found, ends, clusters.runs.sizes, np.minimum(noes, 10 * week - noes)) == verdicts.BETTER
+        surprises = draw.surprises(clusters.rows, rows)
+        found, ends = intervals.estimate(contrast, clusters, surprises), anytime.interval(metric, contrast, clusters)
+        ours |= verdicts.ladder(found, ends, clusters.runs.sizes, surprises) == verdicts.BETTER
         theirs |= plain_t(contrast.d, clusters.rows)[0] > 0
     return ours.mean(), theirs.mean()
 
@@ -141,17 +152,69 @@ def false_differences(kind, sizes, repeats, seed=3):
     return max(rates)
 
 
+LEANINGS = {
+    "exact": lambda z, centre: z,
+    "too high": lambda z, centre: z + 0.7,
+    "too low": lambda z, centre: z - 0.7,
+    "over-confident": lambda z, centre: centre + 2 * (z - centre),
+    "under-confident": lambda z, centre: centre + 0.5 * (z - centre),
+}
+"""A forecaster's log-odds, from the true ones. Adding 0.7 makes common events' chances 14 points too high."""
+CALIBRATION_SIZES = (20, 100, 380, 700)
+
+
+def flagged(outcomes, cluster):
+    """The faults that the calibration tests name."""
+    bias, confidence = leans.leans(outcomes, cluster)
+    faults = {"too high" if bias.z < 0 else "too low": bias}
+    faults["over-confident" if confidence.z < 0 else "under-confident"] = confidence
+    return {name for name, lean in faults.items() if lean.p_value < spread.SIGNIFICANCE}
+
+
+def calibration_rate(kind, n, leaning, repeats, seed=4):
+    """The share of runs in which a forecaster's fault is named; for an exact one, in which any fault is."""
+    random, named = np.random.default_rng([seed, n]), 0
+    for _ in range(repeats):
+        draw = Draw(random, kind, [n])
+        p = expit(LEANINGS[leaning](draw.z, draw.centre))
+        enough = not draw.cluster.any() or draw.cluster.max() >= verdicts.MIN_CLUSTERS
+        faults = flagged([leans.Chances("yes", p, draw.outcome == 0, np.arange(n))], draw.cluster) if enough else set()
+        named += bool(faults) if leaning == "exact" else leaning in faults
+    return named / repeats
+
+
+def many_outcome_rate(outcomes, n, leaning, repeats, seed=5):
+    """The same for events with several outcomes. A bias is in the first outcome's chance alone."""
+    random, named = np.random.default_rng([seed, n]), 0
+    for _ in range(repeats):
+        z = random.normal(size=(n, outcomes))
+        happened = (z + random.gumbel(size=z.shape)).argmax(axis=1)
+        leaned = slice(None) if "confident" in leaning else slice(1)
+        z[:, leaned] = LEANINGS[leaning](z[:, leaned], 0)
+        p, events = softmax(z, axis=1), np.arange(n)
+        by_outcome = [leans.Chances(str(k), p[:, k], happened == k, events) for k in range(outcomes)]
+        faults = flagged(by_outcome, np.zeros(n, dtype=np.int64))
+        named += bool(faults) if leaning == "exact" else leaning in faults
+    return named / repeats
+
+
 def row(*cells):
     print("| " + " | ".join(f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |")
 
 
+def coverage_table(kinds, sizes, repeats):
+    row("Events", "Score", *(f"n = {n:,}" for n in sizes))
+    for kind in kinds:
+        by_size = [coverage(kind, n, repeats if n < 5000 else repeats // 2) for n in sizes]
+        for metric in METRICS:
+            row(kind, metric, *("{:.1f} / {:.1f} ({:.0f})".format(*100 * rates[metric]) for rates in by_size))
+
+
 def main(repeats=4000):
     print(f"Lowest coverage over {len(FORECASTERS)} forecasters, %: gain / skill (plain t). {repeats:,} repeats\n")
-    row("Events", "Score", *(f"n = {n:,}" for n in SIZES))
-    for kind in EVENTS:
-        found = [coverage(kind, n, repeats if n < 1000 else repeats // 2) for n in SIZES]
-        for metric in METRICS:
-            row(kind, metric, *("{:.1f} / {:.1f} ({:.0f})".format(*100 * each[metric]) for each in found))
+    coverage_table(EVENTS, SIZES, repeats)
+    print()
+    coverage_table(("rare", "rare clustered"), RARE_SIZES, repeats)
     print('\nSeasons with a false "better" in 38 weekly looks, %\n')
     row("Events", "Score", "Verdict", "Plain t")
     for kind in EVENTS:
@@ -161,6 +224,13 @@ def main(repeats=4000):
     row("Events", *GROUPINGS)
     for kind in EVENTS:
         row(kind, *(false_differences(kind, sizes, repeats) for sizes in GROUPINGS.values()))
+    print(f"\nCalibration faults named at n = {' / '.join(map(str, CALIBRATION_SIZES))}, %. For exact, false alarms\n")
+    row("Events", *LEANINGS)
+    rates = {kind: partial(calibration_rate, kind) for kind in EVENTS}
+    rates |= {f"{outcomes} outcomes": partial(many_outcome_rate, outcomes) for outcomes in (3, 10)}
+    for name, rate in rates.items():
+        by_leaning = ([rate(n, leaning, repeats // 2) for n in CALIBRATION_SIZES] for leaning in LEANINGS)
+        row(name, *(" / ".join(f"{100 * share:.1f}" for share in shares) for shares in by_leaning))
 
 
 if __name__ == "__main__":

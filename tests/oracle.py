@@ -4,7 +4,7 @@ import hashlib
 import math
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 
 def loss(metric, p, k):
@@ -22,6 +22,7 @@ class Pair:
         self.r, self.d = (np.array([row[k] for row, k in zip(table, y, strict=True)]) for table in (self.R, self.D))
         labels = np.arange(len(y)) if clusters is None else np.asarray(clusters)
         self.units = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        self.m, self.y = [(np.asarray(p) + q) / 2 for p, q in zip(mine, theirs, strict=True)], list(y)
         self.n, self.kappa = len(y), 0.5 if metric == "log_loss" else 1
 
     def variance(self, a, A, b, B):
@@ -30,11 +31,23 @@ class Pair:
         U = np.mean([np.mean((A[i] - a.mean()) * (B[i] - b.mean())) for i in range(n)])
         return (G - 1) / G * np.dot(e, f) + 4 * U / (n * (G - 1))
 
-    def intervals(self):
+    def floor(self, A, B, surprises):
+        n, G = self.n, len(self.units)
+        covariances = [m @ (a * b) - (m @ a) * (m @ b) for m, a, b in zip(self.m, A, B, strict=True)]
+        upsets = [sum(self.m[i][self.y[i]] < max(self.m[i]) for i in unit) for unit in self.units]
+        c = (sum(u * u for u in upsets) + n / G) / (sum(upsets) + 1)
+        a = min(1, (surprises + 2 * math.sqrt(c * surprises) + 4 * c) / sum(1 - max(m) for m in self.m))
+        return a * c * sum(covariances) / n**2
+
+    def intervals(self, surprises=math.inf):
         d, r, t = self.d.mean(), self.r.mean(), stats.t.ppf(0.975, len(self.units) - 1)
         mine, theirs = (self.d, self.D), (self.r, self.R)
         dd, dr, rr = self.variance(*mine, *mine), self.variance(*mine, *theirs), self.variance(*theirs, *theirs)
-        low, high = sorted(np.roots([r * r - t * t * rr, -2 * (d * r - t * t * dr), d * d - t * t * dd]))
+        if surprises / self.n < min(0.1, 100 / len(self.units)):
+            W = [self.floor(A, B, surprises) for A, B in ((self.D, self.D), (self.D, self.R), (self.R, self.R))]
+            dd, dr, rr = np.array([dd, dr, rr]) + max(0, 1 - dd / W[0]) * np.array(W)
+        A, B, C = r * r - t * t * rr, d * r - t * t * dr, d * d - t * t * dd
+        low, high = sorted(np.roots([A, -2 * B, C])) if A > 0 else (math.nan, math.nan)
         return {
             "gain": d,
             "gain_low": d - t * dd**0.5,
@@ -53,7 +66,10 @@ class Pair:
             m = np.minimum(0, sum(min(sign * self.D[i]) for i in unit) + 0.9 / rates)
             evidence += rates * m + np.log(1 + rates * (sign * self.d[unit].sum() - m))
         weights = [0.05, 0.05, 0.10, 0.20, 0.35, 0.15, 0.10]
-        return optimize.brentq(lambda x: np.dot(weights, np.exp(evidence - rates * x)) - 40, -150, 500) / self.n
+        return (
+            optimize.brentq(lambda x: special.logsumexp(evidence - rates * x, b=weights) - np.log(40), -1e5, 1e5)
+            / self.n
+        )
 
     def spread(self, groups):
         theta = self.d.sum() / self.r.sum()
@@ -78,6 +94,27 @@ class Pair:
             "luck_sd": np.mean(v) ** 0.5,
             "p_value": stats.chi2.sf(sum(w * (skill - np.average(skill, weights=w)) ** 2), len(members) - 1),
         }
+
+
+def score_tests(p, y, clusters=()):
+    """z for bias and for confidence, for one outcome against the rest. `clusters` lists each one's events."""
+    v = p * (1 - p)
+    z = []
+    for w in (np.ones(len(p)), p - sum(v * p) / sum(v)):
+        x, sd = w * (y - p), abs(w) * v**0.5
+        pairs = [(i, j) for cluster in clusters for i in cluster for j in cluster if i != j]
+        H = sum(any(abs(x[i]) >= sd[i] for i in cluster) for cluster in clusters)
+        allowance = max(0, sum(x[i] * x[j] for i, j in pairs)) + sum(sd[i] * sd[j] for i, j in pairs) / (1 + H) ** 2
+        z.append(sum(x) / math.sqrt(sum(v * w * w) + allowance))
+    return z
+
+
+def confidence_together(p, y):
+    """z for the confidence of `[n, K]` forecasts, over all outcomes at once."""
+    v = p * (1 - p)
+    w = p - (v * p).sum(axis=0) / v.sum(axis=0)
+    excess = sum(w[i, y[i]] - p[i] @ w[i] for i in range(len(p)))
+    return excess / math.sqrt(sum(p[i] @ (w[i] - p[i] @ w[i]) ** 2 for i in range(len(p))))
 
 
 def merkle_root(leaves):

@@ -6,10 +6,10 @@ import honesty
 
 
 @pytest.mark.parametrize("kind", honesty.EVENTS)
-@pytest.mark.parametrize("n", [8, 50, 380])
+@pytest.mark.parametrize("n", [8, 50, 150, 380])
 def test_intervals_cover(kind, n):
-    for metric, (gain, skill, _) in honesty.coverage(kind, n, repeats=400).items():
-        assert min(gain, skill) >= (0.84 if (kind, metric) == ("rare", "brier") else 0.90)
+    for gain, skill, _ in honesty.coverage(kind, n, repeats=400).values():
+        assert min(gain, skill) >= 0.90
 
 
 def test_plain_t_would_not():
@@ -24,3 +24,18 @@ def test_weekly_looks_give_few_false_verdicts():
 @pytest.mark.parametrize("kind", honesty.EVENTS)
 def test_equal_groups_are_seldom_called_different(kind):
     assert honesty.false_differences(kind, honesty.GROUPINGS["10 × 38"], repeats=400) <= 0.06
+
+
+@pytest.mark.parametrize("kind", honesty.EVENTS)
+@pytest.mark.parametrize("n", [20, 380])
+def test_exact_chances_are_seldom_faulted(kind, n):
+    assert honesty.calibration_rate(kind, n, "exact", repeats=400) <= 0.075
+
+
+def test_exact_chances_of_many_outcomes_are_seldom_faulted():
+    assert honesty.many_outcome_rate(10, 100, "exact", repeats=200) <= 0.075
+
+
+@pytest.mark.parametrize("leaning", ["too high", "too low", "over-confident", "under-confident"])
+def test_a_fault_of_calibration_is_given_its_own_name(leaning):
+    assert honesty.calibration_rate("common", 380, leaning, repeats=100) >= 0.9

@@ -11,6 +11,7 @@ from sklearn.isotonic import IsotonicRegression
 
 import oracle
 from helpers import brier, one, series, sheet, simulated
+from ledger import InvalidInput
 
 Y = [1, 0, 1, 1, 0, 0, 1, 0]
 EIGHT = series(
@@ -151,6 +152,76 @@ def test_a_threshold_is_inclusive(ledger):
     assert [one(ledger.accuracy(threshold=cut).summary)["accuracy"] for cut in ("30%", 0.5)] == [1, 2 / 3]
 
 
+def two_sided(no, yes, *, yes_first=False):
+    """Four events: the chance of yes is 40%, 10%, 35% and 50%, and only the second did not happen."""
+    chances = np.array([0.4, 0.1, 0.35, 0.5])
+    columns = [(f"p_{no}", 1 - chances), (f"p_{yes}", chances)]
+    table = pd.DataFrame(dict(columns[::-1] if yes_first else columns))
+    return table.assign(event=[f"{yes}{n}" for n in range(4)], outcome=[yes, no, yes, yes])
+
+
+@pytest.mark.parametrize("labels", [("0", "1"), ("False", "True"), ("n", "y"), ("no", "yes")])
+@pytest.mark.parametrize("yes_first", [False, True])
+def test_a_threshold_applies_wherever_the_labels_say_which_is_positive(ledger, labels, yes_first):
+    ledger.import_(two_sided(*labels, yes_first=yes_first), history=True)
+    holds(one(ledger.accuracy(threshold=0.35).summary), accuracy=1, thresholded=4)
+    holds(one(ledger.accuracy().summary), accuracy=0.5)
+    holds(brier(ledger.report()), accuracy=0.5)
+
+
+def test_a_threshold_says_where_it_applies(ledger):
+    ledger.import_(two_sided("cat", "dog"), history=True)
+    assert "The call is the likeliest outcome." in ledger.accuracy().render()
+    with pytest.raises(InvalidInput, match="none was scored"):
+        ledger.accuracy(threshold=0.3)
+    ledger.import_(two_sided("0", "1"), history=True)
+    result = ledger.accuracy(threshold=0.3)
+    holds(one(result.summary), accuracy=5 / 8, thresholded=4)
+    assert "at 30% or more in 4 of 8 forecasts" in " ".join(result.render().split())
+
+
+@pytest.mark.parametrize("metric", ["brier", "log_loss"])
+@pytest.mark.parametrize("against", ["uniform", "rival"])
+@pytest.mark.parametrize("clustered", [False, True])
+def test_rare_events_against_the_oracle(ledger, metric, against, clustered):
+    """One group of rare events, with two outcomes and three, beside one of common events that keeps its interval."""
+    random, n = np.random.default_rng(8), 340
+    shapes = [[1, 15]] * 200 + [[1, 30, 1]] * 100 + [[3, 3]] * 40
+    mine, rival = ([random.dirichlet(shape) for shape in shapes] for _ in range(2))
+    y = np.ones(n, dtype=int)
+    y[[2, 3, 50, 51, 130, 170, 210, 250, *range(300, 320)]] = 0
+    events = pd.DataFrame(
+        {"event": range(n), "outcome": np.array(["a", "b"])[y], "tag_kind": ["rare"] * 300 + ["common"] * 40}
+    )
+    events["cluster"] = [f"c{i // 2 if clustered else i}" for i in range(n)]
+    for name, forecasts in (("me", mine), ("rival", rival)):
+        table = events.join(pd.DataFrame(dict(zip(("p_a", "p_b", "p_c"), p, strict=False)) for p in forecasts)).assign(
+            forecaster=name
+        )
+        table = table if clustered else table.drop(columns="cluster")
+        ledger.import_(table[table["p_c"].isna()].drop(columns="p_c"), table.dropna(), history=True)
+    theirs = rival if against == "rival" else [np.full(len(p), 1 / len(p)) for p in mine]
+    report = ledger.report(as_="me", against=against, by="kind")
+
+    def expected(rows, surprises):
+        pair = oracle.Pair(metric, mine[rows], theirs[rows], y[rows], events["cluster"][rows])
+        return {name: value for name, value in pair.intervals(surprises).items() if "anytime" not in name}
+
+    holds(one(report.scores, metric=metric), 1e-9, **expected(slice(n), 28))
+    holds(one(report.groups, metric=metric, kind="rare"), 1e-9, **expected(slice(300), 8))
+    holds(one(report.groups, metric=metric, kind="common"), 1e-9, **expected(slice(300, n), 20))
+    assert expected(slice(300), 8)["gain_low"] < expected(slice(300), math.inf)["gain_low"]
+
+
+def test_the_floor_for_a_run_in_which_nothing_happened(ledger):
+    """Gain is .0012 on a no and −.0388 on a yes; the mean forecast is 3%, and expects 4.5 hits where 4 are credible."""
+    ledger.import_(series([0] * 150, me=[0.02] * 150, rival=[0.04] * 150), history=True)
+    variance = 4 / 4.5 * 0.03 * 0.97 * 0.04**2 / 150
+    holds(
+        brier(ledger.compare("me", "rival"), "rival"), 1e-9, gain_high=0.0012 + stats.t.ppf(0.975, 149) * variance**0.5
+    )
+
+
 @pytest.mark.parametrize("metric", ["brier", "log_loss", "rps"])
 @pytest.mark.parametrize("clustered", [False, True])
 def test_intervals_and_spread_against_the_oracle(ledger, three_way, metric, clustered):
@@ -192,7 +263,8 @@ def test_calibration_against_scipy_and_scikit_learn(ledger):
     third = (p >= 0.3) & (p < 0.4)
     low, high = stats.binomtest(y[third].sum(), third.sum()).proportion_ci(method="wilson")
     holds(one(result.bins, low=0.3), n=third.sum(), forecast=p[third].mean(), observed_low=low, observed_high=high)
-    holds(one(result.tests), z=sum((y - p) * (1 - 2 * p)) / sum((1 - 2 * p) ** 2 * p * (1 - p)) ** 0.5)
+    bias, confidence = oracle.score_tests(p, y)
+    holds(one(result.tests), z_bias=bias, z_confidence=confidence, z=-max(bias, confidence, key=abs))
     assert 0.005 < one(result.decomposition, metric="brier")["mcb_noise"] < 0.02
 
 
@@ -213,6 +285,86 @@ def test_confidence_is_named_only_when_the_test_supports_it(ledger):
         "no clear lean",
         "under-confident",
     ]
+
+
+def blocks(*parts):
+    """Chances and outcomes from blocks of (chance, events, hits)."""
+    p = np.concatenate([np.full(events, chance, dtype=float) for chance, events, _ in parts])
+    return p, np.concatenate([np.arange(events) < hits for _, events, hits in parts]).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("labels", "tested"), [(("yes", "no"), "yes"), (("0", "1"), "1"), (("true", "false"), "true"), (("a", "b"), "a")]
+)
+def test_chances_that_are_too_high_under_any_two_labels(ledger, labels, tested):
+    p, y = blocks((0.2, 200, 10), (0.8, 20, 12))
+    (other,) = set(labels) - {tested}
+    table = pd.DataFrame({f"p_{label}": p if label == tested else 1 - p for label in labels})
+    ledger.import_(table.assign(event=range(220), outcome=np.where(y, tested, other)), history=True)
+    result = ledger.calibration()
+    test = one(result.tests, verdict="too high", bias_outcome=tested)
+    holds(test, 1e-4, z_bias=-5.7307, z_confidence=-0.5330, z=5.7307)
+    assert test["p_value"] == pytest.approx(4 * stats.norm.cdf(-34 / 35.2**0.5))
+    assert "too high: they averaged 25.5%, and it happened 10% of the time" in " ".join(result.render().split())
+
+
+@pytest.mark.parametrize(
+    ("parts", "verdict", "words"),
+    [
+        ([(0.5, 100, 70)], "too low", "averaged 50%, and it happened 70%"),
+        ([(0.3, 100, 32)], "no clear lean", "are too high or too low (100 events"),
+        ([(0.1, 100, 15), (0.9, 100, 50)], "over-confident and too high", "was smaller than it said. "),
+        ([(0.4, 100, 50), (0.6, 100, 95)], "too low and under-confident", "was larger than it said ("),
+        ([(1, 15, 15), (0, 15, 0)], "cannot be tested", "certainties that came true"),
+        ([(1, 15, 14), (0, 15, 0)], "over-confident", "In 1 event, something given 0% happened."),
+        ([(1, 50, 45), (0, 50, 2), (0.5, 2, 1)], "over-confident", "In 7 events"),
+        ([(0.005, 20, 1)], "no clear lean", "no clear sign"),
+        ([(0.9, 19, 0)], "too few to tell", "too few"),
+    ],
+)
+def test_calibration_verdicts(ledger, parts, verdict, words):
+    p, y = blocks(*parts)
+    ledger.import_(series(y, me=p), history=True)
+    result = ledger.calibration()
+    test = one(result.tests)
+    assert test["verdict"] == verdict
+    assert (test["p_value"] < 0.05) == (verdict not in ("no clear lean", "cannot be tested"))
+    assert words in " ".join(result.render().split())
+
+
+def test_calibration_allows_for_clusters(ledger):
+    p, y = (np.repeat(values, 5) for values in simulated(30))
+    ledger.import_(series(y, me=p).assign(cluster=[f"c{n // 5}" for n in range(150)]), history=True)
+    bias, confidence = oracle.score_tests(p, y, np.arange(150).reshape(30, 5))
+    holds(one(ledger.calibration().tests), z_bias=bias, z_confidence=confidence)
+
+
+def test_calibration_names_the_outcome_that_is_off(ledger):
+    outcomes = ["home"] * 45 + ["draw"] * 40 + ["away"] * 15
+    table = pd.DataFrame({"event": range(100), "p_home": 0.55, "p_draw": 0.2, "p_away": 0.25, "outcome": outcomes})
+    ledger.import_(table, history=True)
+    result = ledger.calibration()
+    holds(one(result.tests, verdict="too low", bias_outcome="draw"), z_bias=5, z_confidence=math.nan, observed=0.4)
+    assert 'chances of "draw" are too low' in result.render()
+
+
+def test_confidence_is_tested_over_all_outcomes_together(ledger, three_way):
+    table, p, y = three_way
+    bold = p**3 / (p**3).sum(axis=1, keepdims=True)
+    table[["p_a", "p_b", "p_c"]] = bold
+    ledger.import_(table, history=True)
+    test = one(ledger.calibration().tests)
+    assert test["verdict"].startswith("over-confident")
+    holds(test, z_confidence=oracle.confidence_together(bold, y))
+
+
+def test_events_with_labels_of_their_own_are_counted_once(ledger):
+    p, y = simulated(30)
+    for n in range(30):
+        ledger.add(f"e{n}", {f"a{n}": p[n], f"b{n}": 1 - p[n]})
+        ledger.resolve(f"e{n}", f"a{n}" if y[n] else f"b{n}")
+    z = sum((y - p) * (p - 0.5)) / sum(p * (1 - p) * (p - 0.5) ** 2) ** 0.5
+    holds(one(ledger.calibration().tests), z_bias=math.nan, z_confidence=z)
 
 
 def test_ranking_is_the_least_squares_fit(ledger):
