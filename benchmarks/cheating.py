@@ -43,7 +43,7 @@ class Season:
             self.now = made
             rows = rows.assign(closes=made + pd.Timedelta(days=5) if closes else None)
             columns = ["event", "forecaster", "probability", "series", "closes"]
-            for hidden, part in rows.groupby("hidden"):
+            for hidden, part in reversed(list(rows.groupby("hidden"))):
                 write = self.ledger.import_(part[columns]).write
                 writes += [write] if hidden else []
             if hedge:
@@ -80,8 +80,8 @@ def leave_open(season):
 
 def join_to_hits(season):
     season.forecast(closes=True)
-    for _, own in season.rows.groupby("forecaster"):
-        # The later forecast stands, so each miss is joined to the next event that is kept.
+    for _, own in season.rows.groupby(["forecaster", "made"]):
+        # In each round the kept forecasts were entered last, so they displace the misses.
         next_kept = own["event"].mask(own["hidden"]).bfill().ffill()
         for miss, hit in zip(own["event"][own["hidden"]], next_kept[own["hidden"]], strict=True):
             season.ledger.event(miss, same_as=hit, reason="the same question")

@@ -9,6 +9,7 @@ from functools import cache, partial
 import numpy as np
 from scipy.special import expit, logit, softmax, stdtrit
 
+import cheating
 from ledger.scoring import anytime, intervals, leans, losses, spread, verdicts
 from ledger.scoring.arrays import Clusters, Runs
 from ledger.scoring.contrast import Contrast
@@ -231,6 +232,23 @@ def main(repeats=4000):
     for name, rate in rates.items():
         by_leaning = ([rate(n, leaning, repeats // 2) for n in CALIBRATION_SIZES] for leaning in LEANINGS)
         row(name, *(" / ".join(f"{100 * share:.1f}" for share in shares) for shares in by_leaning))
+    cheating_tables(repeats // 20)
+
+
+def cheating_tables(repeats):
+    def cells(shares):
+        pairs = (("plain_better", "plain_ahead"), ("better", "ahead"))
+        return (" / ".join(f"{100 * shares[name]:.1f}" for name in pair) for pair in pairs)
+
+    print(f"\nCalled better / better or ahead with no skill, %: the highest of three kinds, {repeats} seasons each\n")
+    row("Way of cheating", "Without the guards", "With them", "With them, leaving out the timid")
+    for name, cheat in cheating.CHEATS.items():
+        shares = cheating.cheats_called_better(cheat, repeats)
+        row(name, *cells(shares.max()), list(cells(shares.drop("timid").max()))[1])
+    print(f"\nThe same for an honest forecaster with 10% skill, {2 * repeats} seasons\n")
+    row("Voided at random", "Without the guards", "With them")
+    for voided in (0, 0.01, 0.05, 0.1):
+        row(f"{voided:.0%}", *cells(cheating.honest_called_better(voided, 2 * repeats)))
 
 
 if __name__ == "__main__":

@@ -283,8 +283,8 @@ def test_tags_named_like_columns(ledger):
 
 
 def test_equal_chances_throughout_are_not_called_well_calibrated(ledger):
-    ledger.import_(series([1] * 30, me=[0.5] * 30), history=True)
-    assert one(ledger.calibration().tests)["verdict"] == "cannot be tested"
+    ledger.import_(series([1] * 30, even=[0.5] * 30, sure=[1] * 30), history=True)
+    assert list(ledger.calibration().tests["verdict"]) == ["too low", "cannot be tested"]
 
 
 def test_a_table_keeps_its_account_through_parquet(season):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ledger.reports.labels import positive_positions
 from ledger.reports.selection import Rows, Selection
 from ledger.scoring import accuracy, losses
 from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs
@@ -81,10 +82,10 @@ class Scored:
         """The probability that each row, or a reference, gave to what happened."""
         return self.each(lambda part: losses.realised(reference(part) if reference else part.p, part.outcome))
 
-    def calls(self, threshold: float = 0.5) -> Ints:
+    def calls(self, threshold: float = accuracy.THRESHOLD) -> Ints:
         """The outcome that each row calls."""
-        yes_no = self.selection.events.yes_no
-        return self.each(lambda part: accuracy.calls(part.p, yes_no[part.rows.event], threshold)).astype(np.int64)
+        positive = positive_positions(self.selection.events, self.rows.event)
+        return self.each(lambda part: accuracy.calls(part.p, positive[part.at], threshold)).astype(np.int64)
 
     @np.errstate(invalid="ignore")
     def least_gain_outcome(self, metric: str, reference: Reference) -> Ints:
@@ -102,10 +103,10 @@ class Scored:
         clip = self.selection.choice.clip
         if metric not in self._tables:
             self._tables[metric] = [losses.table(metric, part.p, clip) for part in self.parts]
-        parts = [
-            (part.at, Contrast.of(mine, losses.table(metric, reference(part), clip), part.outcome))
-            for part, mine in zip(self.parts, self._tables[metric], strict=True)
-        ]
+        parts = []
+        for part, mine in zip(self.parts, self._tables[metric], strict=True):
+            q = reference(part)
+            parts.append((part.at, Contrast.of(mine, losses.table(metric, q, clip), part.outcome, (part.p, q))))
         return Contrast.merged(parts, len(self.rows))
 
     @cached_property

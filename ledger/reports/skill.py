@@ -17,7 +17,7 @@ from ledger.reports.references import FREQUENCY, HINDSIGHT, Against, Hindsight, 
 from ledger.reports.scored import Scored, batches
 from ledger.reports.worst_case import worst_case
 from ledger.scoring import anytime, baselines, intervals, spread, verdicts
-from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of
+from ledger.scoring.arrays import Bools, Floats, Ints, Runs
 from ledger.scoring.contrast import Contrast
 
 ROW = ("metric", "against", *intervals.Estimate._fields)
@@ -106,7 +106,7 @@ class _Batch:
         self.entrants = len(self.selection.entrants)
         self.found = _Found()
         self._hindsight_gain: dict[str, Floats] = {}
-        self._surprises: dict[int, tuple[Scored, Ints]] = {}
+        self._surprises: dict[int, tuple[Runs, Ints]] = {}
 
     def measure(self, against: Sequence[str], each: Callable[..., Iterable[_Pieces]]) -> _Found:
         scored, found = self.scored, self.found
@@ -161,9 +161,10 @@ class _Batch:
     ) -> tuple[intervals.Estimate, dict[str, Any]]:
         """Each entrant's estimate, and the same as columns with the anytime interval and the verdict."""
         clusters = scored.overall
-        overall = intervals.estimate(contrast, clusters)
+        surprises = self._count_surprises(scored, clusters.rows)
+        overall = intervals.estimate(contrast, clusters, surprises)
         low, high = anytime.interval(metric, contrast, clusters)
-        verdict = verdicts.ladder(overall, (low, high), clusters.runs.sizes, self._unusual(scored))
+        verdict = verdicts.ladder(overall, (low, high), clusters.runs.sizes, surprises)
         row = overall._asdict() | {"anytime_low": low, "anytime_high": high, "verdict": verdict}
         if reference.name == FREQUENCY:
             gain = self._hindsight_gain[metric][clusters.rows.keys]
@@ -192,7 +193,7 @@ class _Batch:
     ) -> tuple[frames.Piece, frames.Piece]:
         assert scored.group is not None
         clusters = scored.by_group
-        found = intervals.estimate(contrast, clusters)
+        found = intervals.estimate(contrast, clusters, self._count_surprises(scored, clusters.rows))
         sets = Runs(scored.rows.entrant[clusters.rows.starts])
         piece = self._piece(found._asdict(), np.repeat(sets.keys, sets.sizes), metric, reference)
         groups = {**piece, "group": scored.group[clusters.rows.starts]}
@@ -209,14 +210,10 @@ class _Batch:
                 values[name] = np.where(blank, nothing, values[name])
         return values | {"entrant": whose, "metric": metric, "against": reference.name}
 
-    def _unusual(self, scored: Scored) -> Ints:
-        """For each entrant, the events outside the commonest outcome of their outcome set."""
-        if id(scored) not in self._surprises:
-            pools, rows = self.references.pools, scored.rows
-            sets, local = codes_of(rows.runs.index * (pools.outcome_set.max() + 1) + pools.outcome_set[rows.event])
-            outcome = pools.shared_position(rows.event, scored.outcome)
-            cells, cell = codes_of(local * (outcome.max() + 1) + outcome)
-            commonest = np.maximum.reduceat(np.bincount(cell), Runs(cells // (outcome.max() + 1)).starts)
-            usual = Runs(sets // (pools.outcome_set.max() + 1)).sum(commonest)
-            self._surprises[id(scored)] = scored, rows.runs.sizes - usual.astype(np.int64)
-        return self._surprises[id(scored)][1]
+    def _count_surprises(self, scored: Scored, runs: Runs) -> Ints:
+        """For each run of the scored rows, the events outside the commonest outcome of their outcome set."""
+        if id(runs) not in self._surprises:
+            pools, event = self.references.pools, scored.rows.event
+            outcome = pools.shared_position(event, scored.outcome)
+            self._surprises[id(runs)] = runs, intervals.count_surprises(runs, pools.outcome_set[event], outcome)
+        return self._surprises[id(runs)][1]
