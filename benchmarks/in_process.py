@@ -8,8 +8,8 @@ import scipy.optimize
 import scipy.sparse.csgraph  # noqa: F401
 
 import ledger.api.results
-import ledger.files.batches
-import ledger.render.page
+import ledger.importing.batches
+import ledger.render.views.page
 import ledger.store.migrate  # noqa: F401
 from ledger import Ledger
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ledger.core.errors import DamagedLedger, InvalidInput, LedgerError, StorageError, TooLate
-from ledger.core.feedback import Feedback
+from ledger.errors import DamagedLedger, InvalidInput, LedgerError, NotAllowed, StorageError, TooLate
+from ledger.feedback import Feedback
 
 if TYPE_CHECKING:
     from ledger.api import Ledger
@@ -18,4 +18,13 @@ else:
         return Ledger
 
 
-__all__ = ["DamagedLedger", "Feedback", "InvalidInput", "Ledger", "LedgerError", "StorageError", "TooLate"]
+__all__ = [
+    "DamagedLedger",
+    "Feedback",
+    "InvalidInput",
+    "Ledger",
+    "LedgerError",
+    "NotAllowed",
+    "StorageError",
+    "TooLate",
+]

@@ -7,7 +7,7 @@ from ledger.api.looking import Looking
 from ledger.api.proving import Proving
 from ledger.api.recording import Recording
 from ledger.api.reporting import Reporting
-from ledger.core.arguments import converted
+from ledger.parsing.arguments import converted
 
 
 class Ledger(Recording, Filing, Looking, Reporting, Proving):

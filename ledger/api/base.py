@@ -2,22 +2,17 @@
 
 import getpass
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from ledger.core import names
-from ledger.core.book import Book, Event
-from ledger.core.draft import Draft
-from ledger.core.errors import DamagedLedger, InvalidInput, LedgerError
-from ledger.core.feedback import Feedback
-from ledger.core.given import as_text
-from ledger.core.words import quoted
-from ledger.store import location, lookups
+from ledger.core.access import Actor
+from ledger.core.pending import PendingWrite
+from ledger.errors import DamagedLedger, InvalidInput
+from ledger.feedback import Feedback
+from ledger.parsing.values import as_text
+from ledger.store import location
 from ledger.store.store import Plan, Store
-from ledger.store.view import View
 
 if TYPE_CHECKING:
     from ledger.proof.tokens import Roots
@@ -94,22 +89,12 @@ class Base:
             )
         return self._store
 
-    def _write(self, plan: Plan[T], source: str = "", *, dry_run: bool = False) -> tuple[Draft, T]:
-        return self._database().write(plan, source, dry_run=dry_run)
+    def _write(self, plan: Plan[T], source: str = "", *, dry_run: bool = False) -> tuple[PendingWrite, T]:
+        return self._database().write(self._actor, plan, source, dry_run=dry_run)
 
-    @contextmanager
-    def _read(self) -> Iterator[View]:
-        with self._store.read() as view:
-            if not view.exists:
-                self._feedback.say(f"There is no ledger at {self._location} yet.")
-            yield view
-
-    @contextmanager
-    def _read_existing(self, store: Store) -> Iterator[View]:
-        with store.read() as view:
-            if not view.exists:
-                raise LedgerError(f"There is no ledger at {self._location}.", "Check --db, or record a forecast first.")
-            yield view
+    @property
+    def _actor(self) -> Actor:
+        return Actor(self._who(None))
 
     def _who(self, as_: str | None) -> str:
         if isinstance(as_, tuple):
@@ -121,17 +106,3 @@ class Base:
             return getpass.getuser()
         except (KeyError, OSError):
             return ""
-
-    def _event(self, view: View, name: str, *more: str) -> tuple[Book, Event]:
-        """An event that must exist, in a book that also holds any others named."""
-        wanted = [names.required(as_text(each), "event name") for each in (name, *more)]
-        book = view.book(view.numbers(wanted))
-        found = [book.find(each) or self._unknown(view, each) for each in wanted]
-        return book, found[0]
-
-    def _unknown(self, view: View, name: str) -> Event:
-        from ledger.reports import suggestions
-
-        otherwise = "`ledger list` shows the events." if view.exists else f"There is no ledger at {self._location} yet."
-        hint = suggestions.did_you_mean(name, lookups.all_event_names(view), otherwise)
-        raise InvalidInput(f"The ledger has no event {quoted(name)}.", hint)

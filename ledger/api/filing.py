@@ -8,27 +8,28 @@ from functools import partial
 from itertools import islice
 from typing import IO, TYPE_CHECKING
 
+from ledger import outputs
 from ledger.api.base import Base, FilePath
-from ledger.core import bulk, outputs
-from ledger.core.book import Book
 from ledger.core.claims import Batch
-from ledger.core.draft import Draft
 from ledger.core.entries import Header, Retraction
-from ledger.core.errors import InvalidInput
-from ledger.core.given import Pairs, one_of
+from ledger.core.pending import PendingWrite
+from ledger.core.state import LedgerState
 from ledger.core.times import Calendar
-from ledger.core.timetext import When
-from ledger.core.words import listed
-from ledger.reports import receipts
-from ledger.reports.receipts import Entered, Imported, Understood
+from ledger.errors import InvalidInput
+from ledger.operations import receipts
+from ledger.operations.lookup import reading
+from ledger.operations.receipts import Entered, Imported, PreviewRow
+from ledger.parsing.times import When
+from ledger.parsing.values import Pairs, one_of
 from ledger.store import lookups, replay
-from ledger.store.view import View
+from ledger.store.reader import Reader
+from ledger.wording import listed
 
 if TYPE_CHECKING:
-    from ledger.core.importing.job import Tally
-    from ledger.files.layout import Layout
-    from ledger.files.sources import Source
-    from ledger.reports.namesakes import Namesake
+    from ledger.importing.duplicates import PossibleDuplicate
+    from ledger.importing.layout import Layout
+    from ledger.importing.plan.job import ImportCounts
+    from ledger.importing.sources import Source
 
 _PREVIEW = 10
 
@@ -59,7 +60,7 @@ class Filing(Base):
         dry_run: bool = False,
     ) -> Imported:
         """Import paths, open files or DataFrames as one all-or-nothing write."""
-        from ledger.files import layout as layouts
+        from ledger.importing import layout as layouts
 
         if day_first and month_first:
             raise InvalidInput("--day-first and --month-first contradict each other.", "Give one.")
@@ -71,17 +72,16 @@ class Filing(Base):
             ordered=ordered or None, percent=percent or None, encoding=encoding, sheet=sheet, devig=devig,
             day_first=day_first if day_first or month_first else None,
         )  # fmt: skip
-        with bulk.collector_paused():
-            return self._import(sources, options, history=history, skip_invalid=skip_invalid, dry_run=dry_run)
+        return self._import(sources, options, history=history, skip_invalid=skip_invalid, dry_run=dry_run)
 
     def _import(
         self, sources: Sequence["Source"], options: "Layout", *, history: bool, skip_invalid: bool, dry_run: bool
     ) -> Imported:
-        from ledger.core import importing
-        from ledger.files import batches
+        from ledger.importing import batches
+        from ledger.importing import plan as importing
 
-        with self._database().read() as view:
-            calendar, now = view.calendar, view.now
+        with self._database().read(self._actor) as reader:
+            calendar, now = reader.calendar, reader.now
         # Files are read before the lock is taken, so that other writers wait no longer than they must.
         read = []
         for done, source in enumerate(sources):
@@ -90,28 +90,28 @@ class Filing(Base):
         claims = [claim for batch in read for claim in batch.claims]
         forecasters = [name for batch in read for name in batch.forecasters]
 
-        def plan(view: View) -> tuple[Draft, tuple["Tally", list["Namesake"]]]:
-            if view.calendar.zone != calendar.zone:
+        def plan(reader: Reader) -> tuple[PendingWrite, tuple["ImportCounts", list["PossibleDuplicate"]]]:
+            if reader.calendar.zone != calendar.zone:
                 raise InvalidInput(
                     "The ledger was created in another time zone while the files were read.", "Run this again."
                 )
-            numbers = view.numbers([claim.name for claim in claims])
-            draft, tally = importing.take(
-                lambda: view.draft("import", view.book(numbers)),
+            numbers = reader.numbers([claim.name for claim in claims])
+            pending, tally = importing.take(
+                lambda: reader.pending("import", reader.state(numbers)),
                 read,
-                view.spellings(forecasters),
+                reader.spellings(forecasters),
                 lambda done: self._feedback.progress("Checking", done, len(claims)),
                 history=history,
                 skip_invalid=skip_invalid,
             )
-            return draft, (tally, _namesakes(view, draft, tally))
+            return pending, (tally, _namesakes(reader, pending, tally))
 
         source = listed((batch.source for batch in read), 5).replace("\0", "")
-        draft, (tally, alike) = self._write(plan, source, dry_run=dry_run)
+        pending, (tally, alike) = self._write(plan, source, dry_run=dry_run)
         counts = ("events", "live", "history", "unchanged", "resolved", "voided", "outcomes_unchanged")
-        entered = partial(Entered.of, draft.book)
+        entered = partial(Entered.of, pending.state)
         return Imported(
-            write=receipts.written(draft, dry_run=dry_run),
+            write=receipts.written(pending, dry_run=dry_run),
             dry_run=dry_run,
             rows=sum(batch.rows for batch in read),
             blank=sum(batch.blank for batch in read),
@@ -122,7 +122,7 @@ class Filing(Base):
             changed=tuple(tally.changed),
             replaced=tuple((entered(event, old), entered(event, new)) for event, old, new in tally.replaced),
             left_alone=tuple(tally.left_alone),
-            late=receipts.newly_late(draft),
+            late=receipts.newly_late(pending),
             namesakes=tuple(alike),
             notes=tuple(dict.fromkeys(note for batch in read for note in batch.notes)),
             preview=tuple(islice(_understood(read, calendar), _PREVIEW)),
@@ -130,7 +130,7 @@ class Filing(Base):
 
     def export(self, output: FilePath | IO[str] | None = None, *, format: str | None = None) -> str | None:
         """Write the record as CSV that imports again, or whole as JSON. With no `output`, return the text."""
-        from ledger.files import export
+        from ledger import exporting
 
         path = output if isinstance(output, str | os.PathLike) else None
         by_name = "json" if path and os.fspath(path).lower().endswith(".json") else "csv"
@@ -139,35 +139,35 @@ class Filing(Base):
             raise InvalidInput("A bundle has no JSON export.", "Its entries.jsonl is the whole record already.")
         text = io.StringIO(newline="")
         target = outputs.text_file(path, self._location) if path else nullcontext(output or text)
-        with bulk.collector_paused(), self._read_existing(self._store) as view, target as out:
+        with reading(self._store, self._actor, must_exist=True) as reader, target as out:
             if format == "json":
-                export.write_json(out, view.header, replay.sound_writes(view), view.stamps())  # type: ignore[arg-type]
+                exporting.write_json(out, reader.header, replay.sound_writes(reader), reader.stamps())  # type: ignore[arg-type]
             else:
                 entries = (
-                    e for _, held in replay.sound_writes(view) for e in held if not isinstance(e, Header | Retraction)
+                    e for _, held in replay.sound_writes(reader) for e in held if not isinstance(e, Header | Retraction)
                 )
-                export.write_csv(out, Book(view.calendar, view.retracted, entries))  # type: ignore[arg-type]
+                exporting.write_csv(out, LedgerState(reader.calendar, reader.retracted, entries))  # type: ignore[arg-type]
         return None if output else text.getvalue()
 
 
-def _namesakes(view: View, draft: Draft, tally: "Tally") -> list["Namesake"]:
+def _namesakes(reader: Reader, pending: PendingWrite, tally: "ImportCounts") -> list["PossibleDuplicate"]:
     """Open events that the files did not mention, but whose result they seem to hold."""
-    others = [n for n in lookups.unresolved(view) if n not in draft.book.events] if tally.results else []
+    others = [n for n in lookups.unresolved(reader) if n not in pending.state.events] if tally.results else []
     if not others:
         return []
-    from ledger.reports import namesakes
+    from ledger.importing import duplicates
 
-    events = view.book(lookups.with_forecasts(view, others), forecasts=False).events.values()
-    return namesakes.find(
-        [event for event in events if not event.resolution and not event.same_as], tally.results, draft.write
+    events = reader.state(lookups.with_forecasts(reader, others), forecasts=False).events.values()
+    return duplicates.find(
+        [event for event in events if not event.resolution and not event.same_as], tally.results, pending.write
     )
 
 
-def _understood(read: Sequence[Batch], calendar: Calendar) -> Iterator[Understood]:
+def _understood(read: Sequence[Batch], calendar: Calendar) -> Iterator[PreviewRow]:
     for claim in (claim for batch in read for claim in batch.claims):
         closes = calendar.value(claim.details.closes)
         for _, forecaster, labels, values, devig, published, _ in claim.offers[:3] or [(0, "", (), "", "", "", "")]:
             chances = dict(zip(labels, map(float, filter(None, values.split(","))), strict=False))
-            yield Understood(
+            yield PreviewRow(
                 claim.name, forecaster, chances, devig or None, calendar.value(published), closes, claim.outcome
             )

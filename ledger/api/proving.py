@@ -8,21 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ledger import outputs, urls
 from ledger.api.base import Base, FilePath
-from ledger.core import bulk, outputs, urls
-from ledger.core.errors import DamagedLedger, InvalidInput, LedgerError
-from ledger.core.timetext import TimeReader
+from ledger.core.access import Actor
+from ledger.errors import DamagedLedger, InvalidInput, LedgerError
+from ledger.operations.lookup import find_event, reading
+from ledger.operations.receipts import Copied, Stamped
+from ledger.parsing.times import TimeReader
 from ledger.proof import checkpoint as checkpoints
 from ledger.proof.checkpoint import Checkpoint
-from ledger.reports.receipts import Copied, Stamped
 from ledger.store import location, replay, rows
+from ledger.store.reader import Reader
 from ledger.store.store import Store
-from ledger.store.view import View
 
 if TYPE_CHECKING:
-    from ledger.proof.audit import Verification
     from ledger.proof.bundle import Bundle
     from ledger.proof.tokens import Roots
+    from ledger.proof.verify import Verification
 
 Posted = Checkpoint | FilePath | Sequence[Checkpoint | FilePath] | None
 """Checkpoints, or files that hold them."""
@@ -31,8 +33,8 @@ Posted = Checkpoint | FilePath | Sequence[Checkpoint | FilePath] | None
 class Proving(Base):
     def checkpoint(self, output: FilePath | None = None) -> Checkpoint:
         """The three lines that pin the record so far, also written to `output` if that is given."""
-        with self._read_existing(self._store) as view:
-            found = _checkpoint(view)
+        with reading(self._store, self._actor, must_exist=True) as reader:
+            found = _checkpoint(reader)
         if output is not None:
             with outputs.text_file(output, self._location, public=True) as file:
                 file.write(str(found))
@@ -43,8 +45,8 @@ class Proving(Base):
         from ledger.proof import authority as authorities
         from ledger.proof import tokens
 
-        with self._read_existing(self._database()) as view:
-            head, held = _checkpoint(view), view.stamps()
+        with reading(self._database(), self._actor, must_exist=True) as reader:
+            head, held = _checkpoint(reader), reader.stamps()
         url = authority or (held[-1].authority if held else None)
         if url is None:
             raise InvalidInput(
@@ -62,45 +64,44 @@ class Proving(Base):
             stamp = stamp._replace(authority=urls.hide_password_options(stamp.authority))
             self._store.save_stamp(stamp)
         assert stamp is not None
-        return Stamped(head, view.calendar.local(stamp.time), stamp.authority, new)
+        return Stamped(head, reader.calendar.local(stamp.time), stamp.authority, new)
 
     def verify(
         self, bundle: FilePath | None = None, *, checkpoint: Posted = None, trust: FilePath | None = None
     ) -> "Verification":
         """Check this ledger, or a bundle: every hash, every rule, each token, and any checkpoints kept elsewhere."""
         from ledger.proof import unbundle
-        from ledger.proof.audit import Verification
+        from ledger.proof.verify import Verification
         from ledger.reports import audit
 
         posted, roots = _posted(checkpoint), self._roots(trust)
-        with bulk.collector_paused():
-            if path := Path(bundle).expanduser() if bundle else self._bundle:
-                opened = unbundle.read(path, posted, roots)
-                if opened.verification.ok and opened.verification.excerpt:
-                    return replace(opened.verification, audit=audit.summary_of_excerpt(opened.writes))
-                return _with_audit(opened.verification, lambda: Store.holding(opened.writes))
-            findings: list[str] = []
-            try:
-                with self._read_existing(self._store) as view:
-                    verification = self._audit(view, posted, roots, findings)
-                return _with_audit(verification, lambda: self._store)
-            except DamagedLedger as error:
-                return Verification((*findings, error.message))
+        if path := Path(bundle).expanduser() if bundle else self._bundle:
+            opened = unbundle.read(path, posted, roots)
+            if opened.verification.ok and opened.verification.excerpt:
+                return replace(opened.verification, audit=audit.summary_of_excerpt(opened.writes))
+            return _with_audit(opened.verification, lambda: Store.holding(opened.writes))
+        findings: list[str] = []
+        try:
+            with reading(self._store, self._actor, must_exist=True) as reader:
+                verification = self._audit(reader, posted, roots, findings)
+            return _with_audit(verification, lambda: self._store)
+        except DamagedLedger as error:
+            return Verification((*findings, error.message))
 
     def _audit(
-        self, view: View, posted: list[Checkpoint], roots: "Roots | None", findings: list[str]
+        self, reader: Reader, posted: list[Checkpoint], roots: "Roots | None", findings: list[str]
     ) -> "Verification":
-        from ledger.proof.audit import Audit
+        from ledger.proof.verify import Verifier
 
-        audit = Audit()
+        audit = Verifier()
         audit.findings = findings
-        with ThreadPoolExecutor(1) as pool, rows.decoding(view.name):
-            faults = pool.submit(replay.side_checks, view)
-            for seal, entries in replay.writes(view):
+        with ThreadPoolExecutor(1) as pool, rows.decoding(reader.name):
+            faults = pool.submit(replay.side_checks, reader)
+            for seal, entries in replay.writes(reader):
                 audit.stored_write(seal, entries)
-                self._feedback.progress("Verifying", audit.size, view.head.size)
-            findings += replay.strays(view)
-            for stamp in view.stamps():
+                self._feedback.progress("Verifying", audit.size, reader.head.size)
+            findings += replay.strays(reader)
+            for stamp in reader.stamps():
                 audit.stored_stamp(stamp, roots)
             findings += faults.result()
             return audit.result(posted, trusted=roots is not None)
@@ -115,27 +116,27 @@ class Proving(Base):
             raise InvalidInput(
                 "--checkpoint goes with --event.", "A whole bundle can be checked against any checkpoint."
             )
-        with bulk.collector_paused(), self._read_existing(self._database()) as view, rows.decoding(view.name):
+        with reading(self._database(), self._actor, must_exist=True) as reader, rows.decoding(reader.name):
             contents = bundle.Contents(
-                _checkpoint(view), replay.sound_writes(view), view.stamps(), notes, posted=_posted(checkpoint)
+                _checkpoint(reader), replay.sound_writes(reader), reader.stamps(), notes, posted=_posted(checkpoint)
             )
             if event is not None:
-                book, held = self._event(view, event)
-                contents.events = book.family([held.number])
+                state, held = find_event(reader, event)
+                contents.events = state.family([held.number])
             return bundle.write(Path(output).expanduser(), contents)
 
     def copy(self, target: FilePath) -> Copied:
         """Copy the ledger exactly, while others write, to a new file or an empty PostgreSQL database."""
-        from ledger.store import copying
+        from ledger.store import copy_ledger
 
         place = location.parse(os.fspath(target))
         if isinstance(place, Path) and location.is_bundle(place):
             raise InvalidInput(
                 f"{place} is a folder or a bundle's name.", "Give the new file's name, such as backup.db."
             )
-        with bulk.collector_paused(), self._read_existing(self._database()) as view:
-            copying.copy(view, place, self._feedback)
-            return Copied(str(place), _checkpoint(view))
+        with reading(self._database(), self._actor, must_exist=True) as reader:
+            copy_ledger.copy(reader, place, self._feedback)
+            return Copied(str(place), _checkpoint(reader))
 
 
 def _with_audit(verification: "Verification", open_store: Callable[[], Store]) -> "Verification":
@@ -148,15 +149,15 @@ def _with_audit(verification: "Verification", open_store: Callable[[], Store]) -
     if not verification.ok:
         return verification
     store = open_store()
-    with store.read() as view:
-        choice = Choice.of({}, TimeReader(view.calendar.zone, view.calendar.zone), view.now)
-        snapshot = Snapshot(view)
+    with store.read(Actor("")) as reader:
+        choice = Choice.of({}, TimeReader(reader.calendar.zone, reader.calendar.zone), reader.now)
+        snapshot = Snapshot(reader)
     return replace(verification, audit=audit.summary(Selection(snapshot, choice, store)))
 
 
-def _checkpoint(view: View) -> Checkpoint:
-    with rows.decoding(view.name):
-        return Checkpoint.of(view.header, view.head)
+def _checkpoint(reader: Reader) -> Checkpoint:
+    with rows.decoding(reader.name):
+        return Checkpoint.of(reader.header, reader.head)
 
 
 def _posted(given: Posted) -> list[Checkpoint]:

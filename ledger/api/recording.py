@@ -6,20 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from ledger.api.base import Base
-from ledger.core import bulk, commands, cutoff, names, probabilities
-from ledger.core.book import Book, Event
+from ledger.core import commands, cutoff, names, probabilities
 from ledger.core.claims import Details
-from ledger.core.draft import Draft
-from ledger.core.entries import METRICS, Change, Declaration, Forecast, Header, Retraction
-from ledger.core.errors import InvalidInput
-from ledger.core.given import Pairs, as_text, one_of, read_tags
+from ledger.core.entries import Change, Declaration, Forecast, Header, Retraction
 from ledger.core.names import VOID, YES_NO
-from ledger.core.timetext import When
-from ledger.core.words import quoted
-from ledger.reports import receipts
-from ledger.reports.receipts import Added, Created, Entered, Retracted, Updated
+from ledger.core.pending import PendingWrite
+from ledger.core.state import Event, LedgerState
+from ledger.errors import InvalidInput
+from ledger.operations import receipts
+from ledger.operations.lookup import find_event
+from ledger.operations.receipts import Added, Created, Entered, Retracted, Updated
+from ledger.parsing.times import When
+from ledger.parsing.values import Pairs, as_text, one_of, read_tags
+from ledger.scoring.metrics import METRICS
 from ledger.store import location
-from ledger.store.view import View
+from ledger.store.reader import Reader
+from ledger.wording import quoted
 
 Values = Mapping[str, float | str]
 """A probability or a price for each outcome, in the outcomes' order."""
@@ -29,12 +31,12 @@ class Recording(Base):
     def init(self, *, tz: str | None = None, metric: str | None = None) -> Created:
         """Create the ledger, by default as `ledger.db` in this folder, with its time zone and primary metric."""
         if metric is not None:
-            one_of("--metric", metric, METRICS)
+            one_of("--metric", metric, list(METRICS))
         if self._named is None:
             self.close()
             self._location = self._named = Path.cwd() / location.FILE_NAME
-        header, new = self._database().init(tz, metric)
-        if names.key(tz or header.zone) != names.key(header.zone) or metric not in (None, header.metric):
+        header, new = self._database().init(self._actor, tz, metric)
+        if names.normalize(tz or header.zone) != names.normalize(header.zone) or metric not in (None, header.metric):
             message = f"{self._location} already has the zone {header.zone} and the metric {header.metric}."
             raise InvalidInput(message, "Those are fixed when a ledger is created. Start another with --db.")
         return Created(str(self._location), header.id, header.zone, header.metric, new)
@@ -62,34 +64,42 @@ class Recording(Base):
         method = "" if odds is None else one_of("--devig", devig, probabilities.DEVIG_METHODS)
         details, private = _details(ordered, title, series, cluster, tag), names.free_text(note or "", "note")
 
-        def plan(view: View) -> tuple[Draft, Added]:
-            draft = view.draft("add", view.book(view.numbers([name])))
-            book, now = draft.book, draft.write.recorded
-            offer = (0, view.spellings([who])[who], labels, values, method, draft.times.typed(published, now), private)
-            existing = book.find(name)
+        def plan(reader: Reader) -> tuple[PendingWrite, Added]:
+            pending = reader.pending("add", reader.state(reader.numbers([name])))
+            state, now = pending.state, pending.write.recorded
+            offer = (
+                0,
+                reader.spellings([who])[who],
+                labels,
+                values,
+                method,
+                pending.times.typed(published, now),
+                private,
+            )
+            existing = state.find(name)
             # Or each repeat of the same line would push the close further on.
-            keeps_close = bool(existing and existing.closes) and draft.times.is_relative(closes, now)
-            stated = details._replace(closes="" if keeps_close else draft.times.typed(closes, now, ahead=True))
-            held, forecast, replaced = commands.add(draft, name, offer, stated)
-            return draft, Added(
-                write=receipts.written(draft),
-                forecast=Entered.of(book, held, forecast),
+            keeps_close = bool(existing and existing.closes) and pending.times.is_relative(closes, now)
+            stated = details._replace(closes="" if keeps_close else pending.times.typed(closes, now, ahead=True))
+            held, forecast, replaced = commands.add(pending, name, offer, stated)
+            return pending, Added(
+                write=receipts.written(pending),
+                forecast=Entered.of(state, held, forecast),
                 handle=f"@{held.number}",
-                created=any(isinstance(entry, Declaration) for entry in draft.entries),
-                closes=book.calendar.value(held.closes),
-                replaces=Entered.of(book, held, replaced) if replaced else None,
-                changed=tuple(entry.field for entry in draft.entries if isinstance(entry, Change)),
+                created=any(isinstance(entry, Declaration) for entry in pending.entries),
+                closes=state.calendar.value(held.closes),
+                replaces=Entered.of(state, held, replaced) if replaced else None,
+                changed=tuple(entry.field for entry in pending.entries if isinstance(entry, Change)),
                 kept_close=keeps_close,
             )
 
-        draft, receipt = self._write(plan)
-        event_now = draft.book.find(name)
+        pending, receipt = self._write(plan)
+        event_now = pending.state.find(name)
         assert event_now is not None
-        if receipt.replaces and cutoff.has_updates(draft.book.made(each) for each in _live_by(event_now, who)):
+        if receipt.replaces and cutoff.has_updates(pending.state.made(each) for each in _live_by(event_now, who)):
             from ledger.reports import events
 
-            with self._store.read() as view:
-                if why := events.why_first_counts(view, draft.book, event_now):
+            with self._store.read(self._actor) as reader:
+                if why := events.why_first_counts(reader, pending.state, event_now):
                     return replace(receipt, uncounted=why)
         return receipt
 
@@ -109,12 +119,12 @@ class Recording(Base):
             names.free_text(note or "", "note"),
             _reason(reason),
         )
-        if names.key(label) == VOID:
+        if names.normalize(label) == VOID:
             raise InvalidInput('"void" is not an outcome.', "Run: ledger void EVENT --reason TEXT")
 
-        def change(draft: Draft, held: Event) -> None:
-            known = draft.times.typed(at, draft.write.recorded)
-            commands.resolve(draft, held, label, known, correct=correct, reason=why, note=private)
+        def change(pending: PendingWrite, held: Event) -> None:
+            known = pending.times.typed(at, pending.write.recorded)
+            commands.resolve(pending, held, label, known, correct=correct, reason=why, note=private)
             if private and held.resolution and held.resolution.note != private:
                 self._feedback.say("The note was not added. To add it, pass --correct and --reason.")
 
@@ -125,14 +135,14 @@ class Recording(Base):
         why = _reason(reason, needed=True)
         return self._update(
             "void",
-            lambda draft, held: commands.resolve(draft, held, VOID, "", correct=True, reason=why, note=""),
+            lambda pending, held: commands.resolve(pending, held, VOID, "", correct=True, reason=why, note=""),
             event,
         )
 
     def unresolve(self, event: str, *, reason: str) -> Updated:
         """Withdraw a resolution. The event stays shut to new forecasts."""
         why = _reason(reason, needed=True)
-        return self._update("unresolve", lambda draft, held: commands.unresolve(draft, held, why), event)
+        return self._update("unresolve", lambda pending, held: commands.unresolve(pending, held, why), event)
 
     def event(
         self,
@@ -158,56 +168,61 @@ class Recording(Base):
             hint = "Give --closes, --title, --tag, --series, --cluster, --ordered or --same-as."
             raise InvalidInput("There is nothing to change.", hint)
 
-        def change(draft: Draft, held: Event) -> None:
+        def change(pending: PendingWrite, held: Event) -> None:
             if same_as:
-                held = commands.join(draft, as_text(event), as_text(same_as), why)
-            stated = details._replace(closes=draft.times.typed(closes, draft.write.recorded, ahead=True))
-            commands.amend(draft, held, stated, why, cleared)
+                held = commands.join(pending, as_text(event), as_text(same_as), why)
+            stated = details._replace(closes=pending.times.typed(closes, pending.write.recorded, ahead=True))
+            commands.amend(pending, held, stated, why, cleared)
 
         return self._update("event", change, event, *filter(None, [same_as]))
 
-    @bulk.collector_paused()
     def retract(self, write: int, *, reason: str) -> Retracted:
         """Take back a whole write, by the number in its receipt."""
         why = _reason(reason, needed=True)
 
-        def plan(view: View) -> tuple[Draft, Retracted]:
-            seal, before = view.seal(write), view.seal(write - 1)
-            if seal is None or not view.exists:
+        def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
+            seal, before = reader.seal(write), reader.seal(write - 1)
+            if seal is None or not reader.exists:
                 raise InvalidInput(f"There is no write {write}.", "`ledger log` lists the writes.")
-            if write in view.retracted:
-                return view.draft("retract", Book(view.calendar)), Retracted(None, write, 0, 0, (), ())
+            if write in reader.retracted:
+                return reader.pending("retract", LedgerState(reader.calendar)), Retracted(None, write, 0, 0, (), ())
             entries = [
                 e
-                for e in view.between(before.size if before else 0, seal.size)
+                for e in reader.between(before.size if before else 0, seal.size)
                 if not isinstance(e, Header | Retraction)
             ]
-            book = view.book({entry.event for entry in entries})
-            existed = [event for event in book.events.values() if book.exists(event)]
-            draft = view.draft("retract", book)
-            locked = tuple(event.name for event in draft.retract(seal.write, entries, view.latest, why))
-            freed = sum(not book.exists(book.events[event.number]) for event in existed)
-            return draft, Retracted(draft.write.number, write, len(entries), freed, locked, receipts.newly_late(draft))
+            state = reader.state({entry.event for entry in entries})
+            existed = [event for event in state.events.values() if state.exists(event)]
+            pending = reader.pending("retract", state)
+            locked = tuple(event.name for event in pending.retract(seal.write, entries, reader.latest, why))
+            freed = sum(not state.exists(state.events[event.number]) for event in existed)
+            return pending, Retracted(
+                pending.write.number, write, len(entries), freed, locked, receipts.newly_late(pending)
+            )
 
         return self._write(plan)[1]
 
-    def _update(self, command: str, change: Callable[[Draft, Event], None], name: str, *more: str) -> Updated:
+    def _update(self, command: str, change: Callable[[PendingWrite, Event], None], name: str, *more: str) -> Updated:
         from ledger.reports import events
 
-        def plan(view: View) -> tuple[Draft, Event]:
-            book, held = self._event(view, name, *more)
-            draft = view.draft(command, book)
-            change(draft, held)
-            return draft, book.owner(held)
+        def plan(reader: Reader) -> tuple[PendingWrite, Event]:
+            state, held = find_event(reader, name, *more)
+            pending = reader.pending(command, state)
+            change(pending, held)
+            return pending, state.owner(held)
 
-        draft, held = self._write(plan)
-        with self._store.read() as view:
-            record = events.record(view, draft.book, held, draft.write.recorded)
-        return Updated(receipts.written(draft), record, receipts.newly_late(draft))
+        pending, held = self._write(plan)
+        with self._store.read(self._actor) as reader:
+            record = events.record(reader, pending.state, held, pending.write.recorded)
+        return Updated(receipts.written(pending), record, receipts.newly_late(pending))
 
 
 def _live_by(event: Event, forecaster: str) -> list[Forecast]:
-    return [each for each in event.forecasts if each.live and names.key(each.forecaster) == names.key(forecaster)]
+    return [
+        each
+        for each in event.forecasts
+        if each.live and names.normalize(each.forecaster) == names.normalize(forecaster)
+    ]
 
 
 def _values(probability: float | str | Values | None, odds: Values | None) -> tuple[tuple[str, ...], str]:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Unpack
 
 from ledger.api.base import Base
 from ledger.api.looking import checked_limit
-from ledger.core import bulk, names, probabilities
-from ledger.core.entries import METRICS
-from ledger.core.errors import InvalidInput
-from ledger.core.given import as_text, one_of
-from ledger.core.timetext import TimeReader
-from ledger.core.words import quoted
+from ledger.core import names, probabilities
+from ledger.errors import InvalidInput
+from ledger.operations.lookup import reading
+from ledger.parsing.times import TimeReader
+from ledger.parsing.values import as_text, one_of
 from ledger.reports.choice import Choice, Names, Options, several
+from ledger.scoring.metrics import METRICS
+from ledger.wording import quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,16 +33,18 @@ class Reporting(Base):
         from ledger.reports.selection import Selection
         from ledger.reports.snapshot import Snapshot
 
-        with bulk.collector_paused(), self._read() as view, ThreadPoolExecutor(1) as meanwhile:
-            if view.head.size > _LARGE:
+        with reading(self._store, self._actor) as reader, ThreadPoolExecutor(1) as meanwhile:
+            if reader.head.size > _LARGE:
                 # pandas and scipy load while the database is at work.
                 meanwhile.submit(import_module, "ledger.api.results")
-            choice = Choice.of(options, TimeReader(view.calendar.zone, view.calendar.zone), view.now)
-            if choice.as_of and view.calendar.first(choice.as_of) > view.now:
+            choice = Choice.of(options, TimeReader(reader.calendar.zone, reader.calendar.zone), reader.now)
+            if choice.as_of and reader.calendar.earliest(choice.as_of) > reader.now:
                 raise InvalidInput(
-                    f"--as-of {view.calendar.show(choice.as_of)} is in the future.", "Give a time that has passed."
+                    f"--as-of {reader.calendar.show(choice.as_of)} is in the future.", "Give a time that has passed."
                 )
-            snapshot = Snapshot(view.at(min(view.calendar.last(choice.as_of), view.now)) if choice.as_of else view)
+            snapshot = Snapshot(
+                reader.at(min(reader.calendar.latest(choice.as_of), reader.now)) if choice.as_of else reader
+            )
         return Selection(snapshot, choice, self._store, against)
 
     def report(
@@ -54,14 +57,13 @@ class Reporting(Base):
         from ledger.api.results import Report
         from ledger.reports import report
 
-        with bulk.collector_paused():
-            return Report(**vars(report.build(selection, several(by), references, _metric(metric))))
+        return Report(**vars(report.build(selection, several(by), references, _metric(metric))))
 
     def compare(
         self, a: str, b: str, *, by: Names = None, metric: str | None = None, **options: Unpack[Options]
     ) -> "Report":
         """`a` against `b`, on the events that they share."""
-        if names.key(a) == names.key(b) or options.get("as_"):
+        if names.normalize(a) == names.normalize(b) or options.get("as_"):
             raise InvalidInput(
                 "A comparison is of two different forecasters.", "For more, use report --as A --as B --against C."
             )
@@ -134,10 +136,9 @@ class Reporting(Base):
         from ledger.reports.references import References
 
         selection = self._select(options)
-        with bulk.collector_paused():
-            return _accounted(
-                losses.table(References(selection), selection.rows), selection, losses.usable_metric(selection, None)
-            )
+        return _accounted(
+            losses.table(References(selection), selection.rows), selection, losses.usable_metric(selection, None)
+        )
 
     def calibration(self, **options: Unpack[Options]) -> "Calibration":
         """Whether the chances mean what they say."""
@@ -159,7 +160,7 @@ class Reporting(Base):
 
 
 def _metric(metric: str | None) -> str | None:
-    return str(one_of("--metric", metric, METRICS)) if metric else None
+    return str(one_of("--metric", metric, list(METRICS))) if metric else None
 
 
 def _accounted(table: "pd.DataFrame", selection: "Selection", metric: str) -> "pd.DataFrame":

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ledger.core import outputs
-from ledger.core.arguments import converted
-from ledger.render import analysis, audit, skill
-from ledger.render.document import Document
+from ledger import outputs
+from ledger.parsing.arguments import converted
+from ledger.render.formats.document import Document
+from ledger.render.views import analysis, audit, skill
 from ledger.reports.about import About
 from ledger.reports.report import Findings
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from ledger.api.base import FilePath
-    from ledger.render.page import Page
+    from ledger.render.views.page import Page
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,7 +53,7 @@ class Result(ABC):
         return self.render()
 
     def _repr_html_(self) -> str:
-        from ledger.render import html
+        from ledger.render.formats import html
 
         return html.render("", [html.Section("result", "", self.document().blocks())], whole_page=False)
 
@@ -67,7 +67,7 @@ class Report(Findings, Result):
 
     @cached_property
     def _page(self) -> "Page":
-        from ledger.render.page import Page
+        from ledger.render.views.page import Page
 
         return Page(self)
 

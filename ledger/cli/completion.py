@@ -8,8 +8,8 @@ from typing import Literal
 import click
 
 from ledger.cli import console
-from ledger.core.errors import LedgerError
-from ledger.core.feedback import Feedback
+from ledger.errors import LedgerError
+from ledger.feedback import Feedback
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 

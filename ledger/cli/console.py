@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from ledger.core.errors import InvalidInput, LedgerError, TooLate
-from ledger.core.feedback import Feedback
-from ledger.core.words import listed
+from ledger.cli.spelling import COMMAND_LINE
+from ledger.errors import InvalidInput, LedgerError, TooLate
+from ledger.feedback import Feedback
+from ledger.wording import listed
 
 if TYPE_CHECKING:
     from ledger.api import Ledger
-    from ledger.render.blocks import Block
-    from ledger.render.document import Document
+    from ledger.render.formats.blocks import Block
+    from ledger.render.formats.document import Document
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -95,7 +96,7 @@ def interactive() -> bool:
 
 
 def _visible(text: str) -> str:
-    from ledger.render.blocks import visible
+    from ledger.render.formats.blocks import visible
 
     return visible(text)
 
@@ -108,7 +109,7 @@ def _look() -> dict[str, Any]:
 
 def show(blocks: Sequence["Block"], *, err: bool = False) -> None:
     """Print blocks for people."""
-    from ledger.render import terminal
+    from ledger.render.formats import terminal
 
     _feedback().clear()
     click.echo(terminal.render(blocks) if err else terminal.render(blocks, **_look()), nl=False, err=err)
@@ -116,10 +117,8 @@ def show(blocks: Sequence["Block"], *, err: bool = False) -> None:
 
 def complain(error: LedgerError) -> None:
     """Print an error and its hint."""
-    _feedback().say(
-        f"{'Refused' if isinstance(error, TooLate) else 'Error'}: {error.message}"
-        + (f"\nHint: {error.hint}" if error.hint else "")
-    )
+    message, hint = map(COMMAND_LINE.spell, (error.message_template, error.hint_template))
+    _feedback().say(f"{'Refused' if isinstance(error, TooLate) else 'Error'}: {message}" + (hint and f"\nHint: {hint}"))
 
 
 def chosen_format(format: str | None, output: str | None) -> str:
@@ -153,7 +152,7 @@ def deliver(
     text: str, output: str | None, *, for_people: bool = False, public: bool = False, page: bool = False
 ) -> None:
     """Text to a file, or to standard output: in UTF-8 unless it is for the terminal's reader."""
-    from ledger.core import outputs
+    from ledger import outputs
 
     _feedback().clear()
     if output is None or output == "-":

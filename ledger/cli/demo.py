@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
+from ledger import packaged
 from ledger.cli import console
-from ledger.core import packaged
 
 _FORECAST = ("add", "Cup final", "home=0.5", "draw=0.28", "away=0.22", "--ordered", "--as", "elo", "--closes", "+2h")
 _TOUR = (
@@ -39,7 +39,7 @@ def demo(ctx: click.Context, output: str | None) -> None:
     It works in a temporary folder, and never touches your own ledger.
     """
     from ledger.api import Ledger
-    from ledger.render.blocks import Text
+    from ledger.render.formats.blocks import Text
 
     scratch = Path(tempfile.mkdtemp(prefix="ledger-demo-")) / "demo.db"
     with Ledger(scratch) as ledger:

@@ -7,11 +7,12 @@ import click
 from ledger.api import Ledger
 from ledger.cli import console
 from ledger.core import names, times
-from ledger.core.errors import InvalidInput
-from ledger.core.words import listed, quoted
-from ledger.render import events, numbers
-from ledger.render.blocks import LINES, Text, visible
+from ledger.errors import InvalidInput
+from ledger.render.formats import numbers
+from ledger.render.formats.blocks import LINES, Text, visible
+from ledger.render.views import events
 from ledger.reports.events import COUNTS, EventRecord
+from ledger.wording import listed, quoted
 
 _ACTIONS = ("skip", "void", "quit")
 

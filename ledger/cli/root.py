@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
+from ledger import urls
 from ledger.cli import console
-from ledger.core import urls
-from ledger.core.errors import InvalidInput, LedgerError
+from ledger.errors import InvalidInput, LedgerError
 
 _SECTIONS = {
     "Record": ("add", "resolve", "void", "unresolve", "event", "retract", "import"),
@@ -109,6 +109,6 @@ def cli(ctx: click.Context, /, **options: Any) -> None:
     With no command, shows what is due and what closes soon.
     """
     if ctx.invoked_subcommand is None:
-        from ledger.render import events
+        from ledger.render.views import events
 
         console.show(events.today(console.ledger().status()))

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ledger.core.entries import TAG_FIELD
-from ledger.core.errors import LedgerError
 from ledger.core.names import Tags
-from ledger.core.words import quoted
+from ledger.errors import LedgerError
+from ledger.wording import quoted
 
 
 class Details(NamedTuple):
@@ -32,12 +32,12 @@ class Details(NamedTuple):
         yield from ((TAG_FIELD + key, value) for key, value in self.tags)
 
 
-Offer = tuple[int, str, tuple[str, ...], str, str, str, str]
+ForecastRow = tuple[int, str, tuple[str, ...], str, str, str, str]
 """A forecast: its row, forecaster, labels, values in the labels' order, devig method, published time and note."""
 
 
 @dataclass(slots=True)
-class Claim:
+class EventRows:
     """All that one file says about one event. `outcomes` is empty if the file does not declare them."""
 
     row: int
@@ -47,7 +47,7 @@ class Claim:
     outcome: str
     known: str
     note: str
-    offers: list[Offer]
+    offers: list[ForecastRow]
 
 
 class Problem(NamedTuple):
@@ -64,7 +64,7 @@ class Batch:
 
     source: str
     unit: str
-    claims: list[Claim] = field(default_factory=list)
+    claims: list[EventRows] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     forecasters: list[str] = field(default_factory=list)
     rows: int = 0

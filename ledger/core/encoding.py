@@ -33,7 +33,7 @@ def note_hash(salt: str, note: str) -> str:
 
 def leaves(write: Write, secret: bytes, entries: Iterable[Entry]) -> Iterator[bytes]:
     """The canonical bytes of entries of one write."""
-    recorded = times.state(write.recorded)
+    recorded = times.format_instant(write.recorded)
     shared = f',"write":{write.number},"recorded":"{recorded}","command":{_text(write.command)},"salt":"'
     version, block, salts = f'{{"v":{FORMAT},"seq":', -1, ""
     about, about_text = None, ""
@@ -48,7 +48,7 @@ def leaves(write: Write, secret: bytes, entries: Iterable[Entry]) -> Iterator[by
             yield f'{version}{seq}{shared}{salt}","kind":{_body(entry, secret)}}}'.encode()
             continue
         # Most entries are forecasts, so the parts that they repeat are put together once.
-        _, _, event, name, forecaster, live, values, devig, published, note = entry
+        _, _, event, name, forecaster, live, values, devig, published, note = entry[:10]
         if about != (event, name):
             about, about_text = (event, name), f'","kind":"forecast","event":{event},"name":{_text(name)},"forecaster":'
         if devig == published == note == "":
@@ -129,7 +129,7 @@ class Decoder:
         number, (recorded, command) = _whole(item["write"]), _texts(item, "recorded", "command")
         if self._shared != (number, recorded, command):
             self._shared = number, recorded, command
-            self._write = Write(number, self._calendar.first(recorded), command)
+            self._write = Write(number, self._calendar.earliest(recorded), command)
         return _entry(item, _whole(item["seq"]), self._write), item.get("note", "")
 
 

@@ -5,8 +5,8 @@ import unicodedata
 from functools import lru_cache
 
 from ledger.core import limits
-from ledger.core.errors import InvalidInput
-from ledger.core.words import listed, quoted
+from ledger.errors import InvalidInput
+from ledger.wording import listed, quoted
 
 YES_NO = ("yes", "no")
 VOID = "void"
@@ -23,7 +23,7 @@ _HANDLE = re.compile(r"@([0-9]{1,15})")
 
 
 @lru_cache(maxsize=256)
-def key(name: str) -> str:
+def normalize(name: str) -> str:
     """The form in which names are compared: without case, spare spaces or Unicode variants."""
     if name.isascii():
         return " ".join(name.lower().split())
@@ -34,7 +34,7 @@ def free_text(text: str, what: str, limit: int = limits.TEXT_LENGTH) -> str:
     """Text as typed, once it is known to be storable."""
     if len(text) > limit:
         message = f"The {what} has {len(text):,} characters; the limit is {limit:,}."
-        raise InvalidInput(message, "Shorten it.", kind="too long")
+        raise InvalidInput(message, "Shorten it.", code="too long")
     if not text.isprintable() and _UNSTORABLE.search(text):
         raise InvalidInput(f"The {what} holds bytes that are not text.", "Check the encoding.")
     return text.strip()
@@ -49,7 +49,7 @@ def required(text: str, what: str) -> str:
     """A tidy name that is not empty."""
     name = tidy(text, what)
     if not name:
-        raise InvalidInput(f"The {what} is empty.", "Give it a name.", kind=f"no {what}")
+        raise InvalidInput(f"The {what} is empty.", "Give it a name.", code=f"no {what}")
     return name
 
 
@@ -62,7 +62,7 @@ def handle(name: str) -> int | None:
 def forecaster(text: str) -> str:
     """A forecaster's name, which cannot be a baseline's."""
     name = required(text, "forecaster")
-    if key(name) in BASELINES:
+    if normalize(name) in BASELINES:
         raise InvalidInput(f"The name {quoted(name)} is reserved for a baseline.", "Choose another forecaster name.")
     return name
 
@@ -70,8 +70,8 @@ def forecaster(text: str) -> str:
 def tag_key(text: str) -> str:
     """A tag's key, which cannot hide `series` or `cluster`."""
     name = required(text, "tag key")
-    if key(name) in ("series", "cluster"):
-        raise InvalidInput(f"{quoted(name)} cannot be a tag.", f"It is a field of its own: use --{key(name)}.")
+    if normalize(name) in ("series", "cluster"):
+        raise InvalidInput(f"{quoted(name)} cannot be a tag.", f"It is a field of its own: use --{normalize(name)}.")
     return name
 
 
@@ -87,7 +87,7 @@ def is_missing(text: str) -> bool:
 
 def plain(text: str) -> str:
     """The key of a label, with `1.0` read as `1`."""
-    label = key(text)
+    label = normalize(text)
     whole = _WHOLE_NUMBER.fullmatch(label)
     return whole[1] if whole else label
 
@@ -97,9 +97,9 @@ def outcomes(labels: tuple[str, ...]) -> tuple[str, ...]:
     """The labels that an event may declare."""
     if len(labels) > limits.OUTCOMES:
         message = f"An event has {len(labels):,} outcomes; the limit is {limits.OUTCOMES:,}."
-        raise InvalidInput(message, "Merge the least likely into one.", kind="too many outcomes")
+        raise InvalidInput(message, "Merge the least likely into one.", code="too many outcomes")
     tidied = tuple(required(label, "outcome label") for label in labels)
-    keys = {key(label) for label in tidied}
+    keys = {normalize(label) for label in tidied}
     if len(tidied) < 2:
         raise InvalidInput("An event needs two or more outcomes.", "Give a chance for each, as in home=0.6 away=0.4.")
     if len(keys) < len(tidied):
@@ -111,14 +111,14 @@ def outcomes(labels: tuple[str, ...]) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def _places(labels: tuple[str, ...]) -> dict[str, int]:
-    return {key(label): place for place, label in enumerate(labels)}
+    return {normalize(label): place for place, label in enumerate(labels)}
 
 
 @lru_cache(maxsize=4096)
 def position(labels: tuple[str, ...], text: str) -> int | None:
     """Which of an event's outcomes `text` names."""
     places = _places(labels)
-    found = places.get(key(text), places.get(plain(text)))
+    found = places.get(normalize(text), places.get(plain(text)))
     if found is None and len(labels) == 2 and (answer := truth(text)) is not None:
         truths = [truth(label) for label in labels]
         return truths.index(answer) if set(truths) == {True, False} else None

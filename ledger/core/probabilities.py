@@ -9,9 +9,9 @@ import re
 from decimal import Decimal
 
 from ledger.core import names
-from ledger.core.errors import InvalidInput
 from ledger.core.names import YES_NO
-from ledger.core.words import listed, quoted
+from ledger.errors import InvalidInput
+from ledger.wording import listed, quoted
 
 DEVIG_METHODS = ("power", "proportional", "shin")
 BOOK_RANGE = (0.85, 2.5)
@@ -46,11 +46,11 @@ def probability(text: str, *, percent: bool = False) -> str:
     if percent and not mark:
         return probability(text + "%")
     if math.isnan(value):
-        raise InvalidInput(f"{quoted(text)} is not a probability.", _FORMS, kind="bad probability")
+        raise InvalidInput(f"{quoted(text)} is not a probability.", _FORMS, code="bad probability")
     if not 0 <= value <= 1:
         as_percent = f"If it is a percentage, write {text.strip()}% (for a whole file, --percent)."
         hint = as_percent if 1 < value <= 100 and not mark else _FORMS
-        raise InvalidInput(f"The probability {quoted(text)} is not between 0 and 1.", hint, kind="bad probability")
+        raise InvalidInput(f"The probability {quoted(text)} is not between 0 and 1.", hint, code="bad probability")
     return repr(value)
 
 
@@ -60,7 +60,7 @@ def decimal_odds(text: str) -> str:
     value += mark == "/"
     if mark == "%" or text.lstrip().startswith("+") or not 1 < value < math.inf:
         hint = "Decimal odds are above 1, like 2.05; 5/2 also works. Convert American odds first."
-        raise InvalidInput(f"{quoted(text)} is not decimal odds.", hint, kind="bad odds")
+        raise InvalidInput(f"{quoted(text)} is not decimal odds.", hint, code="bad odds")
     return repr(value)
 
 
@@ -75,7 +75,7 @@ def check(values: str, outcomes: tuple[str, ...], devig: str) -> None:
         _check_book(found, devig)
     elif min(found) < 0 or max(found) > 1 or not abs(sum(found) - 1) <= min(0.005 * len(found), 0.05) + 1e-9:
         hint = "Give every outcome its chance, so that they add up to 1."
-        raise InvalidInput(f"The probabilities add up to {sum(found):.4g}, not 1.", hint, kind="sum is not 1")
+        raise InvalidInput(f"The probabilities add up to {sum(found):.4g}, not 1.", hint, code="sum is not 1")
 
 
 def _check_book(odds: list[float], devig: str) -> None:
@@ -84,10 +84,10 @@ def _check_book(odds: list[float], devig: str) -> None:
     book = sum(1 / price if 1 < price < math.inf else math.nan for price in odds)
     if not BOOK_RANGE[0] <= book <= BOOK_RANGE[1]:
         hint = "Give the decimal odds of every outcome, all from one market."
-        raise InvalidInput(f"The odds imply chances that add up to {book:.3g}.", hint, kind="bad odds")
+        raise InvalidInput(f"The odds imply chances that add up to {book:.3g}.", hint, code="bad odds")
     if devig == "shin" and book < 1 - 1e-12:
         message = f"Shin's method needs a margin, but these odds imply a total of {book:.4g}."
-        raise InvalidInput(message, "Use --devig power.", kind="bad odds")
+        raise InvalidInput(message, "Use --devig power.", code="bad odds")
 
 
 def complement(value: str) -> str:
@@ -119,5 +119,5 @@ def same(first: str, second: str) -> bool:
 def _other_outcomes(given: str, outcomes: tuple[str, ...]) -> InvalidInput:
     message = f"The forecast is for {given}, but the event's outcomes are {listed(outcomes)}."
     return InvalidInput(
-        message, "Outcomes are fixed when an event is created; give each of them.", kind="other outcomes"
+        message, "Outcomes are fixed when an event is created; give each of them.", code="other outcomes"
     )

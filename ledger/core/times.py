@@ -9,8 +9,8 @@ import time
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
-from ledger.core.errors import InvalidInput
-from ledger.core.words import quoted
+from ledger.errors import InvalidInput
+from ledger.wording import quoted
 
 NEVER = 2**61
 """Later than any instant, with room left for arithmetic in 64 bits."""
@@ -38,12 +38,12 @@ def utc(instant: int) -> datetime:
     return _EPOCH + _TICK * instant
 
 
-def state(instant: int) -> str:
+def format_instant(instant: int) -> str:
     """An instant as a stated time."""
-    return state_utc(_NAIVE_EPOCH + _TICK * instant)
+    return format_utc(_NAIVE_EPOCH + _TICK * instant)
 
 
-def state_utc(wall_clock: datetime) -> str:
+def format_utc(wall_clock: datetime) -> str:
     """What a clock in UTC shows, as a stated time."""
     return wall_clock.isoformat("T", "microseconds") + "Z"
 
@@ -76,15 +76,15 @@ class Calendar:
         self.zone = zone_named(zone)
         self._days: dict[str, tuple[int, int]] = {}
 
-    def first(self, stated: str) -> int:
+    def earliest(self, stated: str) -> int:
         """The earliest instant that a stated time can mean; NEVER if it is absent."""
         if not stated:
             return NEVER
         return micros(datetime.fromisoformat(stated)) if stated[-1] == "Z" else self._span(stated)[0]
 
-    def last(self, stated: str) -> int:
+    def latest(self, stated: str) -> int:
         """The latest instant that a stated time can mean; NEVER if it is absent."""
-        return self._span(stated)[1] if is_day(stated) else self.first(stated)
+        return self._span(stated)[1] if is_day(stated) else self.earliest(stated)
 
     def local(self, instant: int) -> datetime:
         """An instant on the ledger's wall clock."""
@@ -94,7 +94,7 @@ class Calendar:
         """A stated time as Python's own type."""
         if is_day(stated):
             return date.fromisoformat(stated[:10])
-        return self.local(self.first(stated)) if stated else None
+        return self.local(self.earliest(stated)) if stated else None
 
     def show(self, moment: int | str) -> str:
         """An instant or a stated time, for people."""

@@ -12,7 +12,7 @@ from rfc3161_client import HashAlgorithm, TimestampRequestBuilder
 
 from ledger.core import limits
 from ledger.core.entries import Stamp
-from ledger.core.errors import InvalidInput, LedgerError
+from ledger.errors import InvalidInput, LedgerError
 from ledger.proof import tokens
 from ledger.proof.checkpoint import Checkpoint
 

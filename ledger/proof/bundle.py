@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from ledger.core import encoding, merkle, outputs
-from ledger.core.entries import Entry, Forecast, Header, Resolution, Retraction, Seal, Stamp
-from ledger.core.errors import DamagedLedger, InvalidInput, file_errors
+from ledger import outputs
+from ledger.core import encoding, merkle
+from ledger.core.entries import Entry, Forecast, Header, Resolution, Retraction, Stamp, WriteRecord
+from ledger.errors import DamagedLedger, InvalidInput, file_errors
 from ledger.proof.checkpoint import Checkpoint
 
 MANIFEST, CHECKPOINT, ENTRIES, NOTES, PROOFS = (
@@ -53,7 +54,7 @@ class Contents:
     """What goes in. With `events`, only their entries do, each with proofs for the tokens and `posted` checkpoints."""
 
     head: Checkpoint
-    writes: Iterable[tuple[Seal, Sequence[Entry]]]
+    writes: Iterable[tuple[WriteRecord, Sequence[Entry]]]
     stamps: Sequence[Stamp]
     notes: bool = False
     events: set[int] | None = None

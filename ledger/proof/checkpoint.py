@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ledger.core import limits, merkle
-from ledger.core.entries import Header, Seal
-from ledger.core.errors import InvalidInput, file_errors
+from ledger.core.entries import Header, WriteRecord
+from ledger.errors import InvalidInput, file_errors
 
 _LINES = re.compile(r"ledger/([0-9a-f-]{36})[\s>]+(\d{1,18})[\s>]+([0-9a-f]{64})(?![0-9a-f])", re.IGNORECASE)
 
@@ -21,7 +21,7 @@ class Checkpoint:
     root: str
 
     @classmethod
-    def of(cls, header: Header, seal: Seal) -> "Checkpoint":
+    def of(cls, header: Header, seal: WriteRecord) -> "Checkpoint":
         """The checkpoint after a write."""
         return cls(header.id, seal.size, merkle.root(seal.frontier).hex())
 

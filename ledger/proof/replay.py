@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from ledger.core import rules
-from ledger.core.book import Book, Event
-from ledger.core.entries import METRICS, Change, Declaration, Entry, EventEntry, Forecast, Header, Retraction, Write
-from ledger.core.errors import InvalidInput, LedgerError
+from ledger.core.entries import Change, Declaration, Entry, EventEntry, Forecast, Header, Retraction, Write
+from ledger.core.state import Event, LedgerState
 from ledger.core.times import Calendar
+from ledger.errors import InvalidInput, LedgerError
+from ledger.scoring.metrics import METRICS
 
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 """What a cell that no write could have made leads to."""
@@ -18,7 +19,7 @@ class Replay:
     def __init__(self, *, excerpt: bool = False) -> None:
         self.excerpt = excerpt
         self.header: Header | None = None
-        self.book = Book(Calendar("UTC"))
+        self.state = LedgerState(Calendar("UTC"))
         self._writes: dict[int, tuple[Write, Sequence[Entry]]] = {}
         self._standing: list[Write] = []
         self._last: Write | None = None
@@ -27,7 +28,7 @@ class Replay:
 
     def take(self, write: Write, entries: Sequence[Entry]) -> Iterator[str]:
         """The findings in one write."""
-        while self._standing and self._standing[-1].number in self.book.retracted:
+        while self._standing and self._standing[-1].number in self.state.retracted:
             self._standing.pop()
         latest = self._standing[-1] if self._standing else None
         yield from self._order(write, latest)
@@ -41,7 +42,7 @@ class Replay:
                 if isinstance(entry, Forecast) and event and entry[2:4] == (event.number, event.name):
                     # A run of forecasts on one event: what was checked of the event for the first still holds.
                     event.hold(entry)
-                    rules.admit_forecast(self.book, event, entry)
+                    rules.admit_forecast(self.state, event, entry)
                     continue
                 event = None
                 if isinstance(entry, Header):
@@ -50,15 +51,15 @@ class Replay:
                     shut += self._retract(entry, latest)
                 else:
                     self._admit(entry)
-                    event = None if isinstance(entry, Change) else self.book.events[entry.event]
+                    event = None if isinstance(entry, Change) else self.state.events[entry.event]
             except LedgerError as error:
                 yield f"Entry {entry.seq} breaks the rules: {error.message}"
             except MALFORMED as error:
                 if (number := getattr(entry, "event", 0)) not in self._broken:
                     self._broken.add(number)
                     yield f"Entry {entry.seq} makes no sense ({type(error).__name__}: {str(error)[:80]})."
-        for event in map(self.book.events.__getitem__, shut):
-            if self.book.exists(event) and not event.same_as and event.lock is None:
+        for event in map(self.state.events.__getitem__, shut):
+            if self.state.exists(event) and not event.same_as and event.lock is None:
                 yield f"Write {write.number} reopens {event.name}."
 
     def _order(self, write: Write, latest: Write | None) -> Iterator[str]:
@@ -72,7 +73,7 @@ class Replay:
         if entry.seq != 1 or entry.metric not in METRICS or entry.write.command != "init":
             raise InvalidInput("It is not a ledger's first entry.")
         self.header = entry
-        self.book = Book(Calendar(entry.zone))
+        self.state = LedgerState(Calendar(entry.zone))
 
     def _admit(self, entry: EventEntry) -> None:
         if isinstance(entry, Declaration):
@@ -80,21 +81,21 @@ class Replay:
                 raise InvalidInput(f"Event {entry.event} is declared out of turn.")
             self._events = entry.event
         try:
-            rules.admit(self.book, entry)
-            event = self.book.events.get(entry.event)
-            if event and (event.name != entry.name or not self.book.exists(event)):
+            rules.admit(self.state, entry)
+            event = self.state.events.get(entry.event)
+            if event and (event.name != entry.name or not self.state.exists(event)):
                 raise InvalidInput(f"No event @{entry.event} is named {entry.name}.")
             if (entry.write.command == "retract") != (isinstance(entry, Change) and entry.field == "locked"):
                 raise InvalidInput(f"It does not belong in a `{entry.write.command}`.")
         finally:
-            self.book.apply(entry)
+            self.state.apply(entry)
 
     def _retract(self, entry: Retraction, latest: Write | None) -> list[int]:
         target, held = self._writes[entry.target]
-        if entry.target in self.book.retracted or entry.write.command != "retract":
+        if entry.target in self.state.retracted or entry.write.command != "retract":
             raise InvalidInput(f"Write {entry.target} cannot be retracted here.")
         about_events = [each for each in held if not isinstance(each, Header | Retraction)]
         try:
-            return rules.admit_retraction(self.book, entry.write, target, about_events, latest)
+            return rules.admit_retraction(self.state, entry.write, target, about_events, latest)
         finally:
-            self.book.retract(entry.target, {each.event for each in about_events})
+            self.state.retract(entry.target, {each.event for each in about_events})

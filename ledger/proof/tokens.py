@@ -22,7 +22,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 from rfc3161_client import TimeStampResponse, VerificationError, VerifierBuilder, decode_timestamp_response
 
 from ledger.core import times
-from ledger.core.errors import InvalidInput, LedgerError
+from ledger.errors import InvalidInput, LedgerError
 from ledger.proof.checkpoint import Checkpoint, small_file
 
 Roots = Sequence[x509.Certificate]

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.core import encoding, limits, merkle
-from ledger.core.entries import Entry, Forecast, Resolution, Seal, Stamp
-from ledger.core.errors import DamagedLedger, InvalidInput, LedgerError, file_errors
+from ledger.core.entries import Entry, Forecast, Resolution, Stamp, WriteRecord
+from ledger.errors import DamagedLedger, InvalidInput, LedgerError, file_errors
 from ledger.proof import bundle, checkpoint
-from ledger.proof.audit import Audit, Verification
 from ledger.proof.checkpoint import Checkpoint
 from ledger.proof.replay import MALFORMED
+from ledger.proof.verify import Verification, Verifier
 
 if TYPE_CHECKING:
     from ledger.proof.tokens import Roots
@@ -32,7 +32,7 @@ class Opened:
     """A bundle's verification and, for reports, its writes and the stamps that the reader's roots vouch for."""
 
     verification: Verification
-    writes: list[tuple[Seal, Sequence[Entry]]] = field(default_factory=list)
+    writes: list[tuple[WriteRecord, Sequence[Entry]]] = field(default_factory=list)
     stamps: list[Stamp] = field(default_factory=list)
 
 
@@ -98,8 +98,8 @@ class _Reader:
         manifest = json.loads(_whole(place / bundle.MANIFEST))
         if manifest["format"] != encoding.FORMAT:
             raise DamagedLedger(f"The bundle is in format {manifest['format']}; this version reads {encoding.FORMAT}.")
-        self.audit = Audit(excerpt={"whole": False, "event": True}[manifest["scope"]])
-        self.writes: list[tuple[Seal, Sequence[Entry]]] = []
+        self.audit = Verifier(excerpt={"whole": False, "event": True}[manifest["scope"]])
+        self.writes: list[tuple[WriteRecord, Sequence[Entry]]] = []
         self._hashes: dict[int, bytes] = {}
 
     def check(self, roots: "Roots | None") -> None:
@@ -112,7 +112,7 @@ class _Reader:
             else:
                 audit.leaves(leaves)
             audit.write(write, entries)
-            self.writes.append((Seal(write, audit.size, "", b"", audit.frontier, b""), entries))
+            self.writes.append((WriteRecord(write, audit.size, "", b"", audit.frontier, b""), entries))
         if audit.replay.excerpt:
             self._proofs(head)
         if audit.size > head.size:

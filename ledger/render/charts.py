@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from wcwidth import wcswidth
 
-from ledger.render.blocks import visible
+from ledger.render.formats.blocks import visible
 
 INK, GRID = "#1f2429", "#d9dde1"
 SERIES = ("#0072b2", "#d55e00", "#009e73")

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ledger.core import cutoff, times
-from ledger.core.words import counted, listed, quoted
 from ledger.reports import picking
 from ledger.reports.labels import Labels
 from ledger.reports.selection import Selection
 from ledger.reports.snapshot import OPEN, VOIDED
 from ledger.scoring import verdicts
 from ledger.scoring.arrays import Bools, Ints
+from ledger.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ledger.core.errors import InvalidInput
+from ledger.errors import InvalidInput
 from ledger.reports import frames
 from ledger.reports.labels import Labels, positive_positions
 from ledger.reports.scored import batches

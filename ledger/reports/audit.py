@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ledger.core import names
-from ledger.core.book import Book
-from ledger.core.entries import Entry, Forecast, Header, Retraction, Seal
+from ledger.core.entries import Entry, Forecast, Header, Retraction, WriteRecord
+from ledger.core.state import LedgerState
 from ledger.core.times import Calendar
 from ledger.reports import set_aside
 from ledger.reports.edits import Edit, replay
@@ -46,11 +46,11 @@ def relevant_edits(selection: Selection) -> list[Edit]:
         np.bincount(forecasts.event[which], minlength=events.size)[events.owner] > 0
         for which in (selection.chosen, selection.chosen & forecasts.live, forecasts.live)
     )
-    filtered_on = {names.key(key) for key, _ in selection.choice.where}
+    filtered_on = {names.normalize(key) for key, _ in selection.choice.where}
 
     def matters(edit: Edit) -> bool:
         if edit.tag:
-            return names.key(edit.tag) in filtered_on and bool(live[edit.event])
+            return names.normalize(edit.tag) in filtered_on and bool(live[edit.event])
         return bool((chosen_live if edit.write.command == "import" else chosen)[edit.event])
 
     return [edit for edit in events.past.edits if matters(edit)]
@@ -98,18 +98,20 @@ def summary(selection: Selection) -> tuple[AuditCount, ...]:
     )
 
 
-def summary_of_excerpt(writes: Sequence[tuple[Seal, Sequence[Entry]]]) -> tuple[AuditCount, ...]:
+def summary_of_excerpt(writes: Sequence[tuple[WriteRecord, Sequence[Entry]]]) -> tuple[AuditCount, ...]:
     """The same for a bundle of one event. What is set aside for other reasons depends on the rest of the record."""
     header, *entries = (entry for _, its_entries in writes for entry in its_entries)
     assert isinstance(header, Header)
     retracted = [entry.target for entry in entries if isinstance(entry, Retraction)]
-    book = Book(Calendar(header.zone), retracted, [e for e in entries if not isinstance(e, Header | Retraction)])
-    listed = {(edit.kind, edit.event) for edit in replay(book).edits if not edit.tag}
-    for event in book.events.values():
+    state = LedgerState(
+        Calendar(header.zone), retracted, [e for e in entries if not isinstance(e, Header | Retraction)]
+    )
+    listed = {(edit.kind, edit.event) for edit in replay(state).edits if not edit.tag}
+    for event in state.events.values():
         if event.resolution and event.resolution.outcome == names.VOID:
             listed.add(("void", event.number))
-        listed |= {("late", forecast.event) for forecast in event.forecasts if book.is_late(event, forecast)}
+        listed |= {("late", forecast.event) for forecast in event.forecasts if state.is_late(event, forecast)}
         if any(isinstance(entry, Forecast) and entry.write.number in retracted for entry in event.entries):
             listed.add(("retracted", event.number))
-    by_kind = {kind: [book.events[n].name for its_kind, n in sorted(listed) if its_kind == kind] for kind in KINDS}
+    by_kind = {kind: [state.events[n].name for its_kind, n in sorted(listed) if its_kind == kind] for kind in KINDS}
     return tuple(AuditCount(kind, len(named), tuple(named[:NAMED])) for kind, named in by_kind.items() if named)

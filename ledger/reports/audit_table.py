@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ledger.core import names
-from ledger.core.book import Book
+from ledger.core.access import Actor
 from ledger.core.entries import Change, Forecast, Resolution, Retraction
+from ledger.core.state import LedgerState
 from ledger.reports import audit, frames, set_aside
 from ledger.reports.edits import Edit
 from ledger.reports.references import Against
@@ -79,25 +80,25 @@ _Cause = Forecast | Resolution | Change | Retraction
 def _causes(selection: Selection, kind: str, rows: Ints) -> list[_Cause]:
     """For each forecast, the latest entry that could have put it under this kind."""
     forecasts, snapshot = selection.forecasts, selection.snapshot
-    with selection.store.read() as now:
-        view = now.at(snapshot.now, snapshot.head)
+    with selection.store.read(Actor("")) as now:
+        reader = now.at(snapshot.now, snapshot.head)
         if kind == "retracted":
-            retractions = lookups.retractions(view)
+            retractions = lookups.retractions(reader)
             return [retractions[write] for write in snapshot.writes.number(forecasts.seq[rows]).tolist()]
-        book = view.book(forecasts.question[rows].tolist(), forecasts=False)
+        state = reader.state(forecasts.question[rows].tolist(), forecasts=False)
     questions, owners = forecasts.question[rows].tolist(), forecasts.event[rows].tolist()
-    return [_cause(book, kind, question, owner) for question, owner in zip(questions, owners, strict=True)]
+    return [_cause(state, kind, question, owner) for question, owner in zip(questions, owners, strict=True)]
 
 
-def _cause(book: Book, kind: str, question: int, owner: int) -> _Cause:
+def _cause(state: LedgerState, kind: str, question: int, owner: int) -> _Cause:
     def could_cause(entry: object) -> bool:
         if isinstance(entry, Resolution):
             return entry.outcome == names.VOID if kind == "void" else kind != "displaced" and bool(entry.known)
         fields = {"late": ("closes", "same_as"), "displaced": ("same_as",), "moved": ("closes", "series", "same_as")}
         return isinstance(entry, Change) and entry.field in fields.get(kind, ())
 
-    related = book.family([owner]) if kind == "displaced" and question == owner else {question, owner}
-    entries = [entry for number in related for entry in book.standing(book.events[number])]
+    related = state.family([owner]) if kind == "displaced" and question == owner else {question, owner}
+    entries = [entry for number in related for entry in state.standing(state.events[number])]
     return max(entries, key=lambda entry: (could_cause(entry), entry.seq))  # type: ignore[return-value]
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ledger.core import names
-from ledger.core.entries import METRIC_NAMES
-from ledger.core.words import counted
 from ledger.reports import headlines
 from ledger.reports.about import About
 from ledger.reports.headlines import Row, reference_name
 from ledger.reports.references import FREQUENCY, HINDSIGHT
 from ledger.reports.report import Findings, labelled
 from ledger.scoring import verdicts
+from ledger.scoring.metrics import METRICS
+from ledger.wording import counted
 
 REQUIREMENTS = {"ahead": (verdicts.AHEAD, verdicts.BETTER), "better": (verdicts.BETTER,)}
 """The verdicts that meet each value of `require`."""
@@ -77,7 +77,7 @@ def _available(report: Findings, against: str) -> int:
 def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
     """The first way in which a row falls short; empty if it passes."""
     reference = reference_name(row["against"])
-    skill = f"{who}'s {METRIC_NAMES[row['metric']]} skill against {reference}"
+    skill = f"{who}'s {METRICS[row['metric']].title} skill against {reference}"
     minimum = f"the minimum of {_percent(gate.min_skill)}"
     min_events = verdicts.MIN_EVENTS * (asked not in names.BASELINES) if gate.min_events is None else gate.min_events
     stands_in = (asked, row["against"]) == (FREQUENCY, HINDSIGHT)

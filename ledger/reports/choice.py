@@ -6,9 +6,9 @@ from datetime import timedelta
 from typing import Literal, TypedDict
 
 from ledger.core import names
-from ledger.core.errors import InvalidInput
-from ledger.core.given import Pairs, one_of, read_pairs
-from ledger.core.timetext import TimeReader, When, duration
+from ledger.errors import InvalidInput
+from ledger.parsing.times import TimeReader, When, duration
+from ledger.parsing.values import Pairs, one_of, read_pairs
 
 Names = str | Sequence[str] | None
 
@@ -33,7 +33,7 @@ class Options(TypedDict, total=False):
 def several(given: Names) -> tuple[str, ...]:
     """One name or many, without repeats."""
     found = [given] if isinstance(given, str) else [str(name) for name in given or ()]
-    return tuple({names.key(name): name for name in found}.values())
+    return tuple({names.normalize(name): name for name in found}.values())
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ledger.core import names
-from ledger.core.book import Book, Event
 from ledger.core.entries import TAG_FIELD, WITHDRAWN, Change, Declaration, Forecast, Resolution, Write
+from ledger.core.state import Event, LedgerState
 from ledger.core.times import NEVER
 
 
@@ -48,21 +48,21 @@ class Past:
     early_spells: list[EarlySpell] = field(default_factory=list)
 
 
-def replay(book: Book) -> Past:
+def replay(state: LedgerState) -> Past:
     """Go through the standing entries of a book's events in order, looking at each event before and after each."""
-    past, then = Past(), Book(book.calendar)
+    past, then = Past(), LedgerState(state.calendar)
     early_since: dict[int, tuple[str, int]] = {}
-    entries = (entry for event in book.events.values() for entry in event.entries if not isinstance(entry, Forecast))
+    entries = (entry for event in state.events.values() for entry in event.entries if not isinstance(entry, Forecast))
     for entry in sorted(entries, key=attrgetter("seq")):
         if isinstance(entry, Declaration):
             then.apply(entry)
             continue
-        if entry.write.number in book.retracted:
+        if entry.write.number in state.retracted:
             continue
         event, now = then.events[entry.event], entry.write.recorded
         if isinstance(entry, Change) and entry.field in ("series", "closes"):
             past.former_details.append(FormerDetails(event.number, event.series, event.closes_at, now))
-        if edit := _correction(event, entry) if isinstance(entry, Resolution) else _change(book, event, entry):
+        if edit := _correction(event, entry) if isinstance(entry, Resolution) else _change(state, event, entry):
             past.edits.append(edit)
         then.apply(entry)
         if event.number in early_since:
@@ -85,17 +85,17 @@ def _correction(event: Event, entry: Resolution) -> Edit | None:
     return Edit(event.number, "corrected", entry.write, entry.reason, detail, before) if detail else None
 
 
-def _change(book: Book, event: Event, entry: Change) -> Edit | None:
+def _change(state: LedgerState, event: Event, entry: Change) -> Edit | None:
     """The edit that a change makes, if it can alter a score and is a join or comes when the event is shut."""
-    now, show = entry.write.recorded, book.calendar.show
+    now, show = entry.write.recorded, state.calendar.show
     if entry.field == "same_as":
         return Edit(event.number, "joined", entry.write, entry.reason, f"joined to {entry.value}")
     if entry.field == "locked":
-        taken_back = [old for old in book.events[event.number].entries if old.write.number in book.retracted]
+        taken_back = [old for old in state.events[event.number].entries if old.write.number in state.retracted]
         outcome = next((old.outcome for old in taken_back if isinstance(old, Resolution)), "")
         detail = f"was {outcome}, then retracted" if outcome else "a close or a join was retracted"
         return Edit(event.number, "corrected", entry.write, entry.reason, detail, outcome)
-    if entry.field == "closes" and min(book.calendar.first(entry.value), event.closes_at) <= now:
+    if entry.field == "closes" and min(state.calendar.earliest(entry.value), event.closes_at) <= now:
         was = show(event.closes) or "unset"
         return Edit(event.number, "moved", entry.write, entry.reason, f"close was {was}, then {show(entry.value)}")
     if event.is_open(now) or entry.field == "title":

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from ledger.core.entries import METRIC_NAMES
-from ledger.core.words import counted, listed
 from ledger.reports.references import FREQUENCY, HINDSIGHT, UNIFORM
+from ledger.scoring.metrics import METRICS
 from ledger.scoring.verdicts import AHEAD, BASE_RATE, BEHIND, BETTER, DEPENDS, ROUNDING, TOO_FEW, WORSE
+from ledger.wording import counted, listed
 
 REFERENCE_NAMES = {UNIFORM: "equal chances", FREQUENCY: "past frequency", HINDSIGHT: "hindsight"}
 
@@ -74,7 +74,7 @@ def _verdict(who: str, rows: Sequence[Row]) -> str:
     fewest, most = min(row["n"] for row in rows), max(row["n"] for row in rows)
     events = counted(most, "event") if fewest == most else f"{fewest:,} to {most:,} events"
     every = _all_of(verdicts)
-    basis = f"({METRIC_NAMES[rows[0]['metric']]}, {events})"
+    basis = f"({METRICS[rows[0]['metric']].title}, {events})"
     known = {verdict for verdict in verdicts.values() if isinstance(verdict, str)}
     if DEPENDS in known:
         doubtful = _all_of([against for against, verdict in verdicts.items() if verdict == DEPENDS])

@@ -22,7 +22,7 @@ class Moments:
 
     def _bounds(self, stated: str) -> tuple[int, int, int]:
         day = day_number(stated) if times.is_day(stated) else times.NEVER
-        return self._calendar.first(stated), self._calendar.last(stated), day
+        return self._calendar.earliest(stated), self._calendar.latest(stated), day
 
     def move(self, rows: Ints | slice, to: Ints | slice, size: int) -> None:
         """Put some rows at other places in a column of a new size, which is otherwise empty."""

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ledger.core import names
-from ledger.core.errors import InvalidInput
 from ledger.core.times import NEVER
-from ledger.core.words import listed, quoted
+from ledger.errors import InvalidInput
 from ledger.reports import instants
 from ledger.reports.snapshot import Events, merged
 from ledger.scoring.arrays import Ints, codes_of
+from ledger.wording import listed, quoted
 
 CALENDAR = "calendar:"
 """Before `year`, `month` or `week`, asks for the period even where a tag has that name."""
@@ -32,18 +32,20 @@ def tag_keys(events: Events) -> dict[str, str]:
     found: dict[str, str] = {}
     for code in np.flatnonzero(np.bincount(events.tags.codes[events.counts])).tolist():
         for name, _ in events.tags.values[code]:
-            found.setdefault(names.key(name), name)
+            found.setdefault(names.normalize(name), name)
     return found
 
 
 def key(events: Events, name: str) -> Key:
     """A tag, `series`, `cluster`, or the `year`, `month` or `week` of the cut-off."""
-    wanted, tags = names.key(name), tag_keys(events)
+    wanted, tags = names.normalize(name), tag_keys(events)
     if wanted in ("series", "cluster"):
         column = getattr(events, wanted)
         return _key(wanted, column.codes, column.values, events)
     if wanted in tags:
-        values = [next((value for tag, value in held if names.key(tag) == wanted), "") for held in events.tags.values]
+        values = [
+            next((value for tag, value in held if names.normalize(tag) == wanted), "") for held in events.tags.values
+        ]
         return _key(tags[wanted], events.tags.codes, values, events)
     if form := _PERIODS.get(wanted.removeprefix(CALENDAR)):
         days, codes = np.unique(events.days(), return_inverse=True)
@@ -65,7 +67,7 @@ def in_natural_order(found: Key) -> Key:
     """With codes that rise as the values do, numbers by size and the empty value last."""
 
     def natural(code: int) -> tuple[bool, list[tuple[int, str]]]:
-        parts = re.split(r"([0-9]+)", names.key(found.values[code]))
+        parts = re.split(r"([0-9]+)", names.normalize(found.values[code]))
         return not code, [
             (len(part.lstrip("0")), part.lstrip("0")) if n % 2 else (0, part) for n, part in enumerate(parts)
         ]

@@ -6,14 +6,15 @@ from datetime import date, datetime
 import numpy as np
 
 from ledger.core import names, times
-from ledger.core.book import Book, Event
+from ledger.core.access import Actor
 from ledger.core.entries import Forecast
+from ledger.core.state import Event, LedgerState
 from ledger.reports import events as records
 from ledger.reports import picking
 from ledger.reports.selection import Selection
 from ledger.reports.snapshot import OPEN, Snapshot
 from ledger.scoring.arrays import Bools, Ints
-from ledger.store.view import View
+from ledger.store.reader import Reader
 
 
 @dataclass(frozen=True)
@@ -58,33 +59,37 @@ def open_forecasts(selection: Selection, most: int) -> tuple[list[Line], int]:
         picking.pick(held.event[rows] * len(held.names) + held.forecaster[rows], held.made[rows], held.live[rows])
     ]
     first = rows[np.argsort(snapshot.events.closes[held.event[rows]], kind="stable")[:most]]
-    with selection.store.read() as now:
-        view = now.at(snapshot.now, snapshot.head)
-        book = view.book(held.event[first].tolist())
-    events = [book.events[number] for number in held.event[first].tolist()]
+    with selection.store.read(Actor("")) as now:
+        reader = now.at(snapshot.now, snapshot.head)
+        state = reader.state(held.event[first].tolist())
+    events = [state.events[number] for number in held.event[first].tolist()]
     shown = (
         next(each for each in event.forecasts if each.seq == seq)
         for event, seq in zip(events, held.seq[first], strict=True)
     )
-    return [_line(book, event, forecast, view.now) for event, forecast in zip(events, shown, strict=True)], len(rows)
+    return [_line(state, event, forecast, reader.now) for event, forecast in zip(events, shown, strict=True)], len(rows)
 
 
-def lines(view: View, numbers: Ints, reader: str) -> list[Line]:
+def lines(reader: Reader, numbers: Ints, viewer: str) -> list[Line]:
     """A line for each event."""
-    book, found = view.book(numbers.tolist()), []
-    for event in map(book.events.__getitem__, numbers.tolist()):
-        counting = records.counting(book, event) if event.forecasts else []
+    state, found = reader.state(numbers.tolist()), []
+    for event in map(state.events.__getitem__, numbers.tolist()):
+        counting = records.counting(state, event) if event.forecasts else []
         shown = max(
-            counting, key=lambda each: (names.key(each.forecaster) == names.key(reader), each.seq), default=None
+            counting,
+            key=lambda each: (names.normalize(each.forecaster) == names.normalize(viewer), each.seq),
+            default=None,
         )
-        found.append(_line(book, event, shown, view.now))
+        found.append(_line(state, event, shown, reader.now))
     return found
 
 
-def _line(book: Book, event: Event, shown: Forecast | None, now: int) -> Line:
-    chances = dict(zip(event.outcomes, records.chances(book, event, shown)[0].tolist(), strict=True)) if shown else None
+def _line(state: LedgerState, event: Event, shown: Forecast | None, now: int) -> Line:
+    chances = (
+        dict(zip(event.outcomes, records.chances(state, event, shown)[0].tolist(), strict=True)) if shown else None
+    )
     return Line(
-        f"@{event.number}", event.name, records.state(event, now), book.calendar.value(event.closes),
+        f"@{event.number}", event.name, records.state_of(event, now), state.calendar.value(event.closes),
         event.resolution.outcome if event.resolution else None, len(event.forecasts),
         shown.forecaster if shown else None, chances, event.title,
     )  # fmt: skip

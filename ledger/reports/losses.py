@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from ledger.core.entries import METRICS
-from ledger.core.errors import InvalidInput
-from ledger.core.words import counted
+from ledger.errors import InvalidInput
 from ledger.reports import frames
 from ledger.reports.references import Against, References
 from ledger.reports.scored import Scored, batches
 from ledger.reports.selection import Rows, Selection
 from ledger.scoring.arrays import Floats
+from ledger.scoring.metrics import METRICS
+from ledger.wording import counted
 
 
 def usable_metric(selection: Selection, asked: str | None) -> str:
@@ -54,7 +54,7 @@ def table(references: References, rows: Rows) -> pd.DataFrame:
         "probability": scored.chance(),
     }
     for prefix, reference in (("", None), ("uniform_", Against()), ("frequency_", references.frequency)):
-        for metric in METRICS if ordered.any() else METRICS[:2]:
+        for metric in METRICS if ordered.any() else list(METRICS)[:2]:
             loss = scored.loss(metric, reference) * selection.choice.scale(metric)
             piece[prefix + metric] = np.where(ordered, loss, np.nan) if metric == "rps" else loss
     piece |= {"entry": selection.forecasts.seq[rows.forecast], "note": selection.notes(rows.forecast)}

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ledger.core.errors import InvalidInput
+from ledger.errors import InvalidInput
 from ledger.reports import frames, losses, worst_case
 from ledger.reports.selection import Selection
 from ledger.scoring import ranking

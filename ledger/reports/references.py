@@ -22,7 +22,7 @@ class Pools:
         self.events = events = selection.events
         first: dict[frozenset[str], tuple[int, tuple[str, ...]]] = {}
         sets = [
-            first.setdefault(frozenset(map(names.key, kind.labels)), (len(first), kind.labels))
+            first.setdefault(frozenset(map(names.normalize, kind.labels)), (len(first), kind.labels))
             for kind in events.kind.values
         ]
         orders = [
@@ -160,13 +160,13 @@ class References:
 
     def rival(self, name: str) -> Rival:
         """A forecaster as a reference."""
-        if names.key(name) not in self._rivals:
-            self._rivals[names.key(name)] = Rival(self.selection, name)
-        return self._rivals[names.key(name)]
+        if names.normalize(name) not in self._rivals:
+            self._rivals[names.normalize(name)] = Rival(self.selection, name)
+        return self._rivals[names.normalize(name)]
 
     def named(self, name: str, scored: Scored) -> Against:
         """A baseline or a forecaster, for these rows."""
-        wanted = names.key(name)
+        wanted = names.normalize(name)
         if wanted == HINDSIGHT:
             return Hindsight(scored, self.pools)
         return Against() if wanted == UNIFORM else self.frequency if wanted == FREQUENCY else self.rival(name)

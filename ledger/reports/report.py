@@ -10,7 +10,6 @@ import pandas as pd
 
 from ledger.core import names, times
 from ledger.core.cutoff import UNSTATED
-from ledger.core.words import listed
 from ledger.reports import frames, grouping, headlines, losses, picking, skill
 from ledger.reports.about import About, about, loss_notes, same_outcome
 from ledger.reports.references import FREQUENCY, HINDSIGHT, UNIFORM, References, Rival
@@ -18,6 +17,7 @@ from ledger.reports.scored import Scored, batches
 from ledger.reports.selection import Rows, Selection
 from ledger.scoring import baselines, verdicts
 from ledger.scoring.arrays import Floats, Ints, Runs, ratio
+from ledger.wording import listed
 
 DIFFERENCES = 5
 
@@ -53,9 +53,10 @@ class Findings:
 def build(selection: Selection, by: Sequence[str], against: Sequence[str], metric: str | None = None) -> Findings:
     """Score a selection against baselines and forecasters."""
     references = References(selection)
-    rivals = [references.rival(name) for name in against if names.key(name) not in names.BASELINES]
+    rivals = [references.rival(name) for name in against if names.normalize(name) not in names.BASELINES]
     against = [
-        names.key(name) if names.key(name) in names.BASELINES else references.rival(name).name for name in against
+        names.normalize(name) if names.normalize(name) in names.BASELINES else references.rival(name).name
+        for name in against
     ]
     metric = losses.usable_metric(selection, metric)
     groups = grouping.of(selection, by)

@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ledger.core import cutoff, names, times
-from ledger.core.errors import InvalidInput
-from ledger.core.words import listed, quoted
-from ledger.reports import instants, keys, picking, set_aside, suggestions
+from ledger.core.access import Actor
+from ledger.errors import InvalidInput
+from ledger.parsing import suggestions
+from ledger.reports import instants, keys, picking, set_aside
 from ledger.reports.choice import Choice
 from ledger.reports.snapshot import Snapshot, merged
 from ledger.scoring.arrays import Bools, Ints, Runs, codes_of
 from ledger.store import lookups
 from ledger.store.store import Store
+from ledger.wording import listed, quoted
 
 
 class Entrant(NamedTuple):
@@ -59,7 +61,7 @@ class Selection:
     def __init__(self, snapshot: Snapshot, choice: Choice, store: Store, against: Sequence[str] = ()) -> None:
         self.snapshot, self.choice, self.store = snapshot, choice, store
         self.events, self.forecasts = events, forecasts = snapshot.events, snapshot.forecasts
-        self._rivals = [self.code(name) for name in against if names.key(name) not in names.BASELINES]
+        self._rivals = [self.code(name) for name in against if names.normalize(name) not in names.BASELINES]
         self._only_rivals = bool(against) and len(self._rivals) == len(against)
         self._events_in_filter = self._filtered()
         self.wanted: Bools = self._events_in_filter & events.counts
@@ -88,29 +90,29 @@ class Selection:
     def code(self, name: str) -> int:
         """A forecaster's code. In a ledger with no forecasts, every name has the code that none has."""
         known = self.forecasts.names
-        if (code := self._codes.get(names.key(name))) or len(known) == 1:
+        if (code := self._codes.get(names.normalize(name))) or len(known) == 1:
             return code or 0
         hint = suggestions.did_you_mean(name, known[1:], f"Its forecasters are {listed(known[1:])}.")
         raise InvalidInput(f"The ledger has no forecaster {quoted(name)}.", hint)
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        return {names.key(name): code for code, name in enumerate(self.forecasts.names)}
+        return {names.normalize(name): code for code, name in enumerate(self.forecasts.names)}
 
     def _filtered(self) -> Bools:
         events, choice, calendar = self.events, self.choice, self.snapshot.calendar
         wanted: Bools = np.ones(events.size, dtype=bool)
-        for name in dict.fromkeys(names.key(name) for name, _ in choice.where):
+        for name in dict.fromkeys(names.normalize(name) for name, _ in choice.where):
             found = keys.key(events, name)
-            values = {names.key(value) for other, value in choice.where if names.key(other) == name}
-            wanted &= np.array([names.key(value) in values for value in found.values])[found.codes]
-        if choice.since and choice.until and calendar.first(choice.since) > calendar.last(choice.until):
+            values = {names.normalize(value) for other, value in choice.where if names.normalize(other) == name}
+            wanted &= np.array([names.normalize(value) in values for value in found.values])[found.codes]
+        if choice.since and choice.until and calendar.earliest(choice.since) > calendar.latest(choice.until):
             raise InvalidInput("--since is later than --until.", "Swap them.")
         for bound, sign in ((choice.since, 1), (choice.until, -1)):
             if times.is_day(bound):
                 wanted &= sign * (events.days() - instants.day_number(bound)) >= 0
             elif bound:
-                wanted &= sign * (events.cutoff - calendar.first(bound)) >= 0
+                wanted &= sign * (events.cutoff - calendar.earliest(bound)) >= 0
         return wanted
 
     def _chosen(self) -> Bools:
@@ -201,7 +203,7 @@ class Selection:
     def _picked(self, window: Ints) -> tuple[Rows, list[Entrant]]:
         forecasts, rows = self.forecasts, self._candidates
         is_merged = self.choice.basis == "merged"
-        by_name = sorted(range(len(forecasts.names)), key=lambda code: names.key(forecasts.names[code]))
+        by_name = sorted(range(len(forecasts.names)), key=lambda code: names.normalize(forecasts.names[code]))
         live = forecasts.live[rows]
         lines, entrant = codes_of(np.argsort(by_name)[forecasts.forecaster[rows]] * 2 + (~live & (not is_merged)))
         event = forecasts.event[rows]
@@ -248,13 +250,13 @@ class Selection:
 
     def event_names(self, events: Ints) -> list[str]:
         """The names of events, which the snapshot leaves in the database."""
-        with self.store.read() as view:
-            found = view.event_names(np.unique(events).tolist())
+        with self.store.read(Actor("")) as reader:
+            found = reader.event_names(np.unique(events).tolist())
         return [found[event] for event in events.tolist()]
 
     def notes(self, forecasts: Ints) -> list[str]:
         """The private notes of forecasts."""
         seqs = self.forecasts.seq[forecasts].tolist()
-        with self.store.read() as view:
-            found = lookups.notes(view, seqs)
+        with self.store.read(Actor("")) as reader:
+            found = lookups.notes(reader, seqs)
         return [found.get(seq, "") for seq in seqs]

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ledger.core import names
-from ledger.core.entries import METRICS
 from ledger.reports import frames
 from ledger.reports.grouping import Grouping
 from ledger.reports.references import FREQUENCY, HINDSIGHT, Against, Hindsight, References
@@ -19,6 +18,7 @@ from ledger.reports.worst_case import worst_case
 from ledger.scoring import anytime, baselines, intervals, spread, verdicts
 from ledger.scoring.arrays import Bools, Floats, Ints, Runs
 from ledger.scoring.contrast import Contrast
+from ledger.scoring.metrics import METRICS
 
 ROW = ("metric", "against", *intervals.Estimate._fields)
 SCORES = (
@@ -78,7 +78,7 @@ def measure(references: References, against: Sequence[str], grouping: Grouping) 
     order = np.argsort(rows.entrant * (group.max(initial=0) + 1) + group, kind="stable")
     selection.set_aside_rows  # noqa: B018 (worked out before the threads need it)
     for name in against:
-        if names.key(name) != HINDSIGHT:
+        if names.normalize(name) != HINDSIGHT:
             references.named(name, Scored(selection, rows))
     # numpy lets go of the interpreter's lock, so batches run side by side; or, in a lone batch, its comparisons.
     waiting = batches(selection, rows[order], group[order])
@@ -120,7 +120,7 @@ class _Batch:
         return found
 
     def _pairs(self, against: Sequence[str]) -> Iterator[tuple[Against, Scored]]:
-        scored, wanted = self.scored, [names.key(name) for name in against]
+        scored, wanted = self.scored, [names.normalize(name) for name in against]
         for name in against:
             reference = self.references.named(name, scored)
             yield reference, scored.where(reference.covers(scored))

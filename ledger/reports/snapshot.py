@@ -11,14 +11,14 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from ledger.core import cutoff, names
-from ledger.core.book import Event
+from ledger.core.state import Event
 from ledger.core.times import NEVER
 from ledger.reports import edits, instants
 from ledger.scoring import odds
 from ledger.scoring.arrays import Bools, Floats, Ints, codes_of
 from ledger.store import columns, lookups, rows
 from ledger.store.columns import Coded, Columns, Ragged
-from ledger.store.view import View
+from ledger.store.reader import Reader
 
 OPEN, VOIDED = -1, -2
 """In place of an outcome's position."""
@@ -57,38 +57,38 @@ class Labelled(Generic[T]):
 def merged(values: Iterable[str]) -> tuple[Ints, list[str]]:
     """Codes under which names that match are one, and each one's first spelling. The empty name is 0."""
     found: dict[str, tuple[int, str]] = {"": (0, "")}
-    codes = [found.setdefault(names.key(value), (len(found), value))[0] for value in values]
+    codes = [found.setdefault(names.normalize(value), (len(found), value))[0] for value in values]
     return np.array(codes, dtype=np.int64), [spelling for _, spelling in found.values()]
 
 
 class Snapshot:
     """A ledger's events and forecasts at one moment."""
 
-    def __init__(self, view: View) -> None:
-        self.header, self.now, self.calendar = view.header, view.now, view.calendar
-        self.head, self.stamps = view.head, view.stamps()
-        with rows.decoding(view.name):
-            self.writes = writes = Writes(view)
-            forecasts = columns.forecasts(view)
+    def __init__(self, reader: Reader) -> None:
+        self.header, self.now, self.calendar = reader.header, reader.now, reader.calendar
+        self.head, self.stamps = reader.head, reader.stamps()
+        with rows.decoding(reader.name):
+            self.writes = writes = Writes(reader)
+            forecasts = columns.forecasts(reader)
             stands = writes.stands(forecasts["seq"])
-            self.events = Events(view, writes, forecasts["event"][stands])
-            self.forecasts = Forecasts(view, writes, forecasts, stands, self.events)
+            self.events = Events(reader, writes, forecasts["event"][stands])
+            self.forecasts = Forecasts(reader, writes, forecasts, stands, self.events)
 
 
-def events_alone(view: View) -> "Events":
+def events_alone(reader: Reader) -> "Events":
     """The events without reading the forecasts. One that only a forecast keeps in being is taken not to exist."""
-    with rows.decoding(view.name):
-        return Events(view, Writes(view), np.zeros(0, dtype=np.int64))
+    with rows.decoding(reader.name):
+        return Events(reader, Writes(reader), np.zeros(0, dtype=np.int64))
 
 
 class Writes:
     """When each entry was recorded and retracted. The methods take rising entry numbers."""
 
-    def __init__(self, view: View) -> None:
-        found = columns.writes(view)
+    def __init__(self, reader: Reader) -> None:
+        found = columns.writes(reader)
         self._sizes, self._recorded = found["size"], found["recorded"]
         self._retracted = np.full(len(self._sizes), NEVER)
-        for target, retraction in lookups.retractions(view).items():
+        for target, retraction in lookups.retractions(reader).items():
             self._retracted[target - 1] = retraction.write.recorded
 
     def _each(self, values: np.ndarray, seq: Ints) -> np.ndarray:
@@ -111,9 +111,9 @@ class Writes:
 class Events:
     """Arrays indexed by event number. `counts` is true for an event that exists and is no alias."""
 
-    def __init__(self, view: View, writes: Writes, forecast_on: Ints) -> None:
-        declared, resolved, changed = columns.events(view), columns.resolutions(view), columns.changes(view)
-        self.calendar, self.now = view.calendar, view.now
+    def __init__(self, reader: Reader, writes: Writes, forecast_on: Ints) -> None:
+        declared, resolved, changed = columns.events(reader), columns.resolutions(reader), columns.changes(reader)
+        self.calendar, self.now = reader.calendar, reader.now
         self.size = n = len(declared["id"]) + 1
         if not np.array_equal(declared["id"], np.arange(1, n)):
             raise ValueError("the events are not numbered in order")
@@ -126,10 +126,10 @@ class Events:
         self.counts = np.concatenate(([False], writes.stands(declared["seq"]))) | (self.locked < NEVER)
         self.counts[forecast_on] = True
         self.owner, self.corrected, self.joined = np.arange(n), np.zeros(n, dtype=bool), np.zeros(n, dtype=bool)
-        book = view.book(np.flatnonzero(revised).tolist(), forecasts=False)
-        self.revised = book
-        for event in book.events.values():
-            self._revise(event, book.owner(event).number, book.exists(event))
+        state = reader.state(np.flatnonzero(revised).tolist(), forecasts=False)
+        self.revised = state
+        for event in state.events.values():
+            self._revise(event, state.owner(event).number, state.exists(event))
         self._settle()
 
     def _declare(self, declared: Columns) -> None:
@@ -263,11 +263,11 @@ def _place(labels: tuple[str, ...], outcome: str) -> int:
     return OPEN if not outcome else VOIDED if outcome == names.VOID else labels.index(outcome)
 
 
-def _successors(view: View, events: Events, origin: Ints) -> Ints:
+def _successors(reader: Reader, events: Events, origin: Ints) -> Ints:
     """Each forecast's event; or, if a retraction freed its name, the like event that has the name now."""
     successor = np.arange(events.size)
     freed = np.unique(origin[~events.counts[events.owner[origin]]]).tolist()
-    for old, new in lookups.namesakes(view, freed):
+    for old, new in lookups.namesakes(reader, freed):
         alike = names.arrangement(events.kind.at(old).labels, events.kind.at(new).labels) is not None
         if alike and events.counts[events.owner[new]]:
             successor[old] = new
@@ -280,7 +280,7 @@ class Forecasts:
     `event` is the one that now holds each. `question` is the one that it was made on, before any join.
     """
 
-    def __init__(self, view: View, writes: Writes, found: Columns, stands: Bools, events: Events) -> None:
+    def __init__(self, reader: Reader, writes: Writes, found: Columns, stands: Bools, events: Events) -> None:
         recorded = writes.recorded(found["seq"])
         keep: slice | Bools = slice(None)
         self.stood = np.broadcast_to(NEVER, len(stands))
@@ -293,14 +293,14 @@ class Forecasts:
         self.seq: Ints = found["seq"][keep]
         self.live: Bools = found["live"][keep] != 0
         self._origin: Ints = found["event"][keep]
-        self.question = self._origin if self.stands.all() else _successors(view, events, self._origin)
+        self.question = self._origin if self.stands.all() else _successors(reader, events, self._origin)
         self.event: Ints = events.owner[self.question]
         numbers, forecaster = codes_of(found["forecaster"][keep])
-        spellings = lookups.forecaster_names(view)
+        spellings = lookups.forecaster_names(reader)
         codes, self.names = merged(spellings[number] for number in numbers.tolist())
         self.forecaster: Ints = codes[forecaster]
 
-        published = instants.Moments(found["published"], view.calendar).first[keep]
+        published = instants.Moments(found["published"], reader.calendar).first[keep]
         published[published == NEVER] = cutoff.UNSTATED
         self.made: Ints = np.where(self.live, self.recorded, published)
         self.late = np.zeros(len(self.seq), dtype=bool)

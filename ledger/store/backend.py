@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Engine, Executable, Table
 from sqlalchemy.exc import DBAPIError
 
-from ledger.core.errors import StorageError
-from ledger.core.feedback import Feedback
+from ledger.errors import StorageError
+from ledger.feedback import Feedback
 
 T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
@@ -56,7 +56,7 @@ class Backend(ABC):
     def create(self) -> None:  # noqa: B027
         """Make the empty place in which a ledger will be written."""
 
-    def patiently(self, action: Callable[[], T]) -> T:
+    def retry_while_busy(self, action: Callable[[], T]) -> T:
         """Run one statement, waiting out other commands."""
         return action()
 
@@ -116,7 +116,7 @@ class Session:
             with result:
                 return list(result.cursor.fetchall()) if result.returns_rows else []
 
-        return self.backend.patiently(fetch)
+        return self.backend.retry_while_busy(fetch)
 
     def insert(self, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
         """Append rows that hold every column in order."""

@@ -21,7 +21,7 @@ from ledger.scoring.arrays import Floats, Ints
 from ledger.store import rows
 from ledger.store.backend import Rows, Session
 from ledger.store.models import CHANGES, EVENTS, FORECASTS, RESOLUTIONS, WRITES
-from ledger.store.view import CHUNK, View
+from ledger.store.reader import CHUNK, Reader
 
 _LAST_EVENT = select(EVENTS.c.id).where(EVENTS.c.seq <= bindparam("size")).order_by(EVENTS.c.seq.desc()).limit(1)
 _INSTANT_WIDTH = len("2027-01-09T15:00:00.000000")
@@ -54,39 +54,39 @@ Columns = dict[str, Any]
 """By name: an array of integers, a Coded, a Ragged or a Stated."""
 
 
-def writes(view: View) -> Columns:
+def writes(reader: Reader) -> Columns:
     """Each write's last entry and time."""
-    return _read(view, WRITES.c.number, view.head.write.number, ("size", "recorded"))
+    return _read(reader, WRITES.c.number, reader.head.write.number, ("size", "recorded"))
 
 
-def events(view: View) -> Columns:
+def events(reader: Reader) -> Columns:
     """Events as declared, without names and titles."""
-    last = view.session.rows(_LAST_EVENT, size=view.head.size)
+    last = reader.session.rows(_LAST_EVENT, size=reader.head.size)
     wanted = ("seq", "outcomes", "ordered", "closes", "series", "cluster", "tags")
-    with rows.decoding(view.name):
-        return _read(view, EVENTS.c.id, min(last[0][0], view.head.size) if last else 0, wanted)
+    with rows.decoding(reader.name):
+        return _read(reader, EVENTS.c.id, min(last[0][0], reader.head.size) if last else 0, wanted)
 
 
-def forecasts(view: View) -> Columns:
+def forecasts(reader: Reader) -> Columns:
     """Forecasts without their notes."""
-    return _entries(view, FORECASTS, "event", "forecaster", "live", "chances", "devig", "published")
+    return _entries(reader, FORECASTS, "event", "forecaster", "live", "chances", "devig", "published")
 
 
-def resolutions(view: View) -> Columns:
+def resolutions(reader: Reader) -> Columns:
     """Resolutions without their reasons and notes."""
-    return _entries(view, RESOLUTIONS, "event", "outcome", "live", "known")
+    return _entries(reader, RESOLUTIONS, "event", "outcome", "live", "known")
 
 
-def changes(view: View) -> Columns:
+def changes(reader: Reader) -> Columns:
     """Which events were changed."""
-    return _entries(view, CHANGES, "event")
+    return _entries(reader, CHANGES, "event")
 
 
-def _entries(view: View, table: Table, *wanted: str) -> Columns:
-    return _read(view, table.c.seq, view.head.size, wanted)
+def _entries(reader: Reader, table: Table, *wanted: str) -> Columns:
+    return _read(reader, table.c.seq, reader.head.size, wanted)
 
 
-def _read(view: View, order: Column[int], last: int, wanted: Sequence[str]) -> Columns:
+def _read(reader: Reader, order: Column[int], last: int, wanted: Sequence[str]) -> Columns:
     columns = [order, *(order.table.c[name] for name in wanted)]
     in_range = order.between(bindparam("first"), bindparam("last"))
     statement = select(func.count(), func.min(order), *map(_joined, columns)).where(in_range)
@@ -98,17 +98,17 @@ def _read(view: View, order: Column[int], last: int, wanted: Sequence[str]) -> C
         with backend.session() as session:
             return fetch(session, starts)
 
-    backend, starts = view.session.backend, range(0, last, CHUNK)
+    backend, starts = reader.session.backend, range(0, last, CHUNK)
     if len(starts) < 2 or backend.connections < 2:
-        chunks = fetch(view.session, starts)
+        chunks = fetch(reader.session, starts)
     else:
         # The database works outside the interpreter's lock, so a second connection halves the wait.
         with ThreadPoolExecutor(1) as pool:
             odd = pool.submit(fetch_apart, starts[1::2])
-            chunks = fetch(view.session, starts[::2]) + odd.result()
+            chunks = fetch(reader.session, starts[::2]) + odd.result()
     chunks = sorted((chunk for chunk in chunks if chunk[0]), key=lambda chunk: chunk[1])
     sizes = [chunk[0] for chunk in chunks]
-    with rows.decoding(view.name):
+    with rows.decoding(reader.name):
         found: Columns = {}
         for place, column in enumerate(columns, 2):
             parse = _PARSERS.get(column.name, _coded if isinstance(column.type, Text) else _integers)

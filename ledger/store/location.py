@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ledger.core import urls
-from ledger.core.errors import InvalidInput
+from ledger import urls
+from ledger.errors import InvalidInput
 
 FILE_NAME = "ledger.db"
 

@@ -6,25 +6,25 @@ from typing import NamedTuple
 from sqlalchemy import Table, func, select
 
 from ledger.core import names
-from ledger.core.entries import WITHDRAWN, Retraction, Seal, Write
+from ledger.core.entries import WITHDRAWN, Retraction, Write, WriteRecord
 from ledger.store import rows
 from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, RESOLUTIONS, RETRACTIONS, WRITES
-from ledger.store.view import CHUNK, View
+from ledger.store.reader import CHUNK, Reader
 
 
 class Summary(NamedTuple):
     """What one write holds."""
 
-    seal: Seal
+    seal: WriteRecord
     counts: dict[str, int]
     first_event: str
     reason: str
     retracts: int
 
 
-def recent_writes(view: View, limit: int | None) -> list[Summary]:
+def recent_writes(reader: Reader, limit: int | None) -> list[Summary]:
     """The last writes, newest first."""
-    last, fetch = view.head.write.number, view.session.rows
+    last, fetch = reader.head.write.number, reader.session.rows
     oldest = 1 if limit is None else max(last - limit + 1, 1)
     seals = fetch(select(WRITES).where(WRITES.c.number.between(oldest - 1, last)).order_by(WRITES.c.number))
     after = seals.pop(0)[3] if oldest > 1 else 0
@@ -40,8 +40,8 @@ def recent_writes(view: View, limit: int | None) -> list[Summary]:
     for kind, table in tables.items():
         event = table.c.id if table is EVENTS else table.c.event
         reason = func.max(table.c.reason if "reason" in table.c else "")
-        for start in range(after, view.head.size, 4 * CHUNK):
-            in_range = table.c.seq.between(start + 1, min(start + 4 * CHUNK, view.head.size))
+        for start in range(after, reader.head.size, 4 * CHUNK):
+            in_range = table.c.seq.between(start + 1, min(start + 4 * CHUNK, reader.head.size))
             each = select(table.c.write, func.count(), func.min(event), reason).where(in_range).group_by(table.c.write)
             for write, n, first, why in fetch(each):
                 held = counts.setdefault(write, {})
@@ -49,7 +49,7 @@ def recent_writes(view: View, limit: int | None) -> list[Summary]:
                 events.setdefault(write, first)
                 reasons[write] = reasons.get(write) or why
     retractions = {write: (target, why) for _, write, target, why in fetch(select(RETRACTIONS))}
-    titles = view.event_names(set(events.values()))
+    titles = reader.event_names(set(events.values()))
     found = []
     for row in reversed(seals):
         target, why = retractions.get(row[0], (0, reasons.get(row[0], "")))
@@ -59,67 +59,67 @@ def recent_writes(view: View, limit: int | None) -> list[Summary]:
     return found
 
 
-def all_event_names(view: View, most: int = 200_000) -> list[str]:
+def all_event_names(reader: Reader, most: int = 200_000) -> list[str]:
     """The names of the newest events, for suggestions."""
     newest = select(EVENTS.c.name, EVENTS.c.write).order_by(EVENTS.c.id.desc()).limit(most)
-    return [name for name, write in view.session.rows(newest) if write not in view.retracted]
+    return [name for name, write in reader.session.rows(newest) if write not in reader.retracted]
 
 
-def event_names_from(view: View, start: str, most: int = 200) -> list[str]:
+def event_names_from(reader: Reader, start: str, most: int = 200) -> list[str]:
     """The newest events whose names begin with `start`."""
-    begins = EVENTS.c.key.startswith(names.key(start), autoescape=True)
+    begins = EVENTS.c.key.startswith(names.normalize(start), autoescape=True)
     newest = select(EVENTS.c.name, EVENTS.c.write).where(begins).order_by(EVENTS.c.id.desc()).limit(most)
-    return [name for name, write in view.session.rows(newest) if write not in view.retracted]
+    return [name for name, write in reader.session.rows(newest) if write not in reader.retracted]
 
 
-def unresolved(view: View, most: int = 20_000) -> list[int]:
+def unresolved(reader: Reader, most: int = 20_000) -> list[int]:
     """The newest events with no resolution that stands, and all that ever had one withdrawn."""
     stands = RESOLUTIONS.c.write.not_in(select(RETRACTIONS.c.target))
     settled = select(RESOLUTIONS.c.seq).where(RESOLUTIONS.c.event == EVENTS.c.id, stands).exists()
     never = select(EVENTS.c.id).where(~settled).order_by(EVENTS.c.id.desc()).limit(most)
     withdrawn = select(RESOLUTIONS.c.event).where(RESOLUTIONS.c.outcome == WITHDRAWN)
-    return [number for statement in (never, withdrawn) for (number,) in view.session.rows(statement)]
+    return [number for statement in (never, withdrawn) for (number,) in reader.session.rows(statement)]
 
 
-def forecaster_names(view: View) -> dict[int, str]:
+def forecaster_names(reader: Reader) -> dict[int, str]:
     """Every forecaster's number and name."""
-    return dict(view.session.rows(select(FORECASTERS.c.id, FORECASTERS.c.name).order_by(FORECASTERS.c.id)))
+    return dict(reader.session.rows(select(FORECASTERS.c.id, FORECASTERS.c.name).order_by(FORECASTERS.c.id)))
 
 
-def notes(view: View, forecasts: Collection[int]) -> dict[int, str]:
+def notes(reader: Reader, forecasts: Collection[int]) -> dict[int, str]:
     """The notes of forecasts, by entry number. Those that have none may be left out."""
     if len(forecasts) < CHUNK:
-        return dict(view.matching(FORECASTS.c.seq, forecasts, "seq", "note"))
+        return dict(reader.matching(FORECASTS.c.seq, forecasts, "seq", "note"))
     noted = select(FORECASTS.c.seq, FORECASTS.c.note).where(FORECASTS.c.note != "")
-    ranges = (FORECASTS.c.seq.between(start + 1, start + CHUNK) for start in range(0, view.head.size, CHUNK))
-    return {seq: note for in_range in ranges for seq, note in view.session.rows(noted.where(in_range))}
+    ranges = (FORECASTS.c.seq.between(start + 1, start + CHUNK) for start in range(0, reader.head.size, CHUNK))
+    return {seq: note for in_range in ranges for seq, note in reader.session.rows(noted.where(in_range))}
 
 
-def with_forecasts(view: View, events: Iterable[int]) -> set[int]:
+def with_forecasts(reader: Reader, events: Iterable[int]) -> set[int]:
     """Those of these events that hold a forecast that stands."""
     return {
         event
-        for event, write in view.matching(FORECASTS.c.event, events, "event", "write")
-        if write not in view.retracted
+        for event, write in reader.matching(FORECASTS.c.event, events, "event", "write")
+        if write not in reader.retracted
     }
 
 
-def retractions(view: View) -> dict[int, Retraction]:
+def retractions(reader: Reader) -> dict[int, Retraction]:
     """The retraction of each write that was taken back."""
     columns = (RETRACTIONS.c.seq, RETRACTIONS.c.target, RETRACTIONS.c.reason, WRITES.c.number, WRITES.c.recorded)
     statement = select(*columns).join(WRITES, WRITES.c.number == RETRACTIONS.c.write)
     return {
         target: Retraction(seq, Write(number, recorded, "retract"), target, reason)
-        for seq, target, reason, number, recorded in view.session.rows(
-            statement.where(RETRACTIONS.c.seq <= view.head.size)
+        for seq, target, reason, number, recorded in reader.session.rows(
+            statement.where(RETRACTIONS.c.seq <= reader.head.size)
         )
     }
 
 
-def namesakes(view: View, events: Iterable[int]) -> list[tuple[int, int]]:
+def namesakes(reader: Reader, events: Iterable[int]) -> list[tuple[int, int]]:
     """Each of these events with each later one that was declared under the same name."""
-    keys: dict[int, str] = dict(view.matching(EVENTS.c.id, events, "id", "key"))
+    keys: dict[int, str] = dict(reader.matching(EVENTS.c.id, events, "id", "key"))
     numbers: dict[str, list[int]] = {}
-    for number, key in view.matching(EVENTS.c.key, set(keys.values()), "id", "key"):
+    for number, key in reader.matching(EVENTS.c.key, set(keys.values()), "id", "key"):
         numbers.setdefault(key, []).append(number)
     return [(old, new) for old, key in keys.items() for new in sorted(numbers[key]) if new > old]

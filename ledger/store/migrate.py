@@ -6,11 +6,11 @@ from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 
-from ledger.core import packaged
-from ledger.core.errors import StorageError
-from ledger.core.words import quoted
+from ledger import packaged
+from ledger.errors import StorageError
 from ledger.store.backend import Session
 from ledger.store.models import REVISION, VERSION_TABLE
+from ledger.wording import quoted
 
 _ONE_AT_A_TIME = threading.Lock()
 """Alembic keeps its context in module globals."""

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, unquote
 
 from sqlalchemy import Table, create_engine
 
-from ledger.core.errors import InvalidInput, StorageError
-from ledger.core.feedback import Feedback
+from ledger.errors import InvalidInput, StorageError
+from ledger.feedback import Feedback
 from ledger.store.backend import PATIENCE, WAITING, Backend, Session
 from ledger.store.location import Server
 from ledger.store.models import VERSION_TABLE, Row

@@ -8,50 +8,50 @@ from sqlalchemy import func, or_, select
 from sqlalchemy.exc import DBAPIError
 
 from ledger.core import names
-from ledger.core.entries import Entry, Seal
-from ledger.core.errors import DamagedLedger
-from ledger.core.words import quoted
+from ledger.core.entries import Entry, WriteRecord
+from ledger.errors import DamagedLedger
 from ledger.store.models import ENTRY_TABLES, FORECASTERS, FORECASTS, STAMPS, WRITES
-from ledger.store.view import CHUNK, View
+from ledger.store.reader import CHUNK, Reader
+from ledger.wording import quoted
 
 
-def writes(view: View) -> Iterator[tuple[Seal, list[Entry] | str]]:
+def writes(reader: Reader) -> Iterator[tuple[WriteRecord, list[Entry] | str]]:
     """Each write with the entries in its range, or with the reason why they cannot be read."""
-    waiting: list[tuple[int, Seal]] = []
-    size, limit = 0, _highest_entry(view)
-    for seal in view.seals():
+    waiting: list[tuple[int, WriteRecord]] = []
+    size, limit = 0, _highest_entry(reader)
+    for seal in reader.seals():
         if not isinstance(seal.size, int) or not size < seal.size <= limit:
-            yield from _read(view, waiting)
+            yield from _read(reader, waiting)
             yield seal, f"it claims to end at entry {seal.size!r}"
             waiting = []
             continue
         if waiting and seal.size - waiting[0][0] > CHUNK:
-            yield from _read(view, waiting)
+            yield from _read(reader, waiting)
             waiting = []
         waiting.append((size, seal))
         size = seal.size
-    yield from _read(view, waiting)
+    yield from _read(reader, waiting)
 
 
-def sound_writes(view: View) -> Iterator[tuple[Seal, list[Entry]]]:
+def sound_writes(reader: Reader) -> Iterator[tuple[WriteRecord, list[Entry]]]:
     """Each write with its entries; one that cannot be read is an error."""
-    for seal, entries in writes(view):
+    for seal, entries in writes(reader):
         if isinstance(entries, str):
             raise DamagedLedger(f"Write {seal.write.number} cannot be read: {entries}", "Run `ledger verify`.")
         yield seal, entries
 
 
-def _highest_entry(view: View) -> int:
+def _highest_entry(reader: Reader) -> int:
     """No write can end past the number of rows there are, give or take rows that were deleted."""
-    return 2 * sum(view.session.rows(select(func.count()).select_from(table))[0][0] for table in ENTRY_TABLES) + CHUNK
+    return 2 * sum(reader.session.rows(select(func.count()).select_from(table))[0][0] for table in ENTRY_TABLES) + CHUNK
 
 
-def _read(view: View, some: list[tuple[int, Seal]]) -> Iterator[tuple[Seal, list[Entry] | str]]:
+def _read(reader: Reader, some: list[tuple[int, WriteRecord]]) -> Iterator[tuple[WriteRecord, list[Entry] | str]]:
     if not some:
         return
-    backend = view.session.backend
+    backend = reader.session.backend
     try:
-        entries = view.between(some[0][0], some[-1][1].size)
+        entries = reader.between(some[0][0], some[-1][1].size)
     except (DamagedLedger, DBAPIError, backend.driver_error) as error:
         failure = (
             error
@@ -63,8 +63,8 @@ def _read(view: View, some: list[tuple[int, Seal]]) -> Iterator[tuple[Seal, list
         if len(some) == 1:
             yield some[0][1], failure.message
         else:
-            yield from _read(view, some[: len(some) // 2])
-            yield from _read(view, some[len(some) // 2 :])
+            yield from _read(reader, some[: len(some) // 2])
+            yield from _read(reader, some[len(some) // 2 :])
         return
     start = 0
     for _, seal in some:
@@ -73,9 +73,9 @@ def _read(view: View, some: list[tuple[int, Seal]]) -> Iterator[tuple[Seal, list
         start = stop
 
 
-def strays(view: View) -> Iterator[str]:
+def strays(reader: Reader) -> Iterator[str]:
     """Rows that belong to no write."""
-    rows = view.session.rows
+    rows = reader.session.rows
     end = select(WRITES.c.size).order_by(WRITES.c.number.desc()).limit(1).scalar_subquery()
     for table in ENTRY_TABLES:
         for (seq,) in rows(select(table.c.seq).where(or_(table.c.seq < 1, table.c.seq > end)).limit(20)):
@@ -86,9 +86,9 @@ def strays(view: View) -> Iterator[str]:
         yield f"A timestamp is for {size!r} entries, more than the ledger holds: its end was cut off."
 
 
-def side_checks(view: View) -> list[str]:
+def side_checks(reader: Reader) -> list[str]:
     """The database's own check of its file, and the index of forecasters, on a connection of their own."""
-    backend = view.session.backend
+    backend = reader.session.backend
     first_use = (
         select(FORECASTS.c.forecaster, func.min(FORECASTS.c.write).label("write"))
         .group_by(FORECASTS.c.forecaster)
@@ -104,5 +104,5 @@ def side_checks(view: View) -> list[str]:
     return found + [
         f"The row of the forecaster {quoted(name)} was changed."
         for name, key, in_place in forecasters
-        if not isinstance(name, str) or names.key(name) != key or not in_place
+        if not isinstance(name, str) or names.normalize(name) != key or not in_place
     ]

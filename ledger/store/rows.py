@@ -17,11 +17,11 @@ from ledger.core.entries import (
     Header,
     Resolution,
     Retraction,
-    Seal,
     Write,
-    forecast_of,
+    WriteRecord,
+    make_forecast,
 )
-from ledger.core.errors import DamagedLedger
+from ledger.errors import DamagedLedger
 from ledger.store import models
 from ledger.store.backend import Rows
 
@@ -60,9 +60,9 @@ def tags_from(text: str) -> names.Tags:
     return tuple(json.loads(text).items())
 
 
-def seal_from(row: tuple[Any, ...]) -> Seal:
+def seal_from(row: tuple[Any, ...]) -> WriteRecord:
     """A row of the writes table."""
-    return Seal(Write(*row[:3]), *row[3:])
+    return WriteRecord(Write(*row[:3]), *row[3:])
 
 
 def of_entries(entries: Sequence[Entry], forecasters: Mapping[str, int]) -> dict[Table, Rows]:
@@ -72,16 +72,16 @@ def of_entries(entries: Sequence[Entry], forecasters: Mapping[str, int]) -> dict
     forecasts = found[models.FORECASTS]
     for entry in entries:
         if isinstance(entry, Forecast):
-            seq, _, event, _, forecaster, live, values, devig, published, note = entry
+            seq, _, event, _, forecaster, live, values, devig, published, note = entry[:10]
             # Python's sqlite3 binds a plain int at once, but looks for an adapter for each bool.
             forecasts.append((seq, write, event, forecasters[forecaster], +live, values, devig, published, note))
             continue
         rest: tuple[Any, ...]
         if isinstance(entry, Declaration):
             outcomes, tags = encoding.outcomes_text(entry.outcomes), encoding.tags_text(entry.tags)
-            rest = (entry.event, entry.name, names.key(entry.name), outcomes, +entry.ordered, *entry[6:10], tags)
+            rest = (entry.event, entry.name, names.normalize(entry.name), outcomes, +entry.ordered, *entry[6:10], tags)
         elif isinstance(entry, Resolution):
-            rest = (entry.event, entry.outcome, +entry.live, *entry[6:])
+            rest = (entry.event, entry.outcome, +entry.live, *entry[6:9])
         elif isinstance(entry, Change):
             rest = (entry.event, *entry[4:])
         else:
@@ -96,8 +96,8 @@ def to_entries(
     """The entries in rows of one table, given the names behind their numbers."""
     if table is models.FORECASTS:
         return [
-            forecast_of(
-                (seq, writes[at], event, events[event], forecasters[by], FLAGS[live], values, devig, when, note)
+            make_forecast(
+                (seq, writes[at], event, events[event], forecasters[by], FLAGS[live], values, devig, when, note, "", "")
             )
             for seq, at, event, by, live, values, devig, when, note in rows
         ]

@@ -20,9 +20,10 @@ from sqlalchemy import Table, create_engine
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.pool import NullPool, StaticPool
 
-from ledger.core import outputs, times
-from ledger.core.errors import DamagedLedger, StorageError, file_errors
-from ledger.core.feedback import Feedback
+from ledger import outputs
+from ledger.core import times
+from ledger.errors import DamagedLedger, StorageError, file_errors
+from ledger.feedback import Feedback
 from ledger.store.backend import PATIENCE, WAITING, Backend, Session, T
 from ledger.store.models import VERSION_TABLE
 
@@ -81,7 +82,7 @@ class Sqlite(Backend):
                 with _OPENING, suppress(FileExistsError):
                     outputs.create_file(Path(os.path.realpath(self.path)))
 
-    def patiently(self, action: Callable[[], T]) -> T:
+    def retry_while_busy(self, action: Callable[[], T]) -> T:
         started, told = time.monotonic(), False
         while True:
             try:

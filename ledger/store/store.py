@@ -10,27 +10,28 @@ from typing import NamedTuple, TypeVar
 from sqlalchemy import func, select
 
 from ledger.core import names, sealing, times
-from ledger.core.draft import Draft
-from ledger.core.entries import Entry, Forecast, Header, Seal, Stamp, Write
-from ledger.core.errors import InvalidInput, LedgerError
-from ledger.core.feedback import Feedback
+from ledger.core.access import Actor
+from ledger.core.entries import Entry, Forecast, Header, Stamp, Write, WriteRecord
+from ledger.core.pending import PendingWrite
+from ledger.errors import InvalidInput, LedgerError
+from ledger.feedback import Feedback
 from ledger.store import rows
 from ledger.store.backend import Backend, Session
 from ledger.store.location import Location
 from ledger.store.models import FORECASTERS, REVISION, STAMPS, VERSION_TABLE, WRITES, Row
+from ledger.store.reader import CHUNK, Reader
 from ledger.store.sqlite import Sqlite
-from ledger.store.view import CHUNK, View
 
 T = TypeVar("T")
-Plan = Callable[[View], tuple[Draft, T]]
+Plan = Callable[[Reader], tuple[PendingWrite, T]]
 """Given the ledger under its lock, the entries to append and something to hand back."""
 
 _LAST_FORECASTER = select(func.max(FORECASTERS.c.id))
 
 
 class _Planned(NamedTuple):
-    view: View
-    draft: Draft
+    reader: Reader
+    pending: PendingWrite
     forecasters: dict[str, int]
 
 
@@ -48,7 +49,7 @@ class Store:
             self.backend = Postgres(location, feedback)
 
     @classmethod
-    def holding(cls, writes: Iterable[tuple[Seal, Sequence[Entry]]], stamps: Iterable[Stamp] = ()) -> "Store":
+    def holding(cls, writes: Iterable[tuple[WriteRecord, Sequence[Entry]]], stamps: Iterable[Stamp] = ()) -> "Store":
         """A ledger in memory with these writes, as they are."""
         store = cls(None, Feedback())
         with store.backend.session() as session, session.locked():
@@ -66,19 +67,19 @@ class Store:
         self.backend.engine.dispose()
 
     @contextmanager
-    def read(self) -> Iterator[View]:
+    def read(self, actor: Actor) -> Iterator[Reader]:
         """The ledger as it is now. One that does not exist reads as empty, and is not created."""
         now = None
         if self.backend.present():
             with self.backend.session() as session:
                 ready, now = self.ready(session), self.backend.clock(session)
                 if ready:
-                    yield View(session, now)
+                    yield Reader(session, now)
                     return
-        with self._blank(now or times.system_clock()) as view:
-            yield view
+        with self._blank(now or times.system_clock()) as reader:
+            yield reader
 
-    def init(self, zone: str | None, metric: str | None) -> tuple[Header, bool]:
+    def init(self, actor: Actor, zone: str | None, metric: str | None) -> tuple[Header, bool]:
         """Create the ledger if there is none. Return its header, and whether it is new."""
         zone = times.zone_named(zone).key if zone else None
         self.backend.create()
@@ -87,43 +88,43 @@ class Store:
             with session.locked():
                 now = self.backend.clock(session)
                 if self.backend.revision(session):
-                    return View(session, now).header, False
+                    return Reader(session, now).header, False
                 header = _header(now, zone or self._machine_zone, metric or "brier")
                 self._create(session, sealing.seal(None, [header], ""), header)
         return header, True
 
-    def write(self, plan: Plan[T], source: str = "", *, dry_run: bool = False) -> tuple[Draft, T]:
+    def write(self, actor: Actor, plan: Plan[T], source: str = "", *, dry_run: bool = False) -> tuple[PendingWrite, T]:
         """Take the lock, read the clock, plan, append and commit."""
         early = None
         if dry_run or not self.backend.present():
             # Planning first means that a refusal leaves no file behind.
-            with self.read() as view:
-                early, result = _plan(view, plan)
-            if dry_run or not early.draft.entries:
-                return early.draft, result
+            with self.read(actor) as reader:
+                early, result = _plan(reader, plan)
+            if dry_run or not early.pending.entries:
+                return early.pending, result
             self.backend.create()
         with self.backend.session() as session:
             was_ready = self.ready(session)
             with session.locked():
                 now = self.backend.clock(session)
                 if was_ready or self.backend.revision(session):
-                    planned, result = _plan(View(session, now), plan)
+                    planned, result = _plan(Reader(session, now), plan)
                 elif early:
                     planned = early
                 else:
-                    with self._blank(now) as view:
-                        planned, result = _plan(view, plan)
-                view, entries = planned.view, planned.draft.entries
+                    with self._blank(now) as reader:
+                        planned, result = _plan(reader, plan)
+                reader, entries = planned.reader, planned.pending.entries
                 if entries:
-                    if not view.exists:
-                        self._create(session, view.head, view.header)
+                    if not reader.exists:
+                        self._create(session, reader.head, reader.header)
                     hashed = partial(self._progress, "Hashing", len(entries))
                     self._append(
-                        session, sealing.seal(view.head, entries, source, hashed), entries, planned.forecasters
+                        session, sealing.seal(reader.head, entries, source, hashed), entries, planned.forecasters
                     )
-        if entries and not view.exists:
-            self.feedback.say(f"Created a ledger at {self.backend.name}, in the time zone {view.header.zone}.")
-        return planned.draft, result
+        if entries and not reader.exists:
+            self.feedback.say(f"Created a ledger at {self.backend.name}, in the time zone {reader.header.zone}.")
+        return planned.pending, result
 
     def save_stamp(self, stamp: Stamp) -> None:
         """Keep a token."""
@@ -159,27 +160,31 @@ class Store:
             raise InvalidInput("This machine's time zone has no standard name.", hint) from None
 
     @contextmanager
-    def _blank(self, now: int) -> Iterator[View]:
+    def _blank(self, now: int) -> Iterator[Reader]:
         header = _header(now, self._machine_zone, "brier")
         scratch = Store.holding([(sealing.seal(None, [header], ""), [header])])
         try:
             with scratch.backend.session() as session:
-                yield View(session, now, exists=False)
+                yield Reader(session, now, exists=False)
         finally:
             scratch.close()
 
-    def _create(self, session: Session, seal: Seal, header: Header) -> None:
+    def _create(self, session: Session, seal: WriteRecord, header: Header) -> None:
         from ledger.store import migrate
 
         migrate.upgrade(session)
         self._append(session, seal, [header], {})
 
-    def _append(self, session: Session, seal: Seal, entries: Sequence[Entry], forecasters: dict[str, int]) -> None:
-        session.insert(WRITES, [(*seal.write, *seal[1:])])
+    def _append(
+        self, session: Session, seal: WriteRecord, entries: Sequence[Entry], forecasters: dict[str, int]
+    ) -> None:
+        session.insert(WRITES, [(*seal.write[:3], *seal[1:])])
         if new := [name for name, number in forecasters.items() if not number]:
             first = (session.rows(_LAST_FORECASTER)[0][0] or 0) + 1
             forecasters.update({name: number for number, name in enumerate(new, first)})
-            session.insert(FORECASTERS, [(forecasters[name], seal.write.number, name, names.key(name)) for name in new])
+            session.insert(
+                FORECASTERS, [(forecasters[name], seal.write.number, name, names.normalize(name)) for name in new]
+            )
         for start in range(0, len(entries), CHUNK):
             for table, found in rows.of_entries(entries[start : start + CHUNK], forecasters).items():
                 session.insert(table, found)
@@ -199,8 +204,8 @@ def _forecasters(entries: Sequence[Entry]) -> dict[str, int]:
     return dict.fromkeys([entry.forecaster for entry in entries if isinstance(entry, Forecast)], 0)
 
 
-def _plan(view: View, plan: Plan[T]) -> tuple[_Planned, T]:
-    draft, result = plan(view)
-    forecasters = _forecasters(draft.entries)
-    forecasters.update({name: number for number, name in view.forecasters(forecasters).values()})
-    return _Planned(view, draft, forecasters), result
+def _plan(reader: Reader, plan: Plan[T]) -> tuple[_Planned, T]:
+    pending, result = plan(reader)
+    forecasters = _forecasters(pending.entries)
+    forecasters.update({name: number for number, name in reader.forecasters(forecasters).values()})
+    return _Planned(reader, pending, forecasters), result

@@ -1,0 +1,70 @@
+"""The commands that look at the record."""
+
+import click
+
+from ledger.cli import console, record
+from ledger.cli.console import examples
+
+_limit = click.option(
+    "--limit", type=click.IntRange(0), help="How many rows; 0 for all. Default: 50 in a table, else all."
+)
+
+
+def _rows(limit: int | None, format: str | None, output: str | None) -> int | None:
+    from ledger.render.formats.blocks import LINES
+
+    return LINES if limit is None and console.chosen_format(format, output) in ("table", "markdown") else limit
+
+
+@click.command("list", epilog=examples("ledger list --due"))
+@click.option("--open", is_flag=True, help="Only those not yet resolved.")
+@click.option("--due", is_flag=True, help="Only those unresolved and past their close.")
+@click.option("--resolved", is_flag=True, help="Only those resolved or void.")
+@_limit
+@console.formats()
+def list_(limit: int | None, format: str | None, output: str | None, **which: bool) -> None:
+    """List events, each with a handle such as @12."""
+    from ledger.render.formats.document import Document
+    from ledger.render.views import events
+
+    table = console.ledger().list(limit=_rows(limit, format, output), **which)
+    console.emit(Document(lambda: events.event_list(table), table.attrs, {"events": table}), format, output)
+
+
+@click.command(epilog=examples("ledger show ars-che", "ledger show @12 --format json"))
+@record.event_argument
+@_limit
+@console.formats("table", "json", "markdown")
+def show(event: str, limit: int | None, format: str | None, output: str | None) -> None:
+    """Show one event, its forecasts and its history."""
+    from ledger.render.formats.document import Document
+    from ledger.render.views import events
+
+    record = console.ledger().show(event)
+    console.emit(Document(lambda: events.event(record, _rows(limit, format, output) or None), record), format, output)
+
+
+@click.command(epilog=examples("ledger log --limit 5"))
+@_limit
+@console.formats()
+def log(limit: int | None, format: str | None, output: str | None) -> None:
+    """List the writes, newest first."""
+    from ledger.render.formats.document import Document
+    from ledger.render.views import events
+
+    table = console.ledger().log(limit=_rows(limit, format, output))
+    console.emit(Document(lambda: events.log(table), table.attrs, {"writes": table}), format, output)
+
+
+@click.command(epilog=examples("ledger status"))
+@console.formats("table", "json", "markdown")
+def status(format: str | None, output: str | None) -> None:
+    """Say where the ledger is and what it holds."""
+    from ledger.render.formats.document import Document
+    from ledger.render.views import events
+
+    found = console.ledger().status()
+    console.emit(Document(lambda: events.status(found), found), format, output)
+
+
+COMMANDS = (list_, show, log, status)

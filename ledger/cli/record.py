@@ -1,0 +1,177 @@
+"""The commands that record."""
+
+from typing import Any
+
+import click
+
+from ledger.cli import completion, console
+from ledger.cli.console import examples
+from ledger.core.probabilities import DEVIG_METHODS
+from ledger.errors import InvalidInput
+from ledger.scoring.metrics import METRICS
+
+METRIC = click.Choice(list(METRICS), case_sensitive=False)
+
+event_argument = click.argument("event", shell_complete=completion.events)
+forecaster_option = click.option(
+    "--as", "as_", metavar="NAME", shell_complete=completion.forecasters,
+    help="The forecaster. Default: LEDGER_FORECASTER, else your login name.",
+)  # fmt: skip
+devig_option = click.option(
+    "--devig", type=click.Choice(DEVIG_METHODS, case_sensitive=False),
+    help="How odds lose their margin. Default: power.",
+)  # fmt: skip
+shared_details = console.stacked(
+    click.option("--closes", metavar="TIME", help="No forecast after this: 2027-01-09 15:00, +3d, fri 17:00."),
+    click.option("--series", metavar="NAME", help="The pool whose past outcomes make the baseline."),
+    click.option(
+        "--tag", metavar="KEY=VALUE", multiple=True, help="To filter and group by. A bare word means word=yes."
+    ),
+    click.option("--ordered", is_flag=True, help="The outcomes have an order, so RPS applies."),
+)
+_details = console.stacked(
+    shared_details,
+    click.option("--title", help="A longer name."),
+    click.option("--cluster", metavar="NAME", help="Events that stand or fall together share one."),
+)
+_reason = click.option("--reason", required=True, help="Why. It goes on the public record.")
+_note = click.option("--note", help="A private note.")
+
+
+@click.command(epilog=examples("ledger init --tz Europe/London --metric log_loss"))
+@click.option("--tz", metavar="ZONE", help="The zone of times that name none. Default: this machine's.")
+@click.option("--metric", type=METRIC, help="The score that headlines use. Default: brier.")
+def init(**options: Any) -> None:
+    """Start a ledger in this folder, or at --db."""
+    from ledger.render.views import receipts
+
+    console.show(receipts.created(console.ledger().init(**options)))
+
+
+@click.command(
+    epilog=examples(
+        'ledger add "Offer by Friday?" 35% --closes "fri 17:00" --tag work',
+        "ledger add ars-che home=0.48 draw=0.27 away=0.25 --ordered --as elo",
+        "ledger add ars-che --odds home=2.05 draw=3.5 away=3.8 --as bookmaker",
+    )
+)
+@event_argument
+@click.argument("forecast", nargs=-1, required=True, shell_complete=completion.outcomes)
+@click.option("--odds", is_flag=True, help="The values are decimal odds.")
+@devig_option
+@forecaster_option
+@_details
+@click.option("--published", metavar="TIME", help="When it first appeared elsewhere. It changes no cut-off.")
+@_note
+def add(event: str, forecast: tuple[str, ...], odds: bool, devig: str | None, **options: Any) -> None:
+    """Record a forecast, creating its event if need be.
+
+    FORECAST is the chance of yes (0.7, 70% or 1/200), or LABEL=CHANCE for each outcome.
+    """
+    from ledger.render.views import receipts
+
+    if devig and not odds:
+        raise InvalidInput("--devig applies to odds.", "Add --odds, or leave it out.")
+    given: dict[str, Any] = {"odds" if odds else "probability": _values(forecast)}
+    console.show(receipts.added(console.ledger().add(event, **given, devig=devig or "power", **options)))
+
+
+def _values(words: tuple[str, ...]) -> str | dict[str, str]:
+    if words[1:] in ((), ("%",)) and "=" not in words[0]:
+        return "".join(words)
+    pairs = [word.rpartition("=") for word in words]
+    if not all(equals for _, equals, _ in pairs):
+        hint = "Put quotes around a name with spaces, and write several outcomes as home=0.5 draw=0.3 away=0.2."
+        raise InvalidInput(
+            f"The forecast {' '.join(words)[:100]!r} is neither one probability nor LABEL=CHANCE pairs.", hint
+        )
+    values = {label: value.rstrip(",") for label, _, value in pairs}
+    if len(values) < len(pairs):
+        raise InvalidInput("An outcome is given twice.", "Give each outcome once.")
+    return values
+
+
+@click.command(
+    epilog=examples(
+        "ledger resolve ars-che home",
+        'ledger resolve ars-che draw --correct --reason "score after 90 minutes"',
+        "ledger resolve",
+    )
+)
+@click.argument("event", required=False, shell_complete=completion.events)
+@click.argument("outcome", required=False, shell_complete=completion.outcomes)
+@click.option("--at", metavar="TIME", help="When the outcome became known. Later forecasts become late.")
+@_note
+@click.option("--correct", is_flag=True, help="Replace the resolution that stands.")
+@click.option("--reason", help="Why it is corrected. It goes on the public record.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before resolving ahead of the close.")
+def resolve(event: str | None, outcome: str | None, yes: bool, **options: Any) -> None:
+    """Record an outcome, or walk through those that are due."""
+    from ledger.cli import prompts
+    from ledger.render.views import events
+
+    ledger = console.ledger()
+    if event is None:
+        if any(options.values()):
+            raise InvalidInput("--at, --note, --correct and --reason apply to one event.", "Name it and its outcome.")
+        prompts.walk(ledger)
+    elif outcome is None:
+        prompts.ask_one(ledger, event, yes, options)
+    elif yes or prompts.may_resolve(ledger, event):
+        console.show(events.resolved(ledger.resolve(event, outcome, **options)))
+
+
+@click.command(epilog=examples('ledger void ars-che --reason "abandoned at half time"'))
+@event_argument
+@_reason
+def void(event: str, reason: str) -> None:
+    """Leave an event out of every score."""
+    from ledger.render.views import events
+
+    console.show(events.resolved(console.ledger().void(event, reason=reason)))
+
+
+@click.command(epilog=examples('ledger unresolve ars-che --reason "under appeal"'))
+@event_argument
+@_reason
+def unresolve(event: str, reason: str) -> None:
+    """Withdraw a resolution. The event stays shut."""
+    from ledger.render.views import events
+
+    console.show(events.resolved(console.ledger().unresolve(event, reason=reason)))
+
+
+@click.command(
+    "event",
+    epilog=examples('ledger event ars-che --closes "+2d" --tag derby', "ledger event ars-chee --same-as ars-che"),
+)
+@event_argument
+@_details
+@click.option(
+    "--same-as",
+    metavar="OTHER",
+    shell_complete=completion.events,
+    help="Its forecasts belong to OTHER, and its name becomes an alias.",
+)
+@click.option("--reason", help="Why. Needed to move a close into the past.")
+def change(event: str, **options: Any) -> None:
+    """Change an event's details, or join it to another.
+
+    An empty value, as in --series "" or --tag KEY=, removes that detail.
+    """
+    from ledger.render.views import events
+
+    console.show(events.changed(console.ledger().event(event, **options)))
+
+
+@click.command(epilog=examples('ledger retract 12 --reason "imported the wrong column"'))
+@click.argument("write", type=int)
+@_reason
+def retract(write: int, reason: str) -> None:
+    """Take back a whole write, by its number in `log`."""
+    from ledger.render.views import receipts
+
+    console.show(receipts.retracted(console.ledger().retract(write, reason=reason)))
+
+
+COMMANDS = (init, add, resolve, void, unresolve, change, retract)

@@ -1,0 +1,185 @@
+"""What the commands that write hand back. `write` is None when the ledger already said the same."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import TYPE_CHECKING
+
+from ledger.core.entries import Forecast
+from ledger.core.pending import PendingWrite
+from ledger.core.state import Event, LedgerState
+
+if TYPE_CHECKING:
+    from ledger.importing.duplicates import PossibleDuplicate
+    from ledger.proof.checkpoint import Checkpoint
+    from ledger.reports.events import EventRecord
+    from ledger.reports.listing import Line
+
+
+@dataclass(frozen=True)
+class Entered:
+    """A forecast as it was entered: probabilities, or odds if `devig` names a method."""
+
+    event: str
+    forecaster: str
+    values: dict[str, float]
+    devig: str | None
+    recorded: datetime
+    write: int
+
+    @classmethod
+    def of(cls, state: LedgerState, event: Event, forecast: Forecast) -> "Entered":
+        values = dict(zip(event.outcomes, map(float, state.values(event, forecast).split(",")), strict=False))
+        recorded = state.calendar.local(forecast.write.recorded)
+        return cls(event.name, forecast.forecaster, values, forecast.devig or None, recorded, forecast.write.number)
+
+
+@dataclass(frozen=True)
+class Created:
+    """From `init`. `new` is false if the ledger was there already."""
+
+    location: str
+    id: str
+    zone: str
+    metric: str
+    new: bool
+
+
+@dataclass(frozen=True)
+class Added:
+    """From `add`. `changed` names the event's details that it set.
+
+    `kept_close` is true if a relative close was passed over because the event has one.
+    `uncounted` says why this update will not be scored by default, and is empty if it will.
+    """
+
+    write: int | None
+    forecast: Entered
+    handle: str
+    created: bool
+    closes: date | datetime | None
+    replaces: Entered | None
+    changed: tuple[str, ...]
+    kept_close: bool = False
+    uncounted: str = ""
+
+
+@dataclass(frozen=True)
+class Updated:
+    """From `resolve`, `void`, `unresolve` and `event`. `late` lists the forecasts that it made late."""
+
+    write: int | None
+    event: "EventRecord"
+    late: tuple[Entered, ...]
+
+
+@dataclass(frozen=True)
+class Retracted:
+    """From `retract`. `freed` counts the names let go; `locked` events stay shut to new forecasts."""
+
+    write: int | None
+    target: int
+    entries: int
+    freed: int
+    locked: tuple[str, ...]
+    late: tuple[Entered, ...]
+
+
+@dataclass(frozen=True)
+class PreviewRow:
+    """How a row was read."""
+
+    event: str
+    forecaster: str
+    values: dict[str, float]
+    devig: str | None
+    published: date | datetime | None
+    closes: date | datetime | None
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Imported:
+    """From `import`. `live`, `history` and `unchanged` count forecasts.
+
+    `filtered`, `blank` (with an empty forecast) and `skipped` (by reason) count rows.
+    """
+
+    write: int | None
+    dry_run: bool
+    rows: int
+    filtered: int
+    blank: int
+    events: int
+    live: int
+    history: int
+    unchanged: int
+    resolved: int
+    voided: int
+    outcomes_unchanged: int
+    skipped: dict[str, int]
+    ignored: tuple[str, ...]
+    changed: tuple[str, ...]
+    replaced: tuple[tuple[Entered, Entered], ...]
+    left_alone: tuple[str, ...]
+    late: tuple[Entered, ...]
+    namesakes: "tuple[PossibleDuplicate, ...]"
+    notes: tuple[str, ...]
+    preview: tuple[PreviewRow, ...]
+
+    @property
+    def added(self) -> int:
+        """New forecasts of either basis."""
+        return self.live + self.history
+
+
+@dataclass(frozen=True)
+class Status:
+    """A ledger at a glance. `open` includes `due`; `next_due` and `closing_soon` list the first few."""
+
+    location: str
+    exists: bool
+    id: str | None
+    zone: str
+    metric: str
+    writes: int
+    entries: int
+    events: int
+    open: int
+    due: int
+    resolved: int
+    void: int
+    live: int
+    history: int
+    late: int
+    forecasters: tuple[str, ...]
+    stamped_entries: int
+    next_due: "tuple[Line, ...]"
+    closing_soon: "tuple[Line, ...]"
+
+
+@dataclass(frozen=True)
+class Stamped:
+    """From `stamp`: the checkpoint existed by `time`. `new` is false if this authority had stamped it already."""
+
+    checkpoint: "Checkpoint"
+    time: datetime
+    authority: str
+    new: bool
+
+
+@dataclass(frozen=True)
+class Copied:
+    """From `copy`."""
+
+    location: str
+    checkpoint: "Checkpoint"
+
+
+def written(pending: PendingWrite, *, dry_run: bool = False) -> int | None:
+    """A draft's write number, if it was written."""
+    return pending.write.number if pending.entries and not dry_run else None
+
+
+def newly_late(pending: PendingWrite) -> tuple[Entered, ...]:
+    """The forecasts that a draft made late."""
+    return tuple(Entered.of(pending.state, event, forecast) for event, forecast in pending.newly_late())

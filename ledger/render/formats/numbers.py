@@ -1,0 +1,83 @@
+"""Numbers for people. Twelve significant digits come first, so that row order cannot move a last digit."""
+
+import math
+from collections.abc import Mapping
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+from ledger.core.names import YES_NO
+from ledger.wording import listed
+
+BLANK = "-"
+_WIDE = Context(prec=400)
+
+
+def fixed(value: float | None, places: int = 4) -> str:
+    """Rounded half up."""
+    if value is None or math.isnan(value):
+        return BLANK
+    if math.isinf(value):
+        return str(value)
+    rounded = Decimal(f"{value:.12g}").quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP, _WIDE)
+    return f"{rounded if rounded else abs(rounded):f}"
+
+
+def points(fraction: float) -> str:
+    """A fraction in percentage points."""
+    return fixed(100 * fraction, 1 if abs(fraction) < 10 else 0)
+
+
+def percent(fraction: float) -> str:
+    """A fraction as a percentage."""
+    return points(fraction) + ("%" if math.isfinite(fraction) else "")
+
+
+def span(low: float, high: float, *, in_points: bool = True) -> str:
+    """An interval."""
+    show = points if in_points else fixed
+    return BLANK if math.isnan(low) or math.isnan(high) else f"{show(low)} to {show(high)}"
+
+
+def give_or_take(value: float, high: float) -> str:
+    """A value with the half-width of its symmetric interval."""
+    return fixed(value) + (f" ±{fixed(high - value)}" if math.isfinite(high) else "")
+
+
+def chance(p: float) -> str:
+    """A probability, with enough digits that a long shot never reads as 0% or 100%."""
+    edge = min(p, 1 - p)
+    places = 1 if edge <= 0 or edge >= 0.01 else min(1 - math.floor(math.log10(100 * edge)), 12)
+    return fixed(100 * p, places).rstrip("0").rstrip(".") + "%"
+
+
+def chances(values: Mapping[str, float], *, odds: bool = False) -> str:
+    """A forecast."""
+    if odds:
+        return "odds " + listed(f"{label} {value:g}" for label, value in values.items())
+    if tuple(values) in (YES_NO, YES_NO[:1]):
+        return chance(values["yes"])
+    return listed(f"{label} {chance(value)}" for label, value in values.items())
+
+
+def hours(value: float) -> str:
+    """A length of time."""
+    if math.isnan(value):
+        return "unknown"
+    if value < 1 / 60:
+        return "under a minute"
+    amount, unit = (value / 24, "days") if value >= 48 else (value, "hours") if value >= 1 else (value * 60, "minutes")
+    return f"{fixed(amount, 1)} {unit}"
+
+
+def bar(value: float, low: float, high: float, axis: tuple[float, float], mark: float, width: int) -> str:
+    """A value and its interval as characters, with a tick at `mark`."""
+
+    def place(x: float) -> int:
+        return round((min(max(x, axis[0]), axis[1]) - axis[0]) / (axis[1] - axis[0] or 1) * (width - 1))
+
+    cells = [" "] * width
+    if math.isfinite(low) and math.isfinite(high):
+        cells[place(low) : place(high) + 1] = "─" * (place(high) + 1 - place(low))
+    cells[place(mark)] = "┼" if cells[place(mark)] == "─" else "│"
+    if not math.isnan(value):
+        cells[place(value)] = "●"
+    return "".join(cells)

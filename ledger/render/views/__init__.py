@@ -1,0 +1,1 @@
+"""Views: each turns one kind of result into blocks of text and tables."""

@@ -1,0 +1,86 @@
+"""Copying a ledger row for row, to either kind of database."""
+
+from pathlib import Path
+
+from sqlalchemy import select
+
+from ledger import outputs
+from ledger.errors import InvalidInput, StorageError, file_errors
+from ledger.feedback import Feedback
+from ledger.store import migrate
+from ledger.store.backend import Backend, Session
+from ledger.store.location import Location
+from ledger.store.models import ENTRY_TABLES, FORECASTERS, STAMPS, WRITES
+from ledger.store.reader import CHUNK, Reader
+from ledger.store.sqlite import Sqlite
+from ledger.store.store import Store
+
+
+def copy(reader: Reader, target: Location, feedback: Feedback) -> None:
+    """Write all that `view` sees to a place that holds no ledger. An interrupted copy leaves that place as it was."""
+    if isinstance(target, Path):
+        _copy_to_file(reader, target, feedback)
+        return
+    server = Store(target, feedback)
+    try:
+        _copy_rows(reader, server.backend)
+    finally:
+        server.close()
+
+
+def _copy_to_file(reader: Reader, target: Path, feedback: Feedback) -> None:
+    """Make the copy under a scratch name, and give it its own when it is whole."""
+    destination = Sqlite(target, feedback)
+    if replaces_empty_file := destination.present():
+        with destination.session() as session:
+            _require_no_ledger(session)
+    with file_errors("write", target, StorageError):
+        path = target.resolve()
+        outputs.create_folder(path.parent)
+        with outputs.partial_path(path) as partial:
+            outputs.create_file(partial)
+            _copy_rows(reader, Sqlite(partial, feedback, name=destination.name))
+            if replaces_empty_file:
+                # The lock waits for any command that has begun a ledger in the file meanwhile.
+                with destination.session() as session, session.locked():
+                    _require_no_ledger(session)
+                outputs.replace(partial, path)
+            else:
+                _remove_stale_journals(path)
+                try:
+                    outputs.move_to_new_name(partial, path)
+                except FileExistsError:
+                    raise InvalidInput(f"{target} was created during the copy.", "Copy to a new file.") from None
+        outputs.sync_folder(path.parent)
+
+
+def _remove_stale_journals(path: Path) -> None:
+    """SQLite would apply the journal of a deleted database to the next file of that name."""
+    if not path.exists():
+        for suffix in ("-journal", "-wal"):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def _require_no_ledger(session: Session) -> None:
+    if session.backend.revision(session) is not None:
+        raise InvalidInput(
+            f"There is already a ledger at {session.backend.name}.", "Copy to a new file or an empty database."
+        )
+
+
+def _copy_rows(reader: Reader, target: Backend) -> None:
+    """Create the schema and fill it, in one transaction."""
+    last_write, stamps = reader.head.write.number, reader.stamps()
+    ranges = [(WRITES.c.number, last_write), (FORECASTERS.c.write, last_write)]
+    ranges += [(table.c.seq, reader.head.size) for table in ENTRY_TABLES]
+    with target.session() as session, session.locked():
+        _require_no_ledger(session)
+        migrate.upgrade(session)
+        for column, end in ranges:
+            for start in range(0, end, CHUNK):
+                chunk = select(column.table).where(column > start, column <= min(start + CHUNK, end))
+                # Otherwise the target's session would report the source's failure as its own.
+                with reader.session.backend.explaining_errors():
+                    rows = reader.session.rows(chunk.order_by(column))
+                session.insert(column.table, rows)
+        session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])
