@@ -145,7 +145,7 @@ def emit(
         page=format == "html",
     )
     if format == "csv":
-        show(document.aside(), err=True)
+        show(document.csv_notes(), err=True)
 
 
 def deliver(

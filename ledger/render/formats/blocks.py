@@ -1,4 +1,4 @@
-"""A document for people, before it has a format. All text in it is plain; each format escapes it."""
+"""Paragraphs and tables, before they have a format. All text in them is plain, and each format escapes it."""
 
 import re
 from collections.abc import Sequence
@@ -6,39 +6,79 @@ from dataclasses import dataclass
 from typing import Literal
 
 LINES = 50
-"""Where a long list is cut short."""
+"""The number of rows after which a long list is cut short."""
 
-_DISTURBING = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL_CHARACTER = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph. A command is never wrapped, so that it can be copied."""
+    """A paragraph. One in the "command" style is never wrapped, so that it can be copied."""
 
     text: str
     style: Literal["plain", "lead", "heading", "note", "command"] = "plain"
 
 
 @dataclass(frozen=True)
-class Grid:
-    """A table. `kinds` has a letter per column: l left, r right, w left and may wrap, p a picture in characters.
+class Column:
+    """A column of a table. Make them with `left`, `right`, `wrapping` and `picture`."""
 
-    A row with a single cell is a subheading.
-    """
-
-    header: Sequence[str]
-    kinds: str
-    rows: Sequence[Sequence[str]]
+    title: str
+    layout: Literal["left", "right", "wrapping", "picture"]
 
 
-Block = Text | Grid
+@dataclass(frozen=True)
+class Subheading:
+    """A row that spans a table and names the rows under it."""
+
+    text: str
+
+
+TableRow = Sequence[str] | Subheading
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table, such as `Table(wrapping("event") + right("n", "score"), rows)`. A row has a cell for each column."""
+
+    columns: Sequence[Column]
+    rows: Sequence[TableRow]
+
+    def without_pictures(self) -> "Table":
+        """Return the table without the columns that need a fixed-width font."""
+        kept = [index for index, column in enumerate(self.columns) if column.layout != "picture"]
+        rows = [row if isinstance(row, Subheading) else [row[index] for index in kept] for row in self.rows]
+        return Table([self.columns[index] for index in kept], rows)
+
+
+Block = Text | Table
+
+
+def left(*titles: str) -> list[Column]:
+    """Return left-aligned columns whose cells are never wrapped."""
+    return [Column(title, "left") for title in titles]
+
+
+def right(*titles: str) -> list[Column]:
+    """Return right-aligned columns, for numbers."""
+    return [Column(title, "right") for title in titles]
+
+
+def wrapping(*titles: str) -> list[Column]:
+    """Return left-aligned columns whose cells wrap when the table is too wide."""
+    return [Column(title, "wrapping") for title in titles]
+
+
+def picture(title: str = "") -> list[Column]:
+    """Return a column of pictures drawn in characters, which only the terminal shows."""
+    return [Column(title, "picture")]
+
+
+def truncation_note(shown: int, total: int, hint: str = "") -> list[Block]:
+    """Return a note that a list was cut short, or nothing if it is whole. `hint` says how to see the rest."""
+    return [Text(f"Showing {shown:,} of {total:,}. {hint}", "note")] if shown < total else []
 
 
 def visible(text: str) -> str:
-    """Text with its control characters spelled out, so that they can move no cursor and reverse no line."""
-    return _DISTURBING.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def more(shown: int, total: int, how: str) -> list[Block]:
-    """Says that a list was cut short, if it was."""
-    return [Text(f"Showing {shown:,} of {total:,}. {how}", "note")] if shown < total else []
+    """Spell out the control characters in text, so that they can move no cursor and reverse no line."""
+    return _CONTROL_CHARACTER.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

@@ -1,10 +1,10 @@
-"""The one rendering step: any result, in any format."""
+"""A result that can be written in any format."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, option
 from ledger.parsing.values import one_of
 from ledger.render.formats import terminal
 from ledger.render.formats.blocks import Block
@@ -18,40 +18,55 @@ FORMATS = ("table", "json", "csv", "markdown", "html")
 
 @dataclass(frozen=True)
 class Document:
-    """`blocks` is for people. JSON holds `fields` and then `tables`; CSV holds one table, by default `flat`."""
+    """A result that can be written in any of FORMATS. Its functions are called only for the formats that need them.
+
+    Attributes
+    ----------
+    blocks
+        Builds what people read: the table, markdown and html formats.
+    json_fields
+        The JSON object: a mapping, or a dataclass if there are no tables.
+    tables
+        Tables by name. JSON has them all after its fields, and CSV has one.
+    json_group_keys
+        The columns of the "groups" table that JSON nests in a "group" object, each with its key there.
+    default_csv
+        Builds the table that CSV has when none is named. Without it, that is the first of `tables`.
+    csv_notes
+        Builds the remarks that CSV has no room for, which the command line prints on standard error.
+    """
 
     blocks: Callable[[], list[Block]]
-    fields: Any = field(default_factory=dict)
+    json_fields: Any = field(default_factory=dict)
     tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
-    group: Mapping[str, str] = field(default_factory=dict)
-    flat: Callable[[], "pd.DataFrame"] | None = None
-    aside: Callable[[], list[Block]] = list
-    """What a reader of the CSV should still be told."""
+    json_group_keys: Mapping[str, str] = field(default_factory=dict)
+    default_csv: Callable[[], "pd.DataFrame"] | None = None
+    csv_notes: Callable[[], list[Block]] = list
 
     def render(
         self, format: str = "table", *, table: str | None = None, width: int = terminal.WIDTH, color: bool = False
     ) -> str:
-        """The text of one of FORMATS."""
-        one_of("--format", format, FORMATS)
+        """Return the text in one of FORMATS. `table` is for CSV; `width` and `color` are for the table format."""
+        one_of(option("format"), format, FORMATS)
         if table is not None and (format != "csv" or table not in self.tables):
-            raise InvalidInput(
-                f"--table {table} does not fit here.", f"With --format csv, choose from {listed(self.tables)}."
-            )
+            hint = f"With {option('format', 'csv')}, choose from {listed(self.tables)}."
+            raise InvalidInput(f"{option('table', table)} does not fit here.", hint)
         if format == "table":
             return terminal.render(self.blocks(), width, color=color)
-        from ledger.render.formats import data, markdown
-
-        if format == "markdown":
-            return markdown.render(self.blocks())
         if format == "html":
             from ledger.render.formats import html
 
             return html.render("Forecast report", [html.Section("result", "", self.blocks())], whole_page=True)
+        from ledger.render.formats import data, markdown
+
+        if format == "markdown":
+            return markdown.render(self.blocks())
         if format == "csv":
-            return data.table_csv(
-                self.flat() if self.flat and not table else self.tables[table or next(iter(self.tables))]
-            )
+            if self.default_csv and not table:
+                return data.table_csv(self.default_csv())
+            return data.table_csv(self.tables[table or next(iter(self.tables))])
         tables = {
-            name: data.records(rows, self.group if name == "groups" else None) for name, rows in self.tables.items()
+            name: data.records(rows, self.json_group_keys if name == "groups" else None)
+            for name, rows in self.tables.items()
         }
-        return data.json({**self.fields, **tables} if tables else self.fields)
+        return data.json({**self.json_fields, **tables} if tables else self.json_fields)

@@ -6,28 +6,29 @@ from itertools import zip_longest
 
 from click import style
 
-from ledger.render.formats.blocks import Block, Grid, Text, visible
+from ledger.render.formats.blocks import Block, Column, Subheading, Table, Text, visible
 
 WIDTH = 80
-_NARROWEST = 12
-_APART = {("lead", "plain"), ("lead", "note"), ("plain", "note")}
-_GOOD, _BAD = {"better"}, {"worse", "only knows the base rate", "late"}
+_MIN_WRAPPED_WIDTH = 12
+_BLANK_LINE_BETWEEN = {("lead", "plain"), ("lead", "note"), ("plain", "note")}
+_CELL_COLORS = {"better": "green", "worse": "red", "only knows the base rate": "red", "late": "red"}
 
 
 def render(blocks: Sequence[Block], width: int = WIDTH, *, color: bool = False) -> str:
-    """Tables and headings stand between empty lines."""
+    """Return the blocks as text of at most `width` columns, with blank lines around tables and before headings."""
     lines: list[str] = []
-    before = ""
+    previous = ""
     for block in blocks:
-        kind = "grid" if isinstance(block, Grid) else block.style
-        if before and (kind in ("grid", "heading") or before == "grid" or (before, kind) in _APART):
+        kind = "table" if isinstance(block, Table) else block.style
+        if previous and (kind == "heading" or "table" in (previous, kind) or (previous, kind) in _BLANK_LINE_BETWEEN):
             lines.append("")
-        lines += _grid(block, width, color) if isinstance(block, Grid) else _text(block, width, color)
-        before = kind
+        lines += _table(block, width, color) if isinstance(block, Table) else _paragraph(block, width, color)
+        previous = kind
     return "".join(line + "\n" for line in lines)
 
 
-def _width(text: str) -> int:
+def display_width(text: str) -> int:
+    """Return the number of columns that a line takes. A Chinese character takes two."""
     if text.isascii():
         return len(text)
     from wcwidth import wcswidth
@@ -36,62 +37,72 @@ def _width(text: str) -> int:
 
 
 def _wrap(text: str, width: int) -> list[str]:
-    if "\n" not in text and _width(text) <= width:
+    if "\n" not in text and display_width(text) <= width:
         return [text]
+    lines = text.split("\n")
     if text.isascii():
-        return [part for line in text.split("\n") for part in textwrap.wrap(line, width, break_on_hyphens=False)] or [
-            ""
-        ]
+        return [part for line in lines for part in textwrap.wrap(line, width, break_on_hyphens=False)] or [""]
     from wcwidth import wrap
 
-    return [part for line in text.split("\n") for part in wrap(line, width)] or [""]
+    return [part for line in lines for part in wrap(line, width)] or [""]
 
 
-def _text(block: Text, width: int, color: bool) -> list[str]:
-    if block.style == "command":
-        return ["  " + visible(block.text)]
+def _paragraph(block: Text, width: int, color: bool) -> list[str]:
     text = visible(block.text)
-    # A path or a hash stays in one piece, so that it can be copied.
-    lines = (
-        textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
-        if "/" in text
-        else _wrap(text, width)
-    )
+    if block.style == "command":
+        return ["  " + text]
+    if "/" in text:  # A path or a hash stays in one piece, so that it can be copied.
+        lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    else:
+        lines = _wrap(text, width)
     if color and block.style != "plain":
         return [style(line, dim=True) if block.style == "note" else style(line, bold=True) for line in lines]
     return lines
 
 
-def _grid(grid: Grid, width: int, color: bool) -> Iterator[str]:
-    rows = [[visible(cell) for cell in row] for row in ([grid.header] if any(grid.header) else []) + list(grid.rows)]
-    full = [row for row in rows if len(row) > 1]
-    widths = [
-        max((_width(line) for row in full for line in row[at].split("\n")), default=0) for at in range(len(grid.kinds))
-    ]
+def _table(table: Table, width: int, color: bool) -> Iterator[str]:
+    titles = [column.title for column in table.columns]
+    column_widths, gap = _fit_columns(table, width)
+
+    def row_lines(cells: Sequence[str]) -> Iterator[str]:
+        padded = [
+            [_pad(line, column, size, color) for line in _wrap(visible(cell), size)]
+            for cell, column, size in zip(cells, table.columns, column_widths, strict=True)
+            if size
+        ]
+        blanks = [" " * size for size in column_widths if size]
+        for parts in zip_longest(*padded):
+            yield (" " * gap).join(part or blank for part, blank in zip(parts, blanks, strict=True)).rstrip()
+
+    if any(titles):
+        yield from (style(line, dim=True) if color else line for line in row_lines(titles))
+    for row in table.rows:
+        if isinstance(row, Subheading):
+            yield from (style(line, bold=True) if color else line for line in _wrap(visible(row.text), width))
+        else:
+            yield from row_lines(row)
+
+
+def _fit_columns(table: Table, width: int) -> tuple[list[int], int]:
+    """Return each column's width (0 if it is empty) and the gap between columns, so that the table fits if it can.
+
+    A narrow gap is tried first. If that is not enough, the widest of the wrapping columns gives way, bit by bit.
+    """
+    rows = [[column.title for column in table.columns], *(row for row in table.rows if not isinstance(row, Subheading))]
+    widths = [max(map(display_width, visible("\n".join(cells)).split("\n"))) for cells in zip(*rows, strict=True)]
     gaps = sum(map(bool, widths)) - 1
     gap = 1 if sum(widths) + gaps <= width < sum(widths) + 2 * gaps else 2
-    wrapping = [at for at, kind in enumerate(grid.kinds) if kind == "w"]
-    while (over := sum(widths) + gap * gaps - width) > 0:
+    wrapping = [index for index, column in enumerate(table.columns) if column.layout == "wrapping"]
+    while (excess := sum(widths) + gap * gaps - width) > 0:
         widest = max(wrapping, key=widths.__getitem__, default=None)
-        if widest is None or widths[widest] <= _NARROWEST:
-            if gap == 1:
-                break
-            gap = 1
-        else:
-            widths[widest] = max(widths[widest] - max(over // (2 * len(wrapping)), 1), _NARROWEST)
-    for number, row in enumerate(rows):
-        if len(row) == 1:
-            yield from (style(line, bold=True) if color else line for line in _wrap(row[0], width))
-            continue
-        shown = [(cell, size, kind) for cell, size, kind in zip(row, widths, grid.kinds, strict=True) if size]
-        for parts in zip_longest(*(_wrap(cell, size) for cell, size, _ in shown), fillvalue=""):
-            cells = (_cell(part, size, kind, color) for part, (_, size, kind) in zip(parts, shown, strict=True))
-            line = (" " * gap).join(cells).rstrip()
-            yield style(line, dim=True) if color and not number and any(grid.header) else line
+        if widest is None or widths[widest] <= _MIN_WRAPPED_WIDTH:
+            return widths, 1
+        widths[widest] = max(widths[widest] - max(excess // (2 * len(wrapping)), 1), _MIN_WRAPPED_WIDTH)
+    return widths, gap
 
 
-def _cell(text: str, width: int, kind: str, color: bool) -> str:
-    padding = " " * (width - _width(text))
-    if color and text in _GOOD | _BAD:
-        text = style(text, fg="green" if text in _GOOD else "red")
-    return padding + text if kind == "r" else text + padding
+def _pad(text: str, column: Column, width: int, color: bool) -> str:
+    padding = " " * (width - display_width(text))
+    if color and text in _CELL_COLORS:
+        text = style(text, fg=_CELL_COLORS[text])
+    return padding + text if column.layout == "right" else text + padding

@@ -43,7 +43,7 @@ def document(
     def whole() -> list[Block]:
         return [*blocks(), *notes(about), *footer(about)] if about.counts["scored"] else nothing_scored(about)
 
-    return Document(whole, fields, tables, aside=lambda: [*notes(about), *footer(about)], **more)
+    return Document(whole, fields, tables, csv_notes=lambda: [*notes(about), *footer(about)], **more)
 
 
 def nothing_scored(about: "About") -> list[Block]:

@@ -5,7 +5,19 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import LINES, Block, Grid, Text, more
+from ledger.render.formats.blocks import (
+    LINES,
+    Block,
+    Subheading,
+    Table,
+    TableRow,
+    Text,
+    left,
+    picture,
+    right,
+    truncation_note,
+    wrapping,
+)
 from ledger.render.formats.document import Document
 from ledger.render.views import account
 from ledger.render.views.entrant import metric_title
@@ -30,7 +42,7 @@ def _about(table: pd.DataFrame) -> About:
 def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:
     """Ranked forecasters, set by set, and then the rest."""
     sets = table["set"].nunique()
-    lines: list[Sequence[str]] = []
+    lines: list[TableRow] = []
     heading = None
     for row in table.head(most).to_dict("records"):
         ranked = not pd.isna(row["set"])
@@ -40,7 +52,7 @@ def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:
             else f"Unranked: under {ranking.MIN_SHARED} shared events, or an infinite loss"
         )
         if title != heading and (sets > 1 or not ranked):
-            lines.append([title])
+            lines.append(Subheading(title))
         heading = title
         lines.append(
             (
@@ -55,20 +67,11 @@ def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:
                 f"{row['set_aside']:,}" if row["set_aside"] else "",
             )
         )
-    header = (
-        "",
-        "forecaster",
-        "basis",
-        "adjusted",
-        "95% interval",
-        "raw",
-        "n",
-        "answered",
-        "set aside" * bool(table["set_aside"].any()),
-    )
+    columns = right("") + wrapping("forecaster") + left("basis") + right("adjusted", "95% interval", "raw", "n")
+    columns += right("answered", "set aside" if table["set_aside"].any() else "")
     how = f"Adjusted is mean {METRICS[metric].title}, allowing for how hard each forecaster's events were. "
     how += "It cannot allow for answering only when one has an edge."
-    return [Grid(header, "rwlrrrrrr", lines), *more(min(most, len(table)), len(table), _ALL), Text(how, "note")]
+    return [Table(columns, lines), *truncation_note(min(most, len(table)), len(table), _ALL), Text(how, "note")]
 
 
 def rank(table: pd.DataFrame) -> Document:
@@ -83,7 +86,7 @@ def rank(table: pd.DataFrame) -> Document:
     return account.document(about, blocks, {"ranking": table})
 
 
-def loss_grid(table: pd.DataFrame, about: About, metric: str, *, notes: bool) -> Grid:
+def loss_grid(table: pd.DataFrame, about: About, metric: str, *, notes: bool) -> Table:
     """Forecasts with what they cost."""
     rows = table.to_dict("records")
     mixed = table["basis"].nunique() > 1
@@ -98,8 +101,9 @@ def loss_grid(table: pd.DataFrame, about: About, metric: str, *, notes: bool) ->
         )
         for row in rows
     ]
-    return Grid(
-        ("event", "forecaster" if several else "", "outcome", "chance given", METRICS[metric].title), "wwwrr", lines
+    return Table(
+        wrapping("event", "forecaster" if several else "", "outcome") + right("chance given", METRICS[metric].title),
+        lines,
     )
 
 
@@ -113,7 +117,11 @@ def losses(table: pd.DataFrame, name: str, *, notes: bool = True) -> Document:
         whose = f" by {shown['forecaster'].iloc[0]}" if about.counts["forecasters"] == 1 else ""
         lead = f"The costliest forecasts{whose}" if name == "misses" else f"Each scored forecast{whose}"
         how = "--limit 0 shows all." if name == "misses" else _ALL
-        return [Text(lead, "lead"), loss_grid(shown, about, metric, notes=notes), *more(len(shown), total, how)]
+        return [
+            Text(lead, "lead"),
+            loss_grid(shown, about, metric, notes=notes),
+            *truncation_note(len(shown), total, how),
+        ]
 
     return account.document(about, blocks, {name: table})
 
@@ -155,13 +163,13 @@ def _fault(who: str, fault: str, test: Row) -> str:
     )
 
 
-def bin_grid(bins: Sequence[Row]) -> Grid:
+def bin_grid(bins: Sequence[Row]) -> Table:
     """How often things happened, by the chance they were given."""
     outcomes = list(dict.fromkeys(row["outcome"] for row in bins))[:_OUTCOMES_SHOWN]
-    lines: list[Sequence[str]] = []
+    lines: list[TableRow] = []
     for outcome in outcomes:
         if outcomes != ["yes"]:
-            lines.append([outcome])
+            lines.append(Subheading(outcome))
         lines += [
             (
                 f"{100 * row['low']:.0f}–{100 * row['high']:.0f}%",
@@ -174,7 +182,9 @@ def bin_grid(bins: Sequence[Row]) -> Grid:
             for row in bins
             if row["outcome"] == outcome
         ]
-    return Grid(("bin", "n", "forecast", "happened", "95% interval", "│ forecast  ● happened"), "lrrrrp", lines)
+    return Table(
+        left("bin") + right("n", "forecast", "happened", "95% interval") + picture("│ forecast  ● happened"), lines
+    )
 
 
 def calibration(about: About, bins: pd.DataFrame, decomposition: pd.DataFrame, tests: pd.DataFrame) -> Document:
@@ -189,13 +199,17 @@ def calibration(about: About, bins: pd.DataFrame, decomposition: pd.DataFrame, t
             lines = [
                 (metric_title(row["metric"]), *(numbers.fixed(row[name]) for name in columns)) for row in parts[key]
             ]
-            header = ("", "score", "miscalibration", "by luck alone", "discrimination", "uncertainty")
+            header = left("") + right("score", "miscalibration", "by luck alone", "discrimination", "uncertainty")
             outcomes = len({row["outcome"] for row in binned[key]})
             found += [Text(f"{key[0]} · {key[1]}", "heading"), Text(confidence(who, test)), bin_grid(binned[key])]
-            found += [*more(min(outcomes, _OUTCOMES_SHOWN), outcomes, _ALL), Grid(header, "lrrrrr", lines)]
+            found += [*truncation_note(min(outcomes, _OUTCOMES_SHOWN), outcomes, _ALL), Table(header, lines)]
         how = "Score = miscalibration − discrimination + uncertainty. By luck alone is the miscalibration that "
         how += "these same forecasts would show if they were exactly right."
-        return [*found, *more(min(len(tests), IN_FULL), len(tests), "Choose others with --as."), Text(how, "note")]
+        return [
+            *found,
+            *truncation_note(min(len(tests), IN_FULL), len(tests), "Choose others with --as."),
+            Text(how, "note"),
+        ]
 
     return account.document(about, blocks, {"bins": bins, "decomposition": decomposition, "tests": tests})
 
@@ -219,15 +233,19 @@ def accuracy(about: About, summary: pd.DataFrame, classes: pd.DataFrame, confusi
             found += [
                 Text(f"{key[0]} · {key[1]} · {counted(row['n'], 'event')}", "heading"),
                 Text(f"Accuracy {numbers.percent(row['accuracy'])}, {means}."),
-                Grid(("outcome", "support", "precision", "recall", "F1"), "wrrrr", lines),
-                *more(len(lines), len(each[key]), "--format csv --table classes has them all."),
+                Table(wrapping("outcome") + right("support", "precision", "recall", "F1"), lines),
+                *truncation_note(len(lines), len(each[key]), "--format csv --table classes has them all."),
                 *_confusion([one["outcome"] for one in each[key]], cells[key]),
             ]
         how = (
             f"{_how_called(summary, about.settings['threshold'])} A share of nothing is 0. "
             "Macro F1 averages over the declared outcomes; weighted F1 weights them by support."
         )
-        return [*found, *more(min(len(summary), IN_FULL), len(summary), "Choose others with --as."), Text(how, "note")]
+        return [
+            *found,
+            *truncation_note(min(len(summary), IN_FULL), len(summary), "Choose others with --as."),
+            Text(how, "note"),
+        ]
 
     return account.document(about, blocks, {"summary": summary, "classes": classes, "confusion": confusion})
 
@@ -252,12 +270,12 @@ def _confusion(outcomes: list[str], cells: list[Row]) -> list[Block]:
         square = [
             (happened, *(f"{counts.get((happened, called), 0):,}" for called in outcomes)) for happened in outcomes
         ]
-        return [Grid(("happened ↓ called →", *outcomes), "w" + "r" * len(outcomes), square)]
+        return [Table(wrapping("happened ↓ called →") + right(*outcomes), square)]
     lines = [
         (cell["happened"], cell["called"], f"{cell['n']:,}")
         for cell in sorted(cells, key=lambda cell: -cell["n"])[:LINES]
     ]
     return [
-        Grid(("happened", "called", "n"), "wwr", lines),
-        *more(len(lines), len(cells), "--format csv --table confusion has them all."),
+        Table(wrapping("happened", "called") + right("n"), lines),
+        *truncation_note(len(lines), len(cells), "--format csv --table confusion has them all."),
     ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ledger.core import times
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import LINES, Block, Grid, Text, more
+from ledger.render.formats.blocks import LINES, Block, Table, Text, left, right, truncation_note, wrapping
 from ledger.render.formats.document import Document
 from ledger.render.views import account
 from ledger.scoring.metrics import METRICS
@@ -66,12 +66,12 @@ def document(
             )
             for row in scores[scores["set_aside"] > 0].head(LINES).to_dict("records")
         ]
-        header = ("forecaster", "against", "skill", "set aside", "at worst", "verdict")
+        columns = wrapping("forecaster", "against") + right("skill", "set aside", "at worst") + wrapping("verdict")
         found: list[Block] = [Text(lead, "lead"), *([Text(headline)] if about.counts["scored"] else [])]
-        found += [Grid(header, "wwrrrw", records)] if records else []
+        found += [Table(columns, records)] if records else []
         for kind, rows in table.groupby("kind", sort=False):
             found += [Text(f"{_KINDS[str(kind)]}: {len(rows):,}", "heading"), _events(rows.head(LINES))]
-            found += more(min(len(rows), LINES), len(rows), "--format csv has them all.")
+            found += truncation_note(min(len(rows), LINES), len(rows), "--format csv has them all.")
         found += [Text(f"Not named here: {withheld:,} on unresolved events.")] if withheld else []
         effect = (
             f"Effect is how many points higher a forecaster's {METRICS[about.settings['metric']].title} skill against "
@@ -80,10 +80,10 @@ def document(
         return [*found, Text(effect, "note"), *account.footer(about)]
 
     fields = {"settings": about.settings, "counts": about.counts, "notes": about.notes, "headline": headline}
-    return Document(blocks, fields, {"audit": table, "scores": scores}, aside=lambda: account.footer(about))
+    return Document(blocks, fields, {"audit": table, "scores": scores}, csv_notes=lambda: account.footer(about))
 
 
-def _events(rows: "pd.DataFrame") -> Grid:
+def _events(rows: "pd.DataFrame") -> Table:
     lines = [
         (
             row["event"],
@@ -94,4 +94,4 @@ def _events(rows: "pd.DataFrame") -> Grid:
         )
         for row in rows.to_dict("records")
     ]
-    return Grid(("event", "forecaster", "recorded", "what and why", "effect"), "wwlwr", lines)
+    return Table(wrapping("event", "forecaster") + left("recorded") + wrapping("what and why") + right("effect"), lines)

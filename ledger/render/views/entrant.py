@@ -7,7 +7,7 @@ from functools import cache
 import pandas as pd
 
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import Block, Grid, Text
+from ledger.render.formats.blocks import Block, Subheading, Table, TableRow, Text, left, picture, right, wrapping
 from ledger.reports import headlines
 from ledger.reports.headlines import Row, reference_name
 from ledger.reports.report import Findings, labelled
@@ -18,7 +18,7 @@ from ledger.wording import counted
 _ROW_KEY = ["forecaster", "basis", "metric", "against"]
 
 
-_SCORE_COLUMNS = ("against", "theirs", "gain", "skill", "95% interval", "verdict"), "wrrrrw"
+_SCORE_COLUMNS = wrapping("against") + right("theirs", "gain", "skill", "95% interval") + wrapping("verdict")
 
 
 def metric_title(metric: str) -> str:
@@ -59,16 +59,16 @@ class Entrant:
         """Its verdict."""
         return headlines.sentence(self.label, self.deciding)
 
-    def scores(self) -> Grid:
+    def scores(self) -> Table:
         """Each metric against each reference."""
-        lines: list[list[str]] = []
+        lines: list[TableRow] = []
         heading = None
         for row in sorted(self.rows, key=lambda row: (list(METRICS).index(row["metric"]), -row["n"])):
             on = f" on {counted(row['n'], 'event')}" if row["n"] != self.of("forecasters")[0]["n"] else ""
             if heading != (heading := f"{metric_title(row['metric'])} {numbers.fixed(row['score'])}{on}"):
-                lines.append([heading])
+                lines.append(Subheading(heading))
             lines.append(_score_cells(row))
-        return Grid(*_SCORE_COLUMNS, lines)
+        return Table(_SCORE_COLUMNS, lines)
 
     def remarks(self) -> list[Block]:
         """Updates, and how each comparison's two sides differ."""
@@ -89,7 +89,7 @@ class Entrant:
                 (rival, side["against_basis"], side["against_median_lead_hours"], side["only_against"]),
             ]
             lines = [(who, basis, numbers.hours(lead), f"{alone:,}") for who, basis, lead, alone in sides]
-            blocks.append(Grid(("", "basis", "median lead time", "events left out"), "wlrr", lines))
+            blocks.append(Table(wrapping("") + left("basis") + right("median lead time", "events left out"), lines))
             blocks += self._differences(rival)
         return blocks
 
@@ -106,10 +106,10 @@ class Entrant:
             )
             for row in rows
         ]
-        header = ("event", "outcome", self.forecaster, rival, f"{METRICS[rows[0]['metric']].title} gain")
+        gain = f"{METRICS[rows[0]['metric']].title} gain"
         return [
             Text("Where they differed most, with the chance each gave to the outcome:"),
-            Grid(header, "wwwwr", lines),
+            Table(wrapping("event", "outcome", self.forecaster, rival) + right(gain), lines),
         ]
 
     def grouped_by(self) -> str:
@@ -132,7 +132,7 @@ class Entrant:
             label=[f"block {x}" for x in labels] if blocks else labels
         )
 
-    def group_grid(self, most: int) -> Grid:
+    def group_grid(self, most: int) -> Table:
         """Skill in each group, with a picture of its interval."""
         rows = self.groups().head(most).to_dict("records")
         ends = [row[name] for row in rows for name in ("skill", "skill_low", "skill_high") if math.isfinite(row[name])]
@@ -149,7 +149,7 @@ class Entrant:
             )
             for row in rows
         ]
-        return Grid(("group", "n", "score", "skill", "95% interval", ""), "wrrrrp", lines)
+        return Table(wrapping("group") + right("n", "score", "skill", "95% interval") + picture(), lines)
 
     def spread(self) -> str:
         """The spread across groups, beside luck's."""
@@ -183,13 +183,14 @@ def _score_cells(row: Row) -> list[str]:
     ]
 
 
-def headline_scores(some: Sequence[Entrant]) -> Grid:
+def headline_scores(some: Sequence[Entrant]) -> Table:
     """For each entrant, the rows that its verdict rests on."""
-    lines = []
+    lines: list[TableRow] = []
     for each in some:
         score = f"{METRICS[each.main['metric']].title} {numbers.fixed(each.main['score'])}"
-        lines += [[f"{each.label}: {score} on {counted(each.main['n'], 'event')}"], *map(_score_cells, each.deciding)]
-    return Grid(*_SCORE_COLUMNS, lines)
+        lines.append(Subheading(f"{each.label}: {score} on {counted(each.main['n'], 'event')}"))
+        lines += map(_score_cells, each.deciding)
+    return Table(_SCORE_COLUMNS, lines)
 
 
 def entrants(found: Findings) -> list[Entrant]:

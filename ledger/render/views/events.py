@@ -7,7 +7,7 @@ from ledger.core import times
 from ledger.core.names import YES_NO
 from ledger.operations.receipts import Status, Updated
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import LINES, Block, Grid, Text, more
+from ledger.render.formats.blocks import LINES, Block, Table, Text, left, right, truncation_note, wrapping
 from ledger.render.views import account, receipts
 from ledger.reports.events import COUNTS, EventRecord, ForecastRecord
 from ledger.reports.listing import Line
@@ -35,11 +35,13 @@ def event(record: EventRecord, limit: int | None = LINES) -> list[Block]:
     ]
     blocks: list[Block] = [
         Text(f"{record.handle} {record.name}", "lead"),
-        Grid(("", ""), "lw", [fact for fact in facts if fact[1]]),
+        Table(left("") + wrapping(""), [fact for fact in facts if fact[1]]),
     ]
     if shown := record.forecasts[-limit:] if limit else record.forecasts:
-        blocks += [Grid(("forecaster", "forecast", "recorded", "status"), "wwll", [_forecast(each) for each in shown])]
-        blocks += [*more(len(shown), len(record.forecasts), _EVERY), *_scores(record, limit)]
+        blocks += [
+            Table(wrapping("forecaster", "forecast") + left("recorded", "status"), [_forecast(each) for each in shown])
+        ]
+        blocks += [*truncation_note(len(shown), len(record.forecasts), _EVERY), *_scores(record, limit)]
     blocks += _why_first(record)
     if live := [each for each in record.forecasts if each.basis == "live" and each.status == COUNTS]:
         stamped = sum(each.stamped for each in live)
@@ -54,7 +56,7 @@ def event(record: EventRecord, limit: int | None = LINES) -> list[Block]:
         )
         for each in record.history
     ]
-    return [*blocks, Grid(("write", "recorded", "what"), "rlw", history)]
+    return [*blocks, Table(right("write") + left("recorded") + wrapping("what"), history)]
 
 
 def _why_first(record: EventRecord) -> list[Block]:
@@ -90,10 +92,10 @@ def _scores(record: EventRecord, limit: int | None) -> list[Block]:
         )
         for each in scored[:limit]
     ]
-    header = ("forecaster", "basis", "chance given", *(METRICS[metric].title for metric in scored[0].scores))
+    titles = [METRICS[metric].title for metric in scored[0].scores]
     return [
-        Grid(header, "wl" + "r" * (len(header) - 2), lines),
-        *more(len(lines), len(scored), "`ledger show EVENT --limit 0` shows all."),
+        Table(wrapping("forecaster") + left("basis") + right("chance given", *titles), lines),
+        *truncation_note(len(lines), len(scored), "`ledger show EVENT --limit 0` shows all."),
     ]
 
 
@@ -120,7 +122,7 @@ def changed(receipt: Updated) -> list[Block]:
     ]
 
 
-def line_grid(lines: Sequence[Line]) -> Grid:
+def line_grid(lines: Sequence[Line]) -> Table:
     """Events, one to a row."""
     whose = len({line.forecaster for line in lines} - {None}) > 1
     rows = [
@@ -139,7 +141,7 @@ def line_grid(lines: Sequence[Line]) -> Grid:
         )
         for line in lines
     ]
-    return Grid(("", "event", "closes", "state", "forecast"), "rwlww", rows)
+    return Table(right("") + wrapping("event") + left("closes") + wrapping("state", "forecast"), rows)
 
 
 def _briefly(chances: dict[str, float]) -> str:
@@ -152,7 +154,7 @@ def event_list(table: "pd.DataFrame") -> list[Block]:
     if table.empty:
         return [Text("No events.")]
     rows: Any = table.astype(object).where(table.notna(), None).to_dict("records")
-    return [line_grid([Line(**row) for row in rows]), *more(len(table), table.attrs["total"], _EVERY)]
+    return [line_grid([Line(**row) for row in rows]), *truncation_note(len(table), table.attrs["total"], _EVERY)]
 
 
 def log(table: "pd.DataFrame") -> list[Block]:
@@ -175,8 +177,8 @@ def log(table: "pd.DataFrame") -> list[Block]:
     if not lines:
         return [Text("Nothing has been written.")]
     return [
-        Grid(("write", "recorded", "command", "what"), "rllw", lines),
-        *more(len(lines), table.attrs["total"], _EVERY),
+        Table(right("write") + left("recorded", "command") + wrapping("what"), lines),
+        *truncation_note(len(lines), table.attrs["total"], _EVERY),
     ]
 
 
@@ -196,7 +198,7 @@ def status(found: Status) -> list[Block]:
         ("Forecasts", f"{found.live:,} live, {found.history:,} history; {found.late:,} late"),
         ("Forecasters", listed(found.forecasters) or "none"),
     ]
-    return [Text(found.location, "lead"), Grid(("", ""), "lw", facts)]
+    return [Text(found.location, "lead"), Table(left("") + wrapping(""), facts)]
 
 
 def today(found: Status) -> list[Block]:
@@ -208,7 +210,7 @@ def today(found: Status) -> list[Block]:
         blocks += [
             Text("Due", "heading"),
             line_grid(found.next_due),
-            *more(len(found.next_due), found.due, "`ledger list --due` has more."),
+            *truncation_note(len(found.next_due), found.due, "`ledger list --due` has more."),
         ]
     if found.closing_soon:
         blocks += [Text("Closing within a week", "heading"), line_grid(found.closing_soon)]
@@ -224,5 +226,5 @@ def today(found: Status) -> list[Block]:
     return [
         *blocks,
         Text("Next" if found.events else "Nothing is recorded yet. To start:", "heading"),
-        Grid(("", ""), "lw", [step[:2] for step in steps if step[2]]),
+        Table(left("") + wrapping(""), [step[:2] for step in steps if step[2]]),
     ]

@@ -12,7 +12,7 @@ from ledger.parsing.values import one_of
 from ledger.proof.checkpoint import Checkpoint
 from ledger.render import charts
 from ledger.render.formats import html, numbers
-from ledger.render.formats.blocks import Block, Grid, Text, more
+from ledger.render.formats.blocks import Block, Table, Text, left, truncation_note, wrapping
 from ledger.render.formats.html import Chart, Section
 from ledger.render.views import account, analysis, audit
 from ledger.render.views.entrant import Entrant, entrants, headline_scores
@@ -141,7 +141,7 @@ class Page:
         drawn = []
         for each in self.featured:
             groups, title = each.groups(), f"{each.label}: {each.measure}, {each.grouped_by()}"
-            tables = each.group_grid(_TABLE_ROWS), *more(min(len(groups), _TABLE_ROWS), len(groups), "")
+            tables = each.group_grid(_TABLE_ROWS), *truncation_note(min(len(groups), _TABLE_ROWS), len(groups), "")
             drawn.append(
                 self._chart("groups", each, charts.groups(groups, each.main["skill"]), title, each.spread(), *tables)
             )
@@ -187,8 +187,8 @@ class Page:
             (line.event, times.show(line.closes), line.forecaster or "", numbers.chances(line.forecast or {}))
             for line in lines
         ]
-        grid = Grid(("event", "closes", "forecaster", "forecast"), "wlww", rows)
-        return [Section("open", "Open forecasts", [grid, *more(len(rows), total, "")])] if rows else []
+        grid = Table(wrapping("event") + left("closes") + wrapping("forecaster", "forecast"), rows)
+        return [Section("open", "Open forecasts", [grid, *truncation_note(len(rows), total, "")])] if rows else []
 
     def _account(self) -> Section:
         snapshot, about = self.selection.snapshot, self.found.about

@@ -2,7 +2,7 @@
 
 from ledger.proof.bundle import Bundle
 from ledger.proof.verify import Verification
-from ledger.render.formats.blocks import LINES, Block, Text, more
+from ledger.render.formats.blocks import LINES, Block, Text, truncation_note
 from ledger.render.views import audit
 from ledger.render.views.account import vouched
 from ledger.wording import counted
@@ -16,7 +16,7 @@ def verification(result: Verification) -> list[Block]:
         return [
             lead,
             *(Text(f"- {each}") for each in shown),
-            *more(len(shown), len(result.findings), "--format json lists all."),
+            *truncation_note(len(shown), len(result.findings), "--format json lists all."),
         ]
     said = []
     if result.excerpt:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ledger.core import times
 from ledger.operations.receipts import Added, Copied, Created, Entered, Imported, PreviewRow, Retracted, Stamped
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import Block, Grid, Text, more
+from ledger.render.formats.blocks import Block, Subheading, Table, TableRow, Text, left, truncation_note, wrapping
 from ledger.wording import counted, listed, quoted
 
 SHOWN = 10
@@ -59,8 +59,8 @@ def late(forecasts: Sequence[Entered]) -> list[Block]:
         return []
     return [
         Text(f"{counted(len(forecasts), 'forecast')} now late, and will not be scored:", "heading"),
-        Grid(("event", "forecaster", "forecast", "recorded"), "wwwl", lines),
-        *more(len(lines), len(forecasts), "`ledger show EVENT` marks each."),
+        Table(wrapping("event", "forecaster", "forecast") + left("recorded"), lines),
+        *truncation_note(len(lines), len(forecasts), "`ledger show EVENT` marks each."),
     ]
 
 
@@ -98,7 +98,7 @@ def imported(receipt: Imported) -> list[Block]:
     end = "(dry run: nothing was written)" if receipt.dry_run else write(receipt.write)
     blocks: list[Block] = [
         Text(f"Read {counted(receipt.rows, 'row')} {end}."),
-        Grid(("", ""), "lw", [row for row in tallies if row[1]]),
+        Table(left("") + wrapping(""), [row for row in tallies if row[1]]),
     ]
     if receipt.dry_run and receipt.preview:
         blocks += [Text("How the first rows were understood", "heading"), _preview(receipt.preview)]
@@ -113,7 +113,7 @@ def imported(receipt: Imported) -> list[Block]:
     for title, lines, total in lists:
         if total:
             blocks += [Text(f"{title}: {total:,}", "heading"), *map(Text, lines[:SHOWN])]
-            blocks += more(min(total, SHOWN), total, "--format json lists all.")
+            blocks += truncation_note(min(total, SHOWN), total, "--format json lists all.")
     blocks += late(receipt.late)
     if pairs := receipt.namesakes:
         blocks.append(
@@ -122,16 +122,19 @@ def imported(receipt: Imported) -> list[Block]:
         blocks += [
             Text(shlex.join(["ledger", "event", p.event, "--same-as", p.result]), "command") for p in pairs[: 2 * SHOWN]
         ]
-        blocks += more(min(len(pairs), 2 * SHOWN), len(pairs), "`ledger list --due` shows what is still open.")
+        blocks += truncation_note(
+            min(len(pairs), 2 * SHOWN), len(pairs), "`ledger list --due` shows what is still open."
+        )
     return [*blocks, *(Text(f"Note: {note}", "heading") for note in receipt.notes)]
 
 
-def _preview(rows: Sequence[PreviewRow]) -> Grid:
-    lines: list[Sequence[str]] = []
+def _preview(rows: Sequence[PreviewRow]) -> Table:
+    lines: list[TableRow] = []
     for before, row in zip([None, *rows], rows, strict=False):
         if before is None or before.event != row.event:
             closes = f"closes {times.show(row.closes)}" if row.closes else "no close"
-            lines.append([f"{row.event} · {closes} · {f'outcome {row.outcome}' if row.outcome else 'no outcome'}"])
+            outcome = f"outcome {row.outcome}" if row.outcome else "no outcome"
+            lines.append(Subheading(f"{row.event} · {closes} · {outcome}"))
         if row.values:
             lines.append(
                 (
@@ -140,7 +143,7 @@ def _preview(rows: Sequence[PreviewRow]) -> Grid:
                     f"published {times.show(row.published)}" if row.published else "",
                 )
             )
-    return Grid(("", "", ""), "www", lines)
+    return Table(wrapping("", "", ""), lines)
 
 
 def stamped(receipt: Stamped) -> list[Block]:

@@ -6,7 +6,18 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import LINES, Block, Grid, Text, more
+from ledger.render.formats.blocks import (
+    LINES,
+    Block,
+    Subheading,
+    Table,
+    TableRow,
+    Text,
+    left,
+    right,
+    truncation_note,
+    wrapping,
+)
 from ledger.render.formats.document import Document
 from ledger.render.views import account
 from ledger.render.views.entrant import Entrant, entrants, verdict_of
@@ -25,9 +36,9 @@ def _overview(everyone: Sequence[Entrant]) -> list[Block]:
     best = sorted(everyone, key=lambda each: -each.main["skill"] if not math.isnan(each.main["skill"]) else math.inf)[
         :LINES
     ]
-    lines: list[Sequence[str]] = []
+    lines: list[TableRow] = []
     for measure in dict.fromkeys(each.measure for each in best):
-        lines.append([measure])
+        lines.append(Subheading(measure))
         lines += [
             (
                 each.forecaster,
@@ -41,8 +52,11 @@ def _overview(everyone: Sequence[Entrant]) -> list[Block]:
             for each in best
             if each.measure == measure and (row := each.main)
         ]
-    grid = Grid(("forecaster", "basis", "n", "score", "skill", "95% interval", "verdict"), "wlrrrrw", lines)
-    return [grid, *more(len(best), len(everyone), "--format csv has them all.")]
+    grid = Table(
+        wrapping("forecaster") + left("basis") + right("n", "score", "skill", "95% interval") + wrapping("verdict"),
+        lines,
+    )
+    return [grid, *truncation_note(len(best), len(everyone), "--format csv has them all.")]
 
 
 def _blocks(found: Findings) -> list[Block]:
@@ -61,7 +75,7 @@ def _blocks(found: Findings) -> list[Block]:
         blocks += [entrant.scores(), *entrant.remarks()]
         if (groups := len(entrant.groups())) > 1 or found.about.settings["grouped"] == "by":
             blocks += [Text(f"{entrant.measure}, {entrant.grouped_by()}", "heading"), entrant.group_grid(LINES)]
-            blocks += more(min(groups, LINES), groups, "--format csv has them all.")
+            blocks += truncation_note(min(groups, LINES), groups, "--format csv has them all.")
         blocks.append(Text(entrant.spread()))
     return [*blocks, Text(_TERMS, "note")]
 
@@ -79,7 +93,9 @@ def report(found: Findings) -> Document:
             list(dict.fromkeys([*found.groups, *found.scores]))
         ]
 
-    return account.document(found.about, lambda: _blocks(found), tables, found.headline, group=found.keys, flat=flat)
+    return account.document(
+        found.about, lambda: _blocks(found), tables, found.headline, json_group_keys=found.keys, default_csv=flat
+    )
 
 
 def check(result: Check) -> Document:
@@ -101,7 +117,10 @@ def check(result: Check) -> Document:
             )
             for row in result.scores.to_dict("records")
         ]
-        grid = Grid(("forecaster", "basis", "against", "n", "skill", "95% interval"), "wlwrrr", lines[:LINES])
+        grid = Table(
+            wrapping("forecaster") + left("basis") + wrapping("against") + right("n", "skill", "95% interval"),
+            lines[:LINES],
+        )
         said = [passed] if result.ok else ["Failed:", *result.failures[:5]]
         if result.ok:
             said += [set_aside(rows, who) for who, rows in labelled(result.scores).items()][:3]
@@ -113,7 +132,7 @@ def check(result: Check) -> Document:
         return [
             lead,
             *([grid] if lines else []),
-            *more(len(grid.rows), len(lines), ""),
+            *truncation_note(len(grid.rows), len(lines), ""),
             *account.notes(result.about),
             *account.tallies(result.about),
         ]
@@ -125,4 +144,6 @@ def check(result: Check) -> Document:
         "counts": result.about.counts,
         "notes": result.about.notes,
     }
-    return Document(blocks, fields, {"scores": result.scores}, aside=lambda: [Text(each) for each in result.failures])
+    return Document(
+        blocks, fields, {"scores": result.scores}, csv_notes=lambda: [Text(each) for each in result.failures]
+    )
