@@ -10,14 +10,14 @@ import numpy as np
 from scipy.special import expit, logit, softmax, stdtrit
 
 import cheating
-from ledger.scoring import anytime, intervals, leans, losses, spread, verdicts
+from ledger.scoring import anytime, intervals, leans, metrics, spread, verdicts
 from ledger.scoring.arrays import Clusters, Runs
 from ledger.scoring.contrast import Contrast
 
 SIZES = (8, 20, 50, 150, 380, 5000)
 RARE_SIZES = (80, 250, 700, 1500, 2500)
 """Further sizes for rare events, whose coverage does not rise steadily with n."""
-METRICS = ("brier", "log_loss")
+METRICS = (metrics.BRIER, metrics.LOG_LOSS)
 EVENTS = {"common": 0.0, "rare": -3.9, "clustered": 0.0, "rare clustered": -3.9}
 """The mean log-odds of each kind of event. Rare ones happen 3% of the time."""
 FORECASTERS = {
@@ -49,7 +49,7 @@ class Draw:
 
     def against(self, metric, mine, theirs, rows=slice(None)):
         p, q = chances(mine[rows]), chances(theirs[rows])
-        return Contrast.of(losses.table(metric, p), losses.table(metric, q), self.outcome[rows], (p, q))
+        return Contrast.of(metric.losses(p), metric.losses(q), self.outcome[rows], (p, q))
 
     def surprises(self, runs, rows=slice(None)):
         return intervals.count_surprises(runs, np.zeros(runs.rows, dtype=np.int64), self.outcome[rows])
@@ -64,7 +64,7 @@ def chances(log_odds):
 
 
 def table(metric, log_odds):
-    return losses.table(metric, chances(log_odds))
+    return metric.losses(chances(log_odds))
 
 
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(60)
@@ -208,7 +208,7 @@ def coverage_table(kinds, sizes, repeats):
     for kind in kinds:
         by_size = [coverage(kind, n, repeats if n < 5000 else repeats // 2) for n in sizes]
         for metric in METRICS:
-            row(kind, metric, *("{:.1f} / {:.1f} ({:.0f})".format(*100 * rates[metric]) for rates in by_size))
+            row(kind, metric.title, *("{:.1f} / {:.1f} ({:.0f})".format(*100 * rates[metric]) for rates in by_size))
 
 
 def main(repeats=4000):
@@ -220,7 +220,7 @@ def main(repeats=4000):
     row("Events", "Score", "Verdict", "Plain t")
     for kind in EVENTS:
         for metric in METRICS:
-            row(kind, metric, *false_verdicts(kind, metric, repeats))
+            row(kind, metric.title, *false_verdicts(kind, metric, repeats))
     print('\nHighest rate of a false "the groups differ", %\n')
     row("Events", *GROUPINGS)
     for kind in EVENTS:

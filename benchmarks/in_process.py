@@ -7,9 +7,9 @@ import time
 import scipy.optimize
 import scipy.sparse.csgraph  # noqa: F401
 
-import ledger.api.results
 import ledger.importing.batches
 import ledger.render.views.page
+import ledger.results
 import ledger.store.migrate  # noqa: F401
 from ledger import Ledger
 

@@ -14,7 +14,6 @@ from ledger.core.access import Actor
 from ledger.errors import DamagedLedger, InvalidInput, LedgerError
 from ledger.operations.lookup import find_event, reading
 from ledger.operations.receipts import Copied, Stamped
-from ledger.parsing.times import TimeReader
 from ledger.proof import checkpoint as checkpoints
 from ledger.proof.checkpoint import Checkpoint
 from ledger.store import location, replay, rows
@@ -142,17 +141,11 @@ class Proving(Base):
 def _with_audit(verification: "Verification", open_store: Callable[[], Store]) -> "Verification":
     """A sound record's verification, with the summary of what was done after the fact."""
     from ledger.reports import audit
-    from ledger.reports.choice import Choice
-    from ledger.reports.selection import Selection
-    from ledger.reports.snapshot import Snapshot
 
     if not verification.ok:
         return verification
-    store = open_store()
-    with store.read(Actor("")) as reader:
-        choice = Choice.of({}, TimeReader(reader.calendar.zone, reader.calendar.zone), reader.now)
-        snapshot = Snapshot(reader)
-    return replace(verification, audit=audit.summary(Selection(snapshot, choice, store)))
+    with open_store().read(Actor("")) as reader:
+        return replace(verification, audit=audit.summary_of_record(reader))
 
 
 def _checkpoint(reader: Reader) -> Checkpoint:

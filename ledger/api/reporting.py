@@ -1,75 +1,81 @@
-"""The methods that score. All take the same options, and go through the same selection."""
+"""The methods that score."""
 
-import math
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any
 
+from ledger.analysis.options import Names, ReportOptions
 from ledger.api.base import Base
-from ledger.api.looking import checked_limit
-from ledger.core import names, probabilities
-from ledger.errors import InvalidInput
-from ledger.operations.lookup import reading
-from ledger.parsing.times import TimeReader
-from ledger.parsing.values import as_text, one_of
-from ledger.reports.choice import Choice, Names, Options, several
-from ledger.scoring.metrics import METRICS
-from ledger.wording import quoted
+from ledger.parsing.arguments import converted, documents_options
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ledger.api.results import Accuracy, Audit, Calibration, Report
-    from ledger.reports.about import About
     from ledger.reports.check import Check
-    from ledger.reports.selection import Selection
-
-_LARGE = 100_000
+    from ledger.results import Accuracy, Audit, Calibration, Report
 
 
 class Reporting(Base):
-    def _select(self, options: Options, against: Sequence[str] = ()) -> "Selection":
-        from ledger.reports.selection import Selection
-        from ledger.reports.snapshot import Snapshot
+    @documents_options(ReportOptions)
+    def report(self, *, by: Names = None, against: Names = None, metric: str | None = None, **options: Any) -> "Report":
+        """Measure skill against baselines or forecasters, with intervals, verdicts, groups and their spread.
 
-        with reading(self._store, self._actor) as reader, ThreadPoolExecutor(1) as meanwhile:
-            if reader.head.size > _LARGE:
-                # pandas and scipy load while the database is at work.
-                meanwhile.submit(import_module, "ledger.api.results")
-            choice = Choice.of(options, TimeReader(reader.calendar.zone, reader.calendar.zone), reader.now)
-            if choice.as_of and reader.calendar.earliest(choice.as_of) > reader.now:
-                raise InvalidInput(
-                    f"--as-of {reader.calendar.show(choice.as_of)} is in the future.", "Give a time that has passed."
-                )
-            snapshot = Snapshot(
-                reader.at(min(reader.calendar.latest(choice.as_of), reader.now)) if choice.as_of else reader
-            )
-        return Selection(snapshot, choice, self._store, against)
+        Parameters
+        ----------
+        by : str or list of str, optional
+            Group by these tags, or by `series`, `cluster`, `year`, `month` or `week`.
+        against : str or list of str, optional
+            `uniform`, `frequency`, `hindsight` or forecasters. By default the first two.
+        metric : str, optional
+            The score that the headline uses. By default the ledger's.
 
-    def report(
-        self, *, by: Names = None, against: Names = None, metric: str | None = None, **options: Unpack[Options]
-    ) -> "Report":
-        """Scores, gain and skill against baselines or forecasters, with intervals, verdicts, groups and spread."""
-        references = several(against) or names.BASELINES[:2]
-        selection = self._select(options, references)
+        Returns
+        -------
+        Report
 
-        from ledger.api.results import Report
-        from ledger.reports import report
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.resolve("rain", "yes")
+        >>> ledger.report(against="uniform").scores[["metric", "skill"]].round(2).to_dict("records")
+        [{'metric': 'brier', 'skill': 0.64}, {'metric': 'log_loss', 'skill': 0.49}]
+        """
+        from ledger.operations import report
 
-        return Report(**vars(report.build(selection, several(by), references, _metric(metric))))
+        result = report.report(
+            self._store, self._actor, report.SkillRequest(by=by, against=against, metric=metric, **options)
+        )
+        from ledger.results import Report
 
-    def compare(
-        self, a: str, b: str, *, by: Names = None, metric: str | None = None, **options: Unpack[Options]
-    ) -> "Report":
-        """`a` against `b`, on the events that they share."""
-        if names.normalize(a) == names.normalize(b) or options.get("as_"):
-            raise InvalidInput(
-                "A comparison is of two different forecasters.", "For more, use report --as A --as B --against C."
-            )
-        options["as_"] = a
-        return self.report(by=by, against=b, metric=metric, **options)
+        return Report(**vars(result))
 
+    @converted
+    @documents_options(ReportOptions)
+    def compare(self, a: str, b: str, *, by: Names = None, metric: str | None = None, **options: Any) -> "Report":
+        """Measure one forecaster against another, on the events that they share.
+
+        Parameters
+        ----------
+        a, b : str
+            The forecaster, and the reference.
+        by, metric
+            As in `report`.
+
+        Returns
+        -------
+        Report
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.add("rain", 0.4, as_="radio"), ledger.resolve("rain", "yes")
+        >>> ledger.compare("me", "radio").headline
+        'It is too soon to tell whether me beats radio...'
+        """
+        from ledger.operations import report
+
+        result = report.compare(self._store, self._actor, report.SkillRequest(by=by, metric=metric, **options), a, b)
+        from ledger.results import Report
+
+        return Report(**vars(result))
+
+    @documents_options(ReportOptions)
     def check(
         self,
         *,
@@ -79,104 +85,186 @@ class Reporting(Base):
         require: str | None = None,
         against: Names = None,
         metric: str | None = None,
-        **options: Unpack[Options],
+        **options: Any,
     ) -> "Check":
-        """Whether skill reaches a minimum, such as 0.05 or "5%". It fails if nothing was scored.
+        """Hold skill to a minimum. A failure is a result, and raises nothing.
 
-        `min_events` is 20 by default against a forecaster. `min_coverage` is the least share of the reference's events
-        that must be scored. `require` is "ahead" or "better", the least verdict that passes.
+        Parameters
+        ----------
+        min_skill : float or str
+            The least that passes, as 0.05 or "5%", even if all that was set aside were misses.
+        min_events : int, optional
+            The fewest scored events that pass. By default 20 against a forecaster.
+        min_coverage : float or str
+            The least share of the reference's events that must be scored.
+        require : {"ahead", "better"}, optional
+            The least verdict that passes.
+        against, metric
+            As in `report`.
+
+        Returns
+        -------
+        Check
+            With `ok`, the `failures` in words, and the `scores` that were judged.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.resolve("rain", "yes")
+        >>> ledger.check(against="uniform", min_skill="50%").ok
+        True
         """
-        from ledger.reports import check
+        from ledger.operations import report
 
-        minimum, _ = probabilities.number(as_text(min_skill)) or (math.nan, "")
-        if not minimum <= 1:
-            raise InvalidInput(f"{quoted(min_skill)} is not a skill, which is at most 1.", "Write it like 0.05 or 5%.")
-        if min_events is not None and min_events < 0:
-            raise InvalidInput(f"--min-events is {min_events}.", "Give a number of events, or 0 for no minimum.")
-        coverage = float(probabilities.probability(as_text(min_coverage)))
-        gate = check.Gate(minimum, min_events, coverage, one_of("--require", require, (None, *check.REQUIREMENTS)))
-        return check.check(self.report(against=against, metric=metric, **options), gate)
-
-    def audit(self, *, against: Names = None, metric: str | None = None, **options: Unpack[Options]) -> "Audit":
-        """What was set aside, entered or changed after the fact, with the reasons and the effect on skill."""
-        from ledger.api.results import Audit
-        from ledger.reports import audit_table, headlines
-
-        report = self.report(against=against, metric=metric, **options)
-        settings = report.settings
-        rows = headlines.by_entrant(report.scores.reset_index()).values()
-        deciding = [
-            row["index"] for own in rows for row in headlines.deciding(own, settings["metric"], settings["against"])
-        ]
-        table = audit_table.table(report.references.selection, settings["metric"])
-        return Audit(report.about, report.headline, table, report.scores.loc[deciding].reset_index(drop=True))
-
-    def rank(self, *, metric: str | None = None, **options: Unpack[Options]) -> "pd.DataFrame":
-        """A leaderboard that is fair when forecasters answered different events."""
-        from ledger.reports import losses, ranking
-
-        selection = self._select(options)
-        metric = losses.usable_metric(selection, _metric(metric))
-        return _accounted(ranking.leaderboard(selection, metric), selection, metric)
-
-    def misses(
-        self, *, metric: str | None = None, limit: int | None = 10, **options: Unpack[Options]
-    ) -> "pd.DataFrame":
-        """The forecasts that cost most, with their notes."""
-        from ledger.reports import losses
-        from ledger.reports.references import References
-
-        selection = self._select(options)
-        metric = losses.usable_metric(selection, _metric(metric))
-        return _accounted(losses.misses(References(selection), metric, checked_limit(limit)), selection, metric)
-
-    def losses(self, **options: Unpack[Options]) -> "pd.DataFrame":
-        """Every scored forecast, with its losses and the baselines'."""
-        from ledger.reports import losses
-        from ledger.reports.references import References
-
-        selection = self._select(options)
-        return _accounted(
-            losses.table(References(selection), selection.rows), selection, losses.usable_metric(selection, None)
+        gate: dict[str, Any] = {
+            "min_skill": min_skill,
+            "min_events": min_events,
+            "min_coverage": min_coverage,
+            "require": require,
+        }
+        return report.check(
+            self._store, self._actor, report.CheckRequest(against=against, metric=metric, **gate, **options)
         )
 
-    def calibration(self, **options: Unpack[Options]) -> "Calibration":
-        """Whether the chances mean what they say."""
-        selection = self._select(options)
+    @documents_options(ReportOptions)
+    def audit(self, *, against: Names = None, metric: str | None = None, **options: Any) -> "Audit":
+        """List what was set aside, entered or changed after the fact: by whom, why, and with what effect on skill.
 
-        from ledger.api.results import Calibration
-        from ledger.reports import calibration
+        Parameters
+        ----------
+        against, metric
+            As in `report`.
 
-        return Calibration(_about(selection), *calibration.tables(selection, selection.rows))
+        Returns
+        -------
+        Audit
 
-    def accuracy(self, *, threshold: float | str = 0.5, **options: Unpack[Options]) -> "Accuracy":
-        """Forecasts as calls: yes at `threshold` or more, and otherwise the likeliest outcome."""
-        from ledger.api.results import Accuracy
-        from ledger.reports import accuracy
+        Examples
+        --------
+        >>> _ = ledger.add("match", 0.7), ledger.void("match", reason="abandoned")
+        >>> ledger.audit().audit[["event", "kind", "author", "reason"]].to_dict("records")
+        [{'event': 'match', 'kind': 'void', 'author': 'me', 'reason': 'abandoned'}]
+        """
+        from ledger.operations import report
+        from ledger.results import Audit
 
-        cut = float(probabilities.probability(as_text(threshold)))
-        selection = self._select(options)
-        return Accuracy(_about(selection, threshold=cut), *accuracy.tables(selection, cut))
+        return Audit(
+            **vars(
+                report.audit(self._store, self._actor, report.AuditRequest(against=against, metric=metric, **options))
+            )
+        )
 
+    @documents_options(ReportOptions)
+    def rank(self, *, metric: str | None = None, **options: Any) -> "pd.DataFrame":
+        """Rank forecasters fairly, even where they answered different events.
 
-def _metric(metric: str | None) -> str | None:
-    return str(one_of("--metric", metric, list(METRICS))) if metric else None
+        Parameters
+        ----------
+        metric : str, optional
+            The score to rank by. By default the ledger's.
 
+        Returns
+        -------
+        DataFrame
+            Best first, with `settings`, `counts` and `notes` in its `attrs`.
 
-def _accounted(table: "pd.DataFrame", selection: "Selection", metric: str) -> "pd.DataFrame":
-    """A report of one table carries its settings, counts and notes in `attrs`, as plain data that Parquet can hold."""
-    from ledger.reports import losses
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.add("rain", 0.4, as_="radio"), ledger.resolve("rain", "yes")
+        >>> ledger.rank()["forecaster"].tolist()
+        ['me', 'radio']
+        """
+        from ledger.operations import report
 
-    about = _about(selection, metric=metric)
-    about.notes.extend(losses.metric_notes(selection, metric))
-    table.attrs.update(vars(about), total=table.attrs.get("total", len(table)))
-    return table
+        return report.rank(self._store, self._actor, report.RankRequest(metric=metric, **options))
 
+    @documents_options(ReportOptions)
+    def misses(self, *, metric: str | None = None, limit: int | None = 10, **options: Any) -> "pd.DataFrame":
+        """List the forecasts that cost most, with their notes.
 
-def _about(selection: "Selection", **settings: object) -> "About":
-    """The account of a report that gives no skill, with what the forecasts set aside could hide."""
-    from ledger.reports import about, losses, worst_case
+        Parameters
+        ----------
+        metric : str, optional
+            The score to sort by. By default the ledger's.
+        limit : int or None
+            How many; None or 0 for all.
 
-    account = about.about(selection, **settings)
-    account.notes.extend(worst_case.notes(selection, losses.usable_metric(selection, None)))
-    return account
+        Returns
+        -------
+        DataFrame
+            The costliest first, with `settings`, `counts` and `notes` in its `attrs`.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.9, note="trusted the app"), ledger.resolve("rain", "no")
+        >>> ledger.misses()["note"].tolist()
+        ['trusted the app']
+        """
+        from ledger.operations import report
+
+        return report.misses(self._store, self._actor, report.MissesRequest(metric=metric, limit=limit, **options))
+
+    @documents_options(ReportOptions)
+    def losses(self, **options: Any) -> "pd.DataFrame":
+        """List every scored forecast, with its losses and the baselines'.
+
+        Returns
+        -------
+        DataFrame
+            With `settings`, `counts` and `notes` in its `attrs`.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.resolve("rain", "yes")
+        >>> ledger.losses()["brier"].round(2).tolist()
+        [0.09]
+        """
+        from ledger.operations import report
+
+        return report.losses(self._store, self._actor, ReportOptions(**options))
+
+    @documents_options(ReportOptions)
+    def calibration(self, **options: Any) -> "Calibration":
+        """Test whether the chances mean what they say.
+
+        Returns
+        -------
+        Calibration
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.resolve("rain", "yes")
+        >>> ledger.calibration().tests["verdict"].tolist()
+        ['too few to tell']
+        """
+        from ledger.operations import report
+
+        result = report.calibration(self._store, self._actor, ReportOptions(**options))
+        from ledger.results import Calibration
+
+        return Calibration(**vars(result))
+
+    @documents_options(ReportOptions)
+    def accuracy(self, *, threshold: float | str = 0.5, **options: Any) -> "Accuracy":
+        """Take the forecasts as calls, and give accuracy, precision, recall and F1.
+
+        Parameters
+        ----------
+        threshold : float or str
+            Call yes, true or 1 at this chance or more. Other events call their likeliest outcome.
+
+        Returns
+        -------
+        Accuracy
+
+        Examples
+        --------
+        >>> _ = ledger.add("churn", 0.4), ledger.resolve("churn", "yes")
+        >>> ledger.accuracy(threshold=0.3).summary["accuracy"].tolist()
+        [1.0]
+        """
+        from ledger.operations import report
+
+        result = report.accuracy(self._store, self._actor, report.AccuracyRequest(threshold=threshold, **options))
+        from ledger.results import Accuracy
+
+        return Accuracy(**vars(result))

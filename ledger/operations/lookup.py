@@ -43,3 +43,10 @@ def _unknown_event(reader: Reader, name: str) -> InvalidInput:
     otherwise = f"{command('list')} shows the events." if reader.exists else "Nothing has been recorded there yet."
     hint = suggestions.did_you_mean(name, lookups.all_event_names(reader), otherwise)
     return InvalidInput(f"The ledger has no event {quoted(name)}.", hint, code="unknown_event")
+
+
+def row_limit(limit: int | None) -> int | None:
+    """A number of rows to return, or None for all, which 0 also means."""
+    if limit is not None and limit < 0:
+        raise InvalidInput(f"{option('limit')} is {limit}.", "Give a number of rows, or 0 for all.")
+    return limit or None

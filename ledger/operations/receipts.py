@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from ledger.importing.duplicates import PossibleDuplicate
     from ledger.proof.checkpoint import Checkpoint
     from ledger.reports.events import EventRecord
-    from ledger.reports.listing import Line
 
 
 @dataclass(frozen=True)
@@ -130,31 +129,6 @@ class Imported:
     def added(self) -> int:
         """New forecasts of either basis."""
         return self.live + self.history
-
-
-@dataclass(frozen=True)
-class Status:
-    """A ledger at a glance. `open` includes `due`; `next_due` and `closing_soon` list the first few."""
-
-    location: str
-    exists: bool
-    id: str | None
-    zone: str
-    metric: str
-    writes: int
-    entries: int
-    events: int
-    open: int
-    due: int
-    resolved: int
-    void: int
-    live: int
-    history: int
-    late: int
-    forecasters: tuple[str, ...]
-    stamped_entries: int
-    next_due: "tuple[Line, ...]"
-    closing_soon: "tuple[Line, ...]"
 
 
 @dataclass(frozen=True)

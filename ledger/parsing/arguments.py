@@ -222,3 +222,15 @@ def converted(method: Callable[P, T]) -> Callable[P, T]:
         return method(*bound.args, **bound.kwargs)
 
     return wrapper
+
+
+def documents_options(request: type[Request]) -> Callable[[T], T]:
+    """Add the options that a request's docstring lists to the docstring of a method that takes them as `**options`."""
+
+    def document(method: T) -> T:
+        options = inspect.cleandoc(request.__doc__ or "").partition("\n\n")[2]
+        before, returns, after = inspect.cleandoc(method.__doc__ or "").partition("Returns\n")
+        method.__doc__ = f"{before}Other Parameters\n----------------\n{options}\n\n{returns}{after}"
+        return method
+
+    return document

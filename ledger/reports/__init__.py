@@ -1,1 +1,1 @@
-"""Entries to tidy tables: select, score, summarise."""
+"""Summarise a selection as tidy tables. Every report is plain data, and none meets the database."""

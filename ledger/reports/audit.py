@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ledger.analysis.dataset import Dataset
+from ledger.analysis.events import UNRESOLVED, VOIDED
+from ledger.analysis.history import Edit, replay
+from ledger.analysis.options import ReportOptions
+from ledger.analysis.select import Selection
 from ledger.core import names
 from ledger.core.entries import Entry, Forecast, Header, Retraction, WriteRecord
 from ledger.core.state import LedgerState
 from ledger.core.times import Calendar
-from ledger.reports import set_aside
-from ledger.reports.edits import Edit, replay
-from ledger.reports.selection import Selection
-from ledger.reports.snapshot import OPEN, VOIDED
 from ledger.scoring.arrays import Ints
+from ledger.store.reader import Reader
 
 KINDS = ("void", "overdue", "open", "late", "displaced", "retracted", "corrected", "joined", "moved")
 NAMED = 10
@@ -39,36 +41,38 @@ def relevant_edits(selection: Selection) -> list[Edit]:
     An import's edits to history are left out, since all history comes after the fact. A tag matters only to a
     selection that filters on it, and then even where it took the event out.
     """
-    events, forecasts = selection.events, selection.forecasts
-    if not events.past.edits:
+    events, forecasts = selection.dataset.events, selection.dataset.forecasts
+    edits = selection.dataset.default_pick.history.edits
+    if not edits:
         return []
+    is_chosen = selection.forecast_in_filter & forecasts.stands
     chosen, chosen_live, live = (
-        np.bincount(forecasts.event[which], minlength=events.size)[events.owner] > 0
-        for which in (selection.chosen, selection.chosen & forecasts.live, forecasts.live)
+        np.bincount(forecasts.event[rows], minlength=events.size)[events.owner] > 0
+        for rows in (is_chosen, is_chosen & forecasts.is_live, forecasts.is_live)
     )
-    filtered_on = {names.normalize(key) for key, _ in selection.choice.where}
+    filtered_on = {names.normalize(key) for key, _ in selection.where}
 
     def matters(edit: Edit) -> bool:
         if edit.tag:
             return names.normalize(edit.tag) in filtered_on and bool(live[edit.event])
         return bool((chosen_live if edit.write.command == "import" else chosen)[edit.event])
 
-    return [edit for edit in events.past.edits if matters(edit)]
+    return [edit for edit in edits if matters(edit)]
 
 
 def listed_forecasts(selection: Selection) -> dict[str, Ints]:
     """By kind, the forecasts behind the audit's rows: those set aside, and those that it lists without that."""
-    events, forecasts, aside = selection.events, selection.forecasts, selection.set_aside
-    listed = {kind: aside.forecast[aside.kind == code] for code, kind in enumerate(set_aside.KINDS)}
+    events, forecasts = selection.dataset.events, selection.dataset.forecasts
+    is_chosen = selection.forecast_in_filter & forecasts.stands
     voided_by_hand = (events.outcome == VOIDED) & (events.corrected | ~events.resolved_as_history)
-    withdrawn = np.flatnonzero(selection.in_filter & ~forecasts.stands)
-    replaced = np.isin(forecasts.slot(withdrawn), forecasts.slot(np.flatnonzero(forecasts.stands & forecasts.live)))
+    retracted = np.flatnonzero(selection.forecast_in_filter & ~forecasts.stands)
+    was_replaced = np.isin(forecasts.slot(retracted), forecasts.slot(np.flatnonzero(is_chosen & forecasts.is_live)))
     others = {
-        "void": np.flatnonzero(selection.chosen & voided_by_hand[forecasts.event]),
-        "late": np.flatnonzero(selection.chosen & forecasts.late),
-        "retracted": withdrawn[~replaced],
+        "void": np.flatnonzero(is_chosen & voided_by_hand[forecasts.event]),
+        "late": np.flatnonzero(is_chosen & forecasts.is_late),
+        "retracted": retracted[~was_replaced],
     }
-    return listed | {kind: np.union1d(listed[kind], rows) for kind, rows in others.items()}
+    return {kind: np.union1d(rows, others.get(kind, rows)) for kind, rows in selection.set_aside.by_kind.items()}
 
 
 def listed_events(selection: Selection) -> dict[str, Ints]:
@@ -77,7 +81,7 @@ def listed_events(selection: Selection) -> dict[str, Ints]:
     none = np.zeros(0, dtype=np.int64)
     return {
         kind: np.union1d(
-            selection.forecasts.question[forecasts.get(kind, none)],
+            selection.dataset.forecasts.question[forecasts.get(kind, none)],
             np.array([edit.event for edit in edits if edit.kind == kind], dtype=np.int64),
         )
         for kind in KINDS
@@ -86,16 +90,21 @@ def listed_events(selection: Selection) -> dict[str, Ints]:
 
 def summary(selection: Selection) -> tuple[AuditCount, ...]:
     """A count for each kind that has any events."""
-    decided = selection.events.outcome[selection.events.owner] != OPEN
+    decided = selection.dataset.events.outcome[selection.dataset.events.owner] != UNRESOLVED
 
     def first_names(events: Ints) -> tuple[str, ...]:
-        return tuple(selection.event_names(events[:NAMED]))
+        return tuple(selection.dataset.event_texts(events[:NAMED]))
 
     return tuple(
         AuditCount(kind, len(events), first_names(events), first_names(events[decided[events]]))
         for kind, events in listed_events(selection).items()
         if len(events)
     )
+
+
+def summary_of_record(reader: Reader) -> tuple[AuditCount, ...]:
+    """The summary for a whole ledger, with no filter."""
+    return summary(Selection(Dataset(reader), ReportOptions()))
 
 
 def summary_of_excerpt(writes: Sequence[tuple[WriteRecord, Sequence[Entry]]]) -> tuple[AuditCount, ...]:

@@ -1,16 +1,16 @@
 """Hold forecasters to a minimum of skill and evidence: a pass or a fail for scheduled jobs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from ledger.analysis.select import Selection
+from ledger.analysis.sources import FREQUENCY, HINDSIGHT
 from ledger.core import names
-from ledger.reports import headlines
-from ledger.reports.about import About
-from ledger.reports.headlines import Row, reference_name
-from ledger.reports.references import FREQUENCY, HINDSIGHT
-from ledger.reports.report import Findings, labelled
+from ledger.reports.headlines import Row, judged_against, reference_name
+from ledger.reports.meta import ReportMeta
+from ledger.reports.skill import SkillReport
 from ledger.scoring import verdicts
 from ledger.scoring.metrics import METRICS
 from ledger.wording import counted
@@ -33,7 +33,7 @@ class Gate:
 class Check:
     """`scores` are the rows that were held to the minimum; `failures` says what fell short."""
 
-    about: About
+    meta: ReportMeta
     failures: tuple[str, ...]
     scores: pd.DataFrame
 
@@ -43,35 +43,34 @@ class Check:
         return not self.failures
 
 
-def check(report: Findings, gate: Gate) -> Check:
+def check(report: SkillReport, gate: Gate) -> Check:
     """Hold every chosen forecaster, on each basis and against each reference, to the gate."""
-    settings, selection = report.about.settings, report.references.selection
-    against = settings["against"]
-    scores = report.scores[report.scores["metric"] == settings["metric"]]
-    failures, held, covered = [], [], set()
-    available = {name: _available(report, name) for name in against}
-    for who, rows in labelled(scores.reset_index()).items():
-        for asked, row in headlines.judged_against(rows, against).items():
-            held.append(row["index"])
-            covered.add((row["forecaster"], asked))
-            failures.append(_failure(who, asked, row, gate, available[asked]))
+    settings, against = report.meta.settings, report.meta.settings["against"]
+    available = {name: _available_events(report.selection, name) for name in against}
+    failures, judged, covered = [], {}, set()
+    for entrant in report.entrants:
+        on_metric = [row for row in entrant.rows if row["metric"] == settings["metric"]]
+        for asked, row in judged_against(on_metric, against).items():
+            judged[entrant.label, row["against"]] = row
+            covered.add((names.normalize(entrant.forecaster), asked))
+            failures.append(_failure(entrant.label, asked, row, gate, available[asked]))
     for name in settings["as"]:
-        forecaster = selection.forecasts.names[selection.code(name)]
-        missing = [each for each in against if (forecaster, each) not in covered and each != forecaster]
-        failures += [f"Nothing was scored for {name} against {reference_name(each)}." for each in missing]
-    if not held and not failures:
+        others = [asked for asked in against if names.normalize(asked) != names.normalize(name)]
+        missing = [asked for asked in others if (names.normalize(name), asked) not in covered]
+        failures += [f"Nothing was scored for {name} against {reference_name(asked)}." for asked in missing]
+    if not judged and not failures:
         failures.append("Nothing was scored.")
-    settings.update(vars(gate))
-    held_scores = scores.loc[list(dict.fromkeys(held))].reset_index(drop=True)
-    return Check(report.about, tuple(dict.fromkeys(filter(None, failures))), held_scores)
+    return Check(
+        meta=replace(report.meta, settings=settings | vars(gate)),
+        failures=tuple(dict.fromkeys(filter(None, failures))),
+        scores=pd.DataFrame(list(judged.values()), columns=report.scores.columns),
+    )
 
 
-def _available(report: Findings, against: str) -> int:
+def _available_events(selection: Selection, against: str) -> int:
     """The resolved events that pass the filters and that a reference forecast. A baseline forecasts them all."""
-    events = report.references.selection.scorable()
-    if against not in names.BASELINES:
-        events = events & (report.references.rival(against).forecast >= 0)
-    return int(events.sum())
+    answered = next((rival.answered for rival in selection.rivals if rival.name == against), True)
+    return int((selection.is_scorable & answered).sum())
 
 
 def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:

@@ -1,17 +1,19 @@
-"""One event in full. This needs no pandas."""
+"""One event in full. This reads only that event where it can, and needs no pandas."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from operator import attrgetter
 
 import numpy as np
 
+from ledger.analysis import picking
+from ledger.analysis.events import load_events
 from ledger.core import cutoff, names, times
-from ledger.core.entries import WITHDRAWN, Change, Declaration, Forecast, Resolution, Stamp
+from ledger.core.entries import WITHDRAWN, Change, Declaration, Forecast, Note, Resolution, Stamp
 from ledger.core.state import Event, LedgerState
-from ledger.reports import picking
-from ledger.scoring import losses, odds
+from ledger.scoring import odds
 from ledger.scoring.metrics import METRICS
 from ledger.store.reader import Reader
 from ledger.wording import quoted
@@ -38,7 +40,7 @@ class ForecastRecord:
 
 @dataclass(frozen=True)
 class HistoryItem:
-    """A declaration, resolution or change."""
+    """A declaration, resolution, change or note, with `what` it did in words."""
 
     write: int
     recorded: datetime
@@ -46,6 +48,7 @@ class HistoryItem:
     reason: str
     note: str
     retracted: bool
+    author: str
 
 
 @dataclass(frozen=True)
@@ -70,36 +73,39 @@ class EventRecord:
     first_counts: str
 
 
-def state_of(event: Event, now: int) -> str:
-    """Due means that it has no outcome and takes no more forecasts."""
-    if event.resolution:
-        return names.VOID if event.resolution.outcome == names.VOID else "resolved"
-    return "open" if event.is_open(now) else "due"
+def state_name(has_outcome: bool, is_void: bool, is_open: bool) -> str:
+    """An event's state in a word. Due means that it has no outcome and takes no more forecasts."""
+    return names.VOID if is_void else "resolved" if has_outcome else "open" if is_open else "due"
 
 
 def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventRecord:
     """All that the ledger holds about an event and those joined to it."""
-    calendar, standing = state.calendar, event.resolution
-    family = [state.events[n] for n in sorted(state.family([event.number])) if state.owner(state.events[n]) is event]
-    entries = sorted((entry for member in family for entry in member.entries), key=lambda entry: entry.seq)
-    history = tuple(
-        HistoryItem(
-            entry.write.number, calendar.local(entry.write.recorded), _what(entry, event, calendar),
-            getattr(entry, "reason", ""), getattr(entry, "note", ""), entry.write.number in state.retracted,
-        )
-        for entry in entries if not isinstance(entry, Forecast)
-    )  # fmt: skip
+    calendar, resolution = state.calendar, event.resolution
+    family = [state.events[number] for number in sorted(state.family([event.number]))]
+    family = [member for member in family if state.owner(member) is event]
+    entries = sorted((entry for member in family for entry in member.entries), key=attrgetter("seq"))
     forecasts = [entry for entry in entries if isinstance(entry, Forecast)]
-    last = counting(state, event)
-    first = counting(state, event, picking.FIRST_HOUR)
-    why = why_first_counts(reader, state, event) if first != last else ""
+    first, last = _counting(state, event, picking.FIRST_HOUR), _counting(state, event, picking.LAST)
+    why_first = why_first_counts(reader, state, event) if first != last else ""
+    is_void = resolution is not None and resolution.outcome == names.VOID
     return EventRecord(
-        event.name, f"@{event.number}", event.title, state_of(event, now), event.outcomes, event.ordered,
-        standing.outcome if standing and standing.outcome != names.VOID else None, calendar.value(event.closes),
-        calendar.value(event.known or times.format_instant(event.resolved_at)) if standing else None,
-        event.series, event.cluster, dict(event.tags), tuple(member.name for member in family if member is not event),
-        tuple(_forecasts(state, event, forecasts, first if why else last, reader.stamps())), history, why,
-    )  # fmt: skip
+        name=event.name,
+        handle=f"@{event.number}",
+        title=event.title,
+        state=state_name(resolution is not None, is_void, event.is_open(now)),
+        outcomes=event.outcomes,
+        ordered=event.ordered,
+        outcome=resolution.outcome if resolution and not is_void else None,
+        closes=calendar.value(event.closes),
+        known=calendar.value(event.known or times.format_instant(event.resolved_at)) if resolution else None,
+        series=event.series,
+        cluster=event.cluster,
+        tags=dict(event.tags),
+        aliases=tuple(member.name for member in family if member is not event),
+        forecasts=tuple(_forecast_records(state, event, forecasts, first if why_first else last, reader.stamps())),
+        history=tuple(_history_item(state, event, entry) for entry in entries if not isinstance(entry, Forecast)),
+        first_counts=why_first,
+    )
 
 
 def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
@@ -108,77 +114,95 @@ def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
         return "the event has no close"
     if state.is_decided_early(event):
         return "the event was decided before its close"
-    from ledger.reports.snapshot import events_alone
-
-    events = events_alone(reader)
-    if not events.first_counts[event.number]:
+    default_pick = picking.DefaultPick(load_events(reader))
+    if not default_pick.first_counts[event.number]:
         return ""
-    (example,) = reader.event_names([events.early_in_series_of(event.number)]).values()
+    (example,) = reader.event_names([default_pick.early_event_like(event.number)]).values()
     relation = "in its series" if event.series else "which also has no series"
     return f"{quoted(example)}, {relation}, was decided before its close"
 
 
-def counting(state: LedgerState, event: Event, window: int = picking.LAST) -> list[Forecast]:
+def _line(forecast: Forecast) -> tuple[str, bool]:
+    """The forecaster and the basis under which a forecast is reported."""
+    return names.normalize(forecast.forecaster), forecast.live
+
+
+def _counting(state: LedgerState, event: Event, window: int) -> dict[tuple[str, bool], Forecast]:
     """The forecast that counts for each forecaster and basis under a pick."""
     in_time = [forecast for forecast in event.forecasts if not state.is_late(event, forecast)]
     slots: dict[tuple[str, bool], int] = {}
-    slot = [slots.setdefault((names.normalize(each.forecaster), each.live), len(slots)) for each in in_time]
-    made, live = [state.made(each) for each in in_time], [each.live for each in in_time]
-    return [
-        in_time[row]
-        for row in picking.pick(np.array(slot, np.int64), np.array(made, np.int64), np.array(live, bool), window)
-    ]
+    slot = np.array([slots.setdefault(_line(forecast), len(slots)) for forecast in in_time], np.int64)
+    made = np.array([state.made(forecast) for forecast in in_time], np.int64)
+    is_live = np.array([forecast.live for forecast in in_time], bool)
+    return {_line(in_time[row]): in_time[row] for row in picking.pick(slot, made, is_live, window)}
 
 
-def chances(state: LedgerState, event: Event, forecast: Forecast) -> np.ndarray:
-    """A forecast as one row of probabilities."""
-    return odds.probabilities(np.array([state.values(event, forecast).split(",")], dtype=np.float64), forecast.devig)
-
-
-def _forecasts(
-    state: LedgerState, event: Event, held: list[Forecast], counts: list[Forecast], stamps: Sequence[Stamp]
+def _forecast_records(
+    state: LedgerState,
+    event: Event,
+    forecasts: list[Forecast],
+    counting: dict[tuple[str, bool], Forecast],
+    stamps: Sequence[Stamp],
 ) -> Iterator[ForecastRecord]:
-    counted = {(names.normalize(forecast.forecaster), forecast.live): forecast for forecast in counts}
     sizes, proved_by = cutoff.stamp_times(stamps)
     outcome = names.position(event.outcomes, event.resolution.outcome) if event.resolution else None
-    for forecast in held:
-        p = chances(state, event, forecast)
-        status = _status(state, event, forecast, counted.get((names.normalize(forecast.forecaster), forecast.live)))
-        scored = outcome is not None and status not in (LATE, RETRACTED)
-        metrics = [metric for metric in METRICS if scored and (metric != "rps" or event.ordered)]
-        prices = map(float, state.values(event, forecast).split(","))
+    metrics = [metric for metric in METRICS.values() if event.ordered or not metric.needs_order]
+    for forecast in forecasts:
+        values = [float(value) for value in state.values(event, forecast).split(",")]
+        p = odds.probabilities(np.array([values]), forecast.devig) if event.outcomes else np.zeros((1, 0))
+        status = _status(state, event, forecast, counting.get(_line(forecast)))
+        is_scored = outcome is not None and status not in (LATE, RETRACTED)
         yield ForecastRecord(
-            forecast.forecaster, "live" if forecast.live else "history", status,
-            dict(zip(event.outcomes, p[0].tolist(), strict=True)),
-            dict(zip(event.outcomes, prices, strict=True)) if forecast.devig else None,
-            state.calendar.local(forecast.write.recorded), state.calendar.value(forecast.published),
-            cutoff.is_stamped(forecast.live, proved_by[bisect_left(sizes, forecast.seq)], event.cutoff),
-            forecast.note, forecast.write.number,
-            {metric: float(losses.table(metric, p)[0, outcome]) for metric in metrics},
-        )  # fmt: skip
+            forecaster=forecast.forecaster,
+            basis="live" if forecast.live else "history",
+            status=status,
+            probabilities=dict(zip(event.outcomes, p[0].tolist(), strict=True)),
+            odds=dict(zip(event.outcomes, values, strict=True)) if forecast.devig else None,
+            recorded=state.calendar.local(forecast.write.recorded),
+            published=state.calendar.value(forecast.published),
+            stamped=cutoff.is_stamped(forecast.live, proved_by[bisect_left(sizes, forecast.seq)], event.cutoff),
+            note=forecast.note,
+            write=forecast.write.number,
+            scores={metric.name: float(metric.losses(p)[0, outcome]) for metric in metrics if is_scored},
+        )
 
 
-def _status(state: LedgerState, event: Event, forecast: Forecast, counted: Forecast | None) -> str:
+def _status(state: LedgerState, event: Event, forecast: Forecast, counting: Forecast | None) -> str:
     if forecast.write.number in state.retracted:
         return RETRACTED
-    if counted is None or state.is_late(event, forecast):
+    if counting is None or state.is_late(event, forecast):
         return LATE
-    if forecast is counted:
+    if forecast is counting:
         return COUNTS
-    is_later = state.made(counted) != cutoff.UNSTATED and not cutoff.UNSTATED < state.made(forecast) <= state.made(
-        counted
+    # Undated history comes after all that is dated.
+    is_earlier = state.made(counting) == cutoff.UNSTATED or cutoff.UNSTATED < state.made(forecast) <= state.made(
+        counting
     )
-    return UPDATE if is_later else REPLACED
+    return REPLACED if is_earlier else UPDATE
 
 
-def _what(entry: Declaration | Resolution | Change, event: Event, calendar: times.Calendar) -> str:
+def _history_item(state: LedgerState, event: Event, entry: Declaration | Resolution | Change | Note) -> HistoryItem:
+    return HistoryItem(
+        write=entry.write.number,
+        recorded=state.calendar.local(entry.write.recorded),
+        what=_in_words(entry, event, state.calendar),
+        reason=getattr(entry, "reason", ""),
+        note=getattr(entry, "note", ""),
+        retracted=entry.write.number in state.retracted,
+        author=entry.write.author,
+    )
+
+
+def _in_words(entry: Declaration | Resolution | Change | Note, event: Event, calendar: times.Calendar) -> str:
+    if isinstance(entry, Note):
+        return "noted"
     if isinstance(entry, Declaration):
         closes = f", closing {calendar.show(entry.closes)}" if entry.closes else ""
-        return ("created" if entry.event == event.number else f"created as {entry.name}") + closes
+        return ("created" if entry.name == event.name else f"created as {entry.name}") + closes
     if isinstance(entry, Resolution):
         done = {WITHDRAWN: "resolution withdrawn", names.VOID: "voided"}.get(entry.outcome, f"resolved {entry.outcome}")
         return done + (f", known {calendar.show(entry.known)}" if entry.known else "")
     if entry.field in ("same_as", "locked"):
         return f"{entry.name} joined to {entry.value}" if entry.target else "locked against new forecasts"
-    value = calendar.show(entry.value) if entry.field == "closes" else entry.value
+    value = calendar.show(entry.value) if entry.field in ("closes", "opens", "due") else entry.value
     return f"{entry.field} set to {value}" if value else f"{entry.field} removed"

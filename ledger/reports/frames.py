@@ -1,63 +1,79 @@
-"""Building the tidy tables."""
+"""Build the reports' DataFrames."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ledger.core.times import NEVER
-from ledger.reports.labels import Labels
-from ledger.reports.selection import Selection
+from ledger.analysis.table import Entrant, ScoredTable
+from ledger.core.times import NEVER, Calendar
 from ledger.scoring.arrays import Ints
 
-Piece = Mapping[str, Any]
-"""Some rows of a table: arrays of one length, or single values for all of them. `entrant` says whose they are."""
+Row = dict[str, Any]
+"""One row of a report's table, by column."""
 
 
-def texts(values: Sequence[Any], codes: Ints) -> np.ndarray:
-    """The values that codes stand for."""
-    found = np.empty(len(values), dtype=object)
-    found[:] = values
-    return found[codes]
-
-
-def table(
-    selection: Selection, pieces: Sequence[Piece], columns: Sequence[str], *, keep_order: bool = False
+def entrant_frame(
+    entrants: Sequence[Entrant], parts: Sequence[Mapping[str, Any]], columns: Sequence[str], *, sort: bool = True
 ) -> pd.DataFrame:
-    """Pieces joined and sorted by entrant, with `forecaster` and `basis` first."""
-    entrants = [np.atleast_1d(piece["entrant"]) for piece in pieces]
-    if not pieces:
+    """Join parts of a table, with `forecaster` and `basis` first, and sort its rows by entrant.
+
+    A part holds arrays of one length, or single values for all of its rows. Its `entrant` says whose they are.
+    """
+    if not parts:
         return pd.DataFrame(columns=["forecaster", "basis", *columns])
-    entrant = np.concatenate(entrants)
-    order = slice(None) if keep_order else np.argsort(entrant, kind="stable")
-    found = {
-        field: texts([getattr(each, field) for each in selection.entrants], entrant[order])
-        for field in ("forecaster", "basis")
+    owners = [np.atleast_1d(part["entrant"]) for part in parts]
+    entrant = np.concatenate(owners)
+    order = np.argsort(entrant, kind="stable") if sort else slice(None)
+    frame = {
+        name: decode([getattr(line, name) for line in entrants], entrant[order]) for name in ("forecaster", "basis")
     }
-    for column in columns:
-        parts = [_filled(piece.get(column, np.nan), len(whose)) for piece, whose in zip(pieces, entrants, strict=True)]
-        found[column] = np.concatenate(parts)[order]
-    return pd.DataFrame(found)
+    for name in columns:
+        arrays = [_as_array(part.get(name, np.nan), len(owner)) for part, owner in zip(parts, owners, strict=True)]
+        frame[name] = np.concatenate(arrays)[order]
+    return pd.DataFrame(frame)
 
 
-def _filled(value: Any, n: int) -> np.ndarray:
+def _as_array(value: Any, length: int) -> np.ndarray:
     if isinstance(value, np.ndarray):
         return value
-    return (
-        np.array(value, dtype=object)
-        if isinstance(value, list)
-        else np.full(n, value, object if isinstance(value, str) else None)
-    )
+    if isinstance(value, list):
+        return np.array(value, dtype=object)
+    return np.full(length, value, object if isinstance(value, str) else None)
 
 
-def moments(selection: Selection, instants: Ints) -> pd.DatetimeIndex:
-    """Instants in the ledger's zone; NaT for those that are absent."""
+def decode(values: Sequence[Any], codes: Ints) -> np.ndarray:
+    """The values that codes stand for, as an array of objects."""
+    objects = np.empty(len(values), dtype=object)
+    objects[:] = values
+    return objects[codes]
+
+
+def local_times(calendar: Calendar, instants: Ints) -> pd.DatetimeIndex:
+    """Instants in the ledger's zone, with NaT for those that are absent."""
     values = np.where(np.abs(instants) < NEVER, instants, np.iinfo(np.int64).min).view("datetime64[us]")
-    return pd.DatetimeIndex(values, tz="UTC").tz_convert(selection.snapshot.calendar.zone)
+    return pd.DatetimeIndex(values, tz="UTC").tz_convert(calendar.zone)
 
 
-def outcome_labels(selection: Selection, events: Ints) -> np.ndarray:
-    """What happened in each of these resolved events."""
-    labels = Labels(selection.events)
-    return texts(labels.names, labels.at(events, selection.events.outcome[events]))
+def outcome_labels(table: ScoredTable) -> np.ndarray:
+    """The label of each row's outcome."""
+    labels = table.dataset.events.labels
+    return decode(labels.names, labels.at(table.event, table.outcome))
+
+
+def rows_by_entrant(frame: pd.DataFrame) -> dict[tuple[str, str], list[Row]]:
+    """A table's rows for each forecaster and basis."""
+    grouped: dict[tuple[str, str], list[Row]] = {}
+    for values in zip(*(frame[column].tolist() for column in frame.columns), strict=True):
+        row = dict(zip(frame.columns, values, strict=True))
+        grouped.setdefault((row["forecaster"], row["basis"]), []).append(row)
+    return grouped
+
+
+def rows_by_label(frame: pd.DataFrame) -> dict[str, list[Row]]:
+    """The same, under each forecaster's name, with the basis added only where a forecaster has two."""
+    grouped = rows_by_entrant(frame)
+    lines = Counter(forecaster for forecaster, _ in grouped)
+    return {name if lines[name] == 1 else f"{name} ({basis})": rows for (name, basis), rows in grouped.items()}

@@ -1,20 +1,20 @@
-"""A report's answer in plain words."""
+"""Choose the rows that a verdict rests on, and put a report's answer in plain words."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-import pandas as pd
-
-from ledger.reports.references import FREQUENCY, HINDSIGHT, UNIFORM
-from ledger.scoring.metrics import METRICS
+from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM
+from ledger.scoring.metrics import BRIER, LOG_LOSS, METRICS, Metric
 from ledger.scoring.verdicts import AHEAD, BASE_RATE, BEHIND, BETTER, DEPENDS, ROUNDING, TOO_FEW, WORSE
 from ledger.wording import counted, listed
 
-REFERENCE_NAMES = {UNIFORM: "equal chances", FREQUENCY: "past frequency", HINDSIGHT: "hindsight"}
-
 Row = dict[str, Any]
+"""One row of a report's `scores`."""
+
+_BASELINE_NAMES = {UNIFORM: "equal chances", FREQUENCY: "past frequency", HINDSIGHT: "hindsight"}
 _BOTH = "both baselines"
 _PHRASES = {
     BETTER: "beats {}",
@@ -24,72 +24,73 @@ _PHRASES = {
 }
 
 
-def reference_name(against: str) -> str:
-    """A reference as a sentence names it."""
-    return REFERENCE_NAMES.get(against, against)
+@dataclass(frozen=True)
+class EntrantScores:
+    """One entrant's `rows` of a report's scores. Its verdict rests on the `deciding` ones, one for each reference."""
+
+    label: str
+    forecaster: str
+    basis: str
+    rows: list[Row]
+    deciding: list[Row]
+
+    @property
+    def main(self) -> Row:
+        """The row that its groups and charts are about: against the last reference that is not blank."""
+        return next((row for row in reversed(self.deciding) if not math.isnan(row["reference"])), self.deciding[0])
 
 
-def by_entrant(table: pd.DataFrame) -> dict[tuple[str, str], list[Row]]:
-    """A table's rows for each forecaster and basis."""
-    found: dict[tuple[str, str], list[Row]] = {}
-    for values in zip(*(table[column].tolist() for column in table.columns), strict=True):
-        row = dict(zip(table.columns, values, strict=True))
-        found.setdefault((row["forecaster"], row["basis"]), []).append(row)
-    return found
+def entrant_scores(
+    rows_by_label: Mapping[str, list[Row]], metric: Metric, against: Sequence[str]
+) -> list[EntrantScores]:
+    """Each entrant's rows, with the deciding ones: on `metric`, or on Brier where that is infinite or absent."""
+    entrants = []
+    for label, rows in rows_by_label.items():
+        on_metric = [row for row in rows if row["metric"] == metric.name]
+        if not on_metric or any(math.isinf(row["score"]) or math.isinf(row["reference"]) for row in on_metric):
+            on_metric = [row for row in rows if row["metric"] == BRIER.name]
+        deciding = {row["against"]: row for row in judged_against(on_metric, against).values()}
+        if HINDSIGHT in deciding and any(row["verdict"] == BASE_RATE for row in on_metric):
+            deciding[HINDSIGHT] = deciding[HINDSIGHT] | {"verdict": BASE_RATE}
+        entrants.append(EntrantScores(label, rows[0]["forecaster"], rows[0]["basis"], rows, list(deciding.values())))
+    return entrants
 
 
-def leading_metric(rows: Sequence[Row], primary: str) -> str:
-    """The ledger's primary metric, unless it is infinite or does not apply: then Brier."""
-    own = [row for row in rows if row["metric"] == primary]
-    return (
-        primary if own and not any(math.isinf(row["score"]) or math.isinf(row["reference"]) for row in own) else "brier"
-    )
-
-
-def judged_against(rows: Sequence[Row], asked: Sequence[str]) -> dict[str, Row]:
+def judged_against(rows: Sequence[Row], against: Sequence[str]) -> dict[str, Row]:
     """Of one entrant's rows on one metric, the one for each reference. Hindsight stands in for a cold history."""
     by_reference = {row["against"]: row for row in rows}
     if HINDSIGHT in by_reference and by_reference[HINDSIGHT]["cold"]:
         by_reference[FREQUENCY] = by_reference[HINDSIGHT]
-    return {name: by_reference[name] for name in asked if name in by_reference}
+    return {name: by_reference[name] for name in against if name in by_reference}
 
 
-def deciding(rows: Sequence[Row], primary: str, asked: Sequence[str]) -> list[Row]:
-    """The rows that an entrant's headline rests on. One that stands in keeps the finding of a mere base rate."""
-    metric = leading_metric(rows, primary)
-    rows = [row for row in rows if row["metric"] == metric]
-    judged = {row["against"]: row for row in judged_against(rows, asked).values()}
-    if HINDSIGHT in judged and any(row["verdict"] == BASE_RATE for row in rows):
-        judged[HINDSIGHT] = judged[HINDSIGHT] | {"verdict": BASE_RATE}
-    return list(judged.values())
+def reference_name(against: str) -> str:
+    """A reference as a sentence names it."""
+    return _BASELINE_NAMES.get(against, against)
 
 
-def sentence(who: str, rows: Sequence[Row]) -> str:
-    """Whether one entrant beats its references, and what was set aside."""
-    return " ".join(filter(None, (_verdict(who, rows), set_aside(rows))))
-
-
-def _verdict(who: str, rows: Sequence[Row]) -> str:
-    verdicts = {row["against"]: row["verdict"] for row in rows}
-    fewest, most = min(row["n"] for row in rows), max(row["n"] for row in rows)
-    events = counted(most, "event") if fewest == most else f"{fewest:,} to {most:,} events"
-    every = _all_of(verdicts)
-    basis = f"({METRICS[rows[0]['metric']].title}, {events})"
-    known = {verdict for verdict in verdicts.values() if isinstance(verdict, str)}
-    if DEPENDS in known:
-        doubtful = _all_of([against for against, verdict in verdicts.items() if verdict == DEPENDS])
-        return f"Whether {who} beats {doubtful} {DEPENDS} {basis}."
-    if BASE_RATE in known:
-        return f"{who} only knows the base rate: a constant forecast of it would have done as well {basis}."
-    if known == {TOO_FEW}:
-        return f"It is too soon to tell whether {who} beats {every} {basis}."
-    if len(set(map(str, verdicts.values()))) == 1:
-        said = _phrase(next(iter(verdicts.values())), every)
+def overall(entrants: Sequence[EntrantScores], settings: Mapping[str, Any]) -> str:
+    """The sentences that lead a report."""
+    if not entrants:
+        return "Nothing has been scored."
+    if len(entrants) == 1:
+        sentences = [entrant_sentence(entrants[0])]
     else:
-        said = " and ".join(_phrase(verdict, reference_name(against)) for against, verdict in verdicts.items())
-    if known & {AHEAD, BEHIND}:
-        said += ", though luck is not ruled out"
-    return f"{who} {said} {basis}."
+        sentences = [_winners(entrants, settings["against"]), *_set_aside_by_several(entrants)]
+    if cold := [entrant.label for entrant in entrants if any(row["cold"] for row in entrant.deciding)]:
+        sentences.append(cold_history(cold if len(cold) < len(entrants) else []))
+    return " ".join(filter(None, (*sentences, scope(settings))))
+
+
+def entrant_sentence(entrant: EntrantScores) -> str:
+    """Whether one entrant beats its references, and what was set aside."""
+    return " ".join(filter(None, (_verdict(entrant.label, entrant.deciding), set_aside(entrant.deciding))))
+
+
+def cold_history(whose: Sequence[str] = ()) -> str:
+    """That hindsight stands in for past frequency, for some entrants or else for all."""
+    named = f" for {listed(whose, 3)}" if whose else ""
+    return f"The history is too short or too late{named}, so the base rate in hindsight stands in for past frequency."
 
 
 def set_aside(rows: Sequence[Row], whose: str = "") -> str:
@@ -97,16 +98,16 @@ def set_aside(rows: Sequence[Row], whose: str = "") -> str:
     rows = [row for row in rows if row["set_aside"]]
     if not rows:
         return ""
-    row = max(rows[::-1], key=lambda row: (math.isfinite(row["skill"]), row["verdict"] == DEPENDS))
-    one = row["set_aside"] == 1
-    said = f"{counted(row['set_aside'], 'forecast')}{whose and f' by {whose}'} {'was' if one else 'were'} set aside"
+    row = max(reversed(rows), key=lambda row: (math.isfinite(row["skill"]), row["verdict"] == DEPENDS))
+    were, misses = ("was", "a miss") if row["set_aside"] == 1 else ("were", "misses")
+    fact = f"{counted(row['set_aside'], 'forecast')}{whose and f' by {whose}'} {were} set aside"
     if math.isnan(row["worst_skill"]):
-        return f"{said}."
+        return f"{fact}."
     worst, plain = (
-        f"{100 * row[name]:.1f}%" if math.isfinite(row[name]) else "infinitely bad" for name in ("worst_skill", "skill")
+        f"{row[name]:.1%}" if math.isfinite(row[name]) else "infinitely bad" for name in ("worst_skill", "skill")
     )
     change = f"still be {worst}" if worst == plain else f"be {worst}, not {plain}"
-    return f"{said}: as {'a miss' if one else 'misses'}, skill against {reference_name(row['against'])} would {change}."
+    return f"{fact}: as {misses}, skill against {reference_name(row['against'])} would {change}."
 
 
 def scope(settings: Mapping[str, Any]) -> str:
@@ -125,80 +126,86 @@ def scope(settings: Mapping[str, Any]) -> str:
     return f"This covers only {'; '.join(part for part in parts if part)}." if any(parts) else ""
 
 
-def _all_of(references: Collection[str]) -> str:
-    return (
-        _BOTH
-        if set(references) in ({UNIFORM, FREQUENCY}, {UNIFORM, HINDSIGHT})
-        else " and ".join(map(reference_name, references))
-    )
-
-
-def _phrase(verdict: object, whom: str) -> str:
-    if not isinstance(verdict, str) or verdict == TOO_FEW:
-        return f"cannot yet be judged against {whom}"
-    if verdict not in _PHRASES:
-        return f"shows no clear difference from {'either baseline' if whom == _BOTH else whom}"
-    return _PHRASES[verdict].format(whom)
-
-
-def overall(decided: dict[str, list[Row]], settings: Mapping[str, Any]) -> str:
-    """The sentences that lead a report, given each entrant's deciding rows."""
-    if not decided:
-        return "Nothing has been scored."
-    if len(decided) == 1:
-        said = [sentence(*next(iter(decided.items())))]
+def _verdict(who: str, rows: Sequence[Row]) -> str:
+    verdicts = {row["against"]: row["verdict"] for row in rows}
+    fewest, most = min(row["n"] for row in rows), max(row["n"] for row in rows)
+    events = counted(most, "event") if fewest == most else f"{fewest:,} to {most:,} events"
+    evidence = f"({METRICS[rows[0]['metric']].title}, {events})"
+    given = {verdict for verdict in verdicts.values() if isinstance(verdict, str)}
+    if DEPENDS in given:
+        doubtful = _all_of([against for against, verdict in verdicts.items() if verdict == DEPENDS])
+        return f"Whether {who} beats {doubtful} {DEPENDS} {evidence}."
+    if BASE_RATE in given:
+        return f"{who} only knows the base rate: a constant forecast of it would have done as well {evidence}."
+    if given == {TOO_FEW}:
+        return f"It is too soon to tell whether {who} beats {_all_of(verdicts)} {evidence}."
+    if len(set(map(str, verdicts.values()))) == 1:
+        finding = _phrase(rows[0]["verdict"], _all_of(verdicts))
     else:
-        said = [_winners(decided, settings["against"]), *_set_aside_by_several(decided)]
-    cold = [who for who, rows in decided.items() if any(row["cold"] for row in rows)]
-    if cold:
-        whose = f" for {listed(cold, 3)}" if len(cold) < len(decided) else ""
-        said.append(
-            f"The history is too short or too late{whose}, so the base rate in hindsight stands in for past frequency."
-        )
-    return " ".join(filter(None, (*said, scope(settings))))
+        finding = " and ".join(_phrase(verdict, reference_name(against)) for against, verdict in verdicts.items())
+    return f"{who} {finding}{', though luck is not ruled out' if given & {AHEAD, BEHIND} else ''} {evidence}."
 
 
-def _set_aside_by_several(decided: dict[str, list[Row]]) -> Iterator[str]:
-    affected = {who: rows for who, rows in decided.items() if any(row["set_aside"] for row in rows)}
-    doubtful = [who for who, rows in affected.items() if any(row["verdict"] == DEPENDS for row in rows)]
-    if doubtful:
-        yield f"For {listed(doubtful, 4)} it {DEPENDS}."
-    first, *others = dict.fromkeys([*doubtful, *affected]) or [""]
-    if first:
-        yield set_aside(affected[first], first)
-    if others:
-        total = sum(max(row["set_aside"] for row in affected[who]) for who in others)
-        yield f"So {'was' if total == 1 else 'were'} {total:,} by {listed(others, 3)}."
+def _all_of(references: Collection[str]) -> str:
+    is_both = set(references) in ({UNIFORM, FREQUENCY}, {UNIFORM, HINDSIGHT})
+    return _BOTH if is_both else " and ".join(map(reference_name, references))
 
 
-def _winners(decided: dict[str, list[Row]], asked: Sequence[str]) -> str:
-    every = _all_of(asked)
-    winners = [who for who, rows in decided.items() if all(row["verdict"] == BETTER for row in rows)]
-    noun = "forecaster" if len({rows[0]["forecaster"] for rows in decided.values()}) == len(decided) else "record"
+def _phrase(verdict: object, reference: str) -> str:
+    if not isinstance(verdict, str) or verdict == TOO_FEW:
+        return f"cannot yet be judged against {reference}"
+    if verdict not in _PHRASES:
+        return f"shows no clear difference from {'either baseline' if reference == _BOTH else reference}"
+    return _PHRASES[verdict].format(reference)
+
+
+def _winners(entrants: Sequence[EntrantScores], against: Sequence[str]) -> str:
+    references, count = _all_of(against), len(entrants)
+    winners = [entrant.label for entrant in entrants if all(row["verdict"] == BETTER for row in entrant.deciding)]
+    noun = "forecaster" if len({entrant.forecaster for entrant in entrants}) == count else "record"
     if not winners:
-        return f"No {noun} of the {len(decided):,} is yet shown to beat {every}."
-    if len(winners) == len(decided):
-        return f"{'Both' if len(decided) == 2 else f'All {len(decided):,}'} {noun}s beat {every}."
+        return f"No {noun} of the {count:,} is yet shown to beat {references}."
+    if len(winners) == count:
+        return f"{'Both' if count == 2 else f'All {count:,}'} {noun}s beat {references}."
     named = " and ".join(winners) if len(winners) == 2 else listed(winners, 4)
-    return f"Of {len(decided):,} {noun}s, {named} {'beats' if len(winners) == 1 else 'beat'} {every}."
+    return f"Of {count:,} {noun}s, {named} {'beats' if len(winners) == 1 else 'beat'} {references}."
 
 
-def disagreements(rows: dict[str, list[Row]], same_events: bool) -> Iterator[str]:
+def _set_aside_by_several(entrants: Sequence[EntrantScores]) -> Iterator[str]:
+    def is_doubtful(entrant: EntrantScores) -> bool:
+        return any(row["verdict"] == DEPENDS for row in entrant.deciding)
+
+    affected = [entrant for entrant in entrants if any(row["set_aside"] for row in entrant.deciding)]
+    affected.sort(key=is_doubtful, reverse=True)
+    if doubtful := [entrant.label for entrant in affected if is_doubtful(entrant)]:
+        yield f"For {listed(doubtful, 4)} it {DEPENDS}."
+    if affected:
+        yield set_aside(affected[0].deciding, affected[0].label)
+    if others := affected[1:]:
+        total = sum(max(row["set_aside"] for row in entrant.deciding) for entrant in others)
+        yield f"So {'was' if total == 1 else 'were'} {total:,} by {listed((entrant.label for entrant in others), 3)}."
+
+
+def disagreements(entrants: Sequence[EntrantScores], same_events: bool) -> Iterator[str]:
     """Where Brier and log loss put two forecasters in opposite orders."""
     scores = {
-        who: {row["metric"]: row["score"] for row in mine if row["against"] in (UNIFORM, FREQUENCY)}
-        for who, mine in rows.items()
+        entrant.label: {row["metric"]: row["score"] for row in entrant.rows if row["against"] in (UNIFORM, FREQUENCY)}
+        for entrant in entrants
     }
-    comparable = sorted((who for who in scores if scores[who] and same_events), key=lambda who: scores[who]["brier"])
+    comparable = sorted((who for who in scores if scores[who] and same_events), key=lambda who: scores[who][BRIER.name])
     for a, b in combinations(comparable[:50], 2):
-        yield from _opposed(a, b, *(scores[b][metric] - scores[a][metric] for metric in ("brier", "log_loss")))
-    for who, mine in rows.items():
-        gains = {(row["against"], row["metric"]): row["gain"] for row in mine if row["against"] not in REFERENCE_NAMES}
+        yield from _opposed(a, b, *(scores[b][metric.name] - scores[a][metric.name] for metric in (BRIER, LOG_LOSS)))
+    for entrant in entrants:
+        gains = {
+            (row["against"], row["metric"]): row["gain"]
+            for row in entrant.rows
+            if row["against"] not in _BASELINE_NAMES
+        }
         for rival in dict.fromkeys(against for against, _ in gains):
-            yield from _opposed(who, rival, gains[rival, "brier"], gains[rival, "log_loss"])
+            yield from _opposed(entrant.label, rival, gains[rival, BRIER.name], gains[rival, LOG_LOSS.name])
 
 
-def _opposed(a: str, b: str, brier: float, log_loss: float) -> Iterator[str]:
-    if brier * log_loss < 0 and min(abs(brier), abs(log_loss)) > ROUNDING:
-        first, second = (a, b) if brier > 0 else (b, a)
+def _opposed(a: str, b: str, brier_gain: float, log_loss_gain: float) -> Iterator[str]:
+    if brier_gain * log_loss_gain < 0 and min(abs(brier_gain), abs(log_loss_gain)) > ROUNDING:
+        first, second = (a, b) if brier_gain > 0 else (b, a)
         yield f"The scores disagree, ranking them oppositely: Brier puts {first} ahead, and log loss {second}."

@@ -1,25 +1,25 @@
-"""Lists of events. This needs no pandas."""
+"""Lists of events, and the ledger at a glance. These need no pandas."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
 
 import numpy as np
 
+from ledger.analysis import picking
+from ledger.analysis.dataset import Dataset
+from ledger.analysis.events import VOIDED
+from ledger.analysis.select import Selection
 from ledger.core import names, times
-from ledger.core.access import Actor
-from ledger.core.entries import Forecast
-from ledger.core.state import Event, LedgerState
-from ledger.reports import events as records
-from ledger.reports import picking
-from ledger.reports.selection import Selection
-from ledger.reports.snapshot import OPEN, Snapshot
-from ledger.scoring.arrays import Bools, Ints
-from ledger.store.reader import Reader
+from ledger.reports.events import state_name
+from ledger.scoring.arrays import Bools, Ints, Runs
+
+_AT_A_GLANCE = 10
+_SOON = 7 * times.DAY
 
 
 @dataclass(frozen=True)
-class Line:
-    """An event in a list. `forecast` is the reader's own latest, or else anyone's."""
+class EventLine:
+    """An event in a list. `forecasts` counts them all, and `forecast` is the viewer's latest, or else anyone's."""
 
     handle: str
     event: str
@@ -32,64 +32,114 @@ class Line:
     title: str
 
 
-def states(snapshot: Snapshot) -> dict[str, Bools]:
-    """Which events are open (the due ones too), due, and resolved or void."""
-    events = snapshot.events
-    unresolved = events.counts & (events.outcome == OPEN)
-    return {
-        "open": unresolved,
-        "due": events.due,
-        "resolved": events.counts & ~unresolved,
-    }
+@dataclass(frozen=True)
+class Status:
+    """A ledger at a glance. `open` includes `due`; `next_due` and `closing_soon` list the first few."""
+
+    location: str
+    exists: bool
+    id: str | None
+    zone: str
+    metric: str
+    writes: int
+    entries: int
+    events: int
+    open: int
+    due: int
+    resolved: int
+    void: int
+    live: int
+    history: int
+    late: int
+    forecasters: tuple[str, ...]
+    stamped_entries: int
+    next_due: tuple[EventLine, ...]
+    closing_soon: tuple[EventLine, ...]
 
 
-def in_order(snapshot: Snapshot, which: Bools) -> Ints:
-    """Unresolved events by their close, soonest first; then the others, latest first."""
-    events, numbers = snapshot.events, np.flatnonzero(which)
-    done = events.outcome[numbers] != OPEN
-    when = np.where(done, -events.cutoff[numbers], np.minimum(events.closes[numbers], times.NEVER))
-    return numbers[np.lexsort((np.where(done, -numbers, numbers), when, done))]
-
-
-def open_forecasts(selection: Selection, most: int) -> tuple[list[Line], int]:
-    """The selected forecasts that await an outcome, soonest first, and how many there are."""
-    snapshot, held = selection.snapshot, selection.forecasts
-    rows = np.flatnonzero(selection.chosen & ~held.late & (snapshot.events.outcome[held.event] == OPEN))
-    rows = rows[
-        picking.pick(held.event[rows] * len(held.names) + held.forecaster[rows], held.made[rows], held.live[rows])
-    ]
-    first = rows[np.argsort(snapshot.events.closes[held.event[rows]], kind="stable")[:most]]
-    with selection.store.read(Actor("")) as now:
-        reader = now.at(snapshot.now, snapshot.head)
-        state = reader.state(held.event[first].tolist())
-    events = [state.events[number] for number in held.event[first].tolist()]
-    shown = (
-        next(each for each in event.forecasts if each.seq == seq)
-        for event, seq in zip(events, held.seq[first], strict=True)
+def status(dataset: Dataset, viewer: str, location: str, *, exists: bool) -> Status:
+    """What a ledger holds, what is due, and what closes within a week."""
+    events, forecasts = dataset.events, dataset.forecasts
+    closes_soon = events.is_unresolved & ~events.is_due & (events.closes <= dataset.now + _SOON)
+    with_forecasts = np.flatnonzero(np.bincount(forecasts.forecaster[forecasts.stands])).tolist()
+    return Status(
+        location=location,
+        exists=exists,
+        id=dataset.header.id if exists else None,
+        zone=dataset.header.zone,
+        metric=dataset.header.metric,
+        writes=dataset.head.write.number if exists else 0,
+        entries=dataset.head.size if exists else 0,
+        events=int(events.is_active.sum()),
+        open=int(events.is_unresolved.sum()),
+        due=int(events.is_due.sum()),
+        resolved=int(events.has_outcome.sum()),
+        void=int((events.is_active & (events.outcome == VOIDED)).sum()),
+        live=int((forecasts.stands & forecasts.is_live).sum()),
+        history=int((~forecasts.is_live).sum()),
+        late=int((forecasts.stands & forecasts.is_late).sum()),
+        forecasters=tuple(forecasts.names[code] for code in with_forecasts),
+        stamped_entries=max((stamp.size for stamp in dataset.stamps), default=0),
+        next_due=tuple(event_lines(dataset, in_list_order(dataset, events.is_due)[:_AT_A_GLANCE], viewer)),
+        closing_soon=tuple(event_lines(dataset, in_list_order(dataset, closes_soon)[:_AT_A_GLANCE], viewer)),
     )
-    return [_line(state, event, forecast, reader.now) for event, forecast in zip(events, shown, strict=True)], len(rows)
 
 
-def lines(reader: Reader, numbers: Ints, viewer: str) -> list[Line]:
-    """A line for each event."""
-    state, found = reader.state(numbers.tolist()), []
-    for event in map(state.events.__getitem__, numbers.tolist()):
-        counting = records.counting(state, event) if event.forecasts else []
-        shown = max(
-            counting,
-            key=lambda each: (names.normalize(each.forecaster) == names.normalize(viewer), each.seq),
-            default=None,
+def in_list_order(dataset: Dataset, listed: Bools) -> Ints:
+    """The numbers of some events: the unresolved by their close, soonest first; then the others, latest first."""
+    events, numbers = dataset.events, np.flatnonzero(listed)
+    is_done = ~events.is_unresolved[numbers]
+    when = np.where(is_done, -events.cutoff[numbers], events.closes[numbers])
+    return numbers[np.lexsort((np.where(is_done, -numbers, numbers), when, is_done))]
+
+
+def event_lines(dataset: Dataset, numbers: Ints, viewer: str) -> list[EventLine]:
+    """A line for each of these events."""
+    forecasts = dataset.forecasts
+    rows = np.flatnonzero(np.isin(forecasts.event, numbers) & forecasts.stands & ~forecasts.is_late)
+    rows = rows[picking.pick(forecasts.slot(rows), forecasts.made[rows], forecasts.is_live[rows])]
+    is_viewer = np.array([names.normalize(name) == names.normalize(viewer) for name in forecasts.names])
+    rows = rows[np.lexsort((rows, is_viewer[forecasts.forecaster[rows]], forecasts.event[rows]))]
+    by_event, shown = Runs(forecasts.event[rows]), np.full(dataset.events.size, -1)
+    shown[by_event.keys] = rows[by_event.starts + by_event.sizes - 1]
+    return _lines(dataset, numbers, shown[numbers])
+
+
+def open_forecasts(selection: Selection, most: int) -> tuple[list[EventLine], int]:
+    """The latest of the selected forecasts that await an outcome, soonest first, and how many there are."""
+    events, forecasts = selection.dataset.events, selection.dataset.forecasts
+    is_waiting = (
+        selection.forecast_in_filter & forecasts.stands & ~forecasts.is_late & events.is_unresolved[forecasts.event]
+    )
+    rows = np.flatnonzero(is_waiting)
+    rows = rows[picking.pick(forecasts.slot(rows), forecasts.made[rows], forecasts.is_live[rows])]
+    soonest = rows[np.lexsort((forecasts.event[rows], events.closes[forecasts.event[rows]]))[:most]]
+    return _lines(selection.dataset, forecasts.event[soonest], soonest), len(rows)
+
+
+def _lines(dataset: Dataset, numbers: Ints, shown: Ints) -> list[EventLine]:
+    """Lines for events, each with a row of the forecasts to show, or -1."""
+    events, forecasts = dataset.events, dataset.forecasts
+    counts = np.bincount(forecasts.event[forecasts.stands], minlength=events.size)
+    chances: dict[int, list[float]] = {}
+    for width in np.unique(events.width[numbers[shown >= 0]]).tolist():
+        rows = shown[(shown >= 0) & (events.width[numbers] == width)]
+        chances |= zip(rows.tolist(), forecasts.probabilities(rows, width).tolist(), strict=True) if width else {}
+    lines = []
+    texts = dataset.event_texts(numbers), dataset.event_texts(numbers, "title")
+    for number, row, name, title in zip(numbers.tolist(), shown.tolist(), *texts, strict=True):
+        labels, position = events.outcomes[number].labels, events.outcome[number]
+        outcome = names.VOID if position == VOIDED else labels[position] if position >= 0 and labels else None
+        line = EventLine(
+            handle=f"@{number}",
+            event=name,
+            state=state_name(position >= 0, position == VOIDED, not events.is_due[number]),
+            closes=events.stated_closes[number],
+            outcome=outcome,
+            forecasts=int(counts[number]),
+            forecaster=forecasts.names[forecasts.forecaster[row]] if row in chances else None,
+            forecast=dict(zip(labels, chances[row], strict=True)) if row in chances else None,
+            title=title,
         )
-        found.append(_line(state, event, shown, reader.now))
-    return found
-
-
-def _line(state: LedgerState, event: Event, shown: Forecast | None, now: int) -> Line:
-    chances = (
-        dict(zip(event.outcomes, records.chances(state, event, shown)[0].tolist(), strict=True)) if shown else None
-    )
-    return Line(
-        f"@{event.number}", event.name, records.state_of(event, now), state.calendar.value(event.closes),
-        event.resolution.outcome if event.resolution else None, len(event.forecasts),
-        shown.forecaster if shown else None, chances, event.title,
-    )  # fmt: skip
+        lines.append(line)
+    return lines

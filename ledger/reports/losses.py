@@ -3,78 +3,49 @@
 import numpy as np
 import pandas as pd
 
-from ledger.errors import InvalidInput
+from ledger.analysis.select import Selection
+from ledger.analysis.sources import Uniform
+from ledger.analysis.table import ScoredTable
 from ledger.reports import frames
-from ledger.reports.references import Against, References
-from ledger.reports.scored import Scored, batches
-from ledger.reports.selection import Rows, Selection
-from ledger.scoring.arrays import Floats
-from ledger.scoring.metrics import METRICS
-from ledger.wording import counted
+from ledger.scoring.arrays import Floats, ratio
+from ledger.scoring.metrics import METRICS, Metric
 
 
-def usable_metric(selection: Selection, asked: str | None) -> str:
-    """The metric asked for; else the ledger's, or Brier if that is RPS and an event in the selection is not ordered."""
-    ordered, primary = selection.events.ordered, selection.snapshot.header.metric
-    if asked == "rps" and len(selection.rows) and not ordered[selection.scored].any():
-        raise InvalidInput(
-            "RPS applies only to ordered events, and none was scored.", "Use --metric brier or log_loss."
-        )
-    if asked or primary != "rps":
-        return asked or primary
-    return primary if ordered[selection.scored].all() and ordered[selection.set_aside_rows.event].all() else "brier"
-
-
-def metric_notes(selection: Selection, metric: str) -> list[str]:
-    """What to know where some scored events are not ordered, and RPS was wanted."""
-    unordered = int(np.count_nonzero(selection.scored & ~selection.events.ordered))
-    events = f"{counted(unordered, 'event')} whose outcomes have no order"
-    if unordered and metric == "rps":
-        return [f"RPS leaves out {events}."]
-    if unordered and metric == "brier" and selection.snapshot.header.metric == "rps":
-        return [f"Brier is used, not RPS, which would leave out {events}."]
-    return []
-
-
-def each_loss(selection: Selection, metric: str) -> tuple[Rows, Floats]:
-    """The selected rows to which a metric applies, and their losses."""
-    rows = Scored(selection, selection.rows).having(metric).rows
-    loss = np.concatenate([np.zeros(0), *(scored.loss(metric) for scored in batches(selection, rows))])
-    return rows, loss * selection.choice.scale(metric)
-
-
-def table(references: References, rows: Rows) -> pd.DataFrame:
-    """One row per forecast, with the baselines' losses on the same event."""
-    selection = references.selection
-    scored, ordered = Scored(selection, rows), selection.events.ordered[rows.event]
-    piece = {
-        "event": selection.event_names(rows.event),
-        "cutoff": selection.events.cutoff[rows.event],
-        "outcome": frames.outcome_labels(selection, rows.event),
-        "probability": scored.chance(),
+def loss_table(selection: Selection, table: ScoredTable) -> pd.DataFrame:
+    """One row for each of a table's forecasts, with the baselines' losses on the same event."""
+    dataset = selection.dataset
+    is_ordered, entries = dataset.events.is_ordered[table.event], table.of_forecasts(dataset.forecasts.entry, 0)
+    columns = {
+        "event": dataset.event_texts(table.event),
+        "cutoff": dataset.events.cutoff[table.event],
+        "outcome": frames.outcome_labels(table),
+        "probability": table.chance_of_outcome(),
     }
-    for prefix, reference in (("", None), ("uniform_", Against()), ("frequency_", references.frequency)):
-        for metric in METRICS if ordered.any() else list(METRICS)[:2]:
-            loss = scored.loss(metric, reference) * selection.choice.scale(metric)
-            piece[prefix + metric] = np.where(ordered, loss, np.nan) if metric == "rps" else loss
-    piece |= {"entry": selection.forecasts.seq[rows.forecast], "note": selection.notes(rows.forecast)}
-    found = frames.table(selection, [{"entrant": rows.entrant, **piece}], list(piece), keep_order=True)
-    found["cutoff"] = frames.moments(selection, found["cutoff"].to_numpy())
-    return found
+    metrics = [metric for metric in METRICS.values() if is_ordered.any() or not metric.needs_order]
+    for prefix, source in (("", None), ("uniform_", Uniform()), ("frequency_", selection.frequency)):
+        for metric in metrics:
+            loss = table.loss(metric, source) * selection.options.scale(metric)
+            columns[prefix + metric.name] = np.where(is_ordered, loss, np.nan) if metric.needs_order else loss
+    columns |= {"entry": entries, "note": [dataset.notes.get(entry, "") for entry in entries.tolist()]}
+    frame = frames.entrant_frame(table.entrants, [{"entrant": table.entrant, **columns}], list(columns), sort=False)
+    return frame.assign(cutoff=frames.local_times(dataset.calendar, frame["cutoff"].to_numpy()))
 
 
-def misses(references: References, metric: str, limit: int | None) -> pd.DataFrame:
-    """The costliest forecasts, each with its share of its forecaster's total loss."""
-    rows, loss = each_loss(references.selection, metric)
-    near = (
-        np.flatnonzero(loss >= np.partition(loss, -limit)[-limit])
-        if limit and limit < len(loss)
-        else np.arange(len(loss))
-    )
-    worst = near[np.argsort(-loss[near], kind="stable")][:limit]
-    found = table(references, rows[worst])
-    with np.errstate(invalid="ignore"):
-        share = loss[worst] / np.bincount(rows.entrant, loss)[rows.entrant[worst]]
-    found.attrs["total"] = len(rows)
-    found.insert(found.columns.tolist().index("entry"), "share", share)
-    return found
+def shown_losses(selection: Selection, metric: Metric) -> tuple[ScoredTable, Floats]:
+    """The selected rows to which a metric applies, and their losses on the scale asked for."""
+    table = selection.table.for_metric(metric)
+    loss = np.concatenate([np.zeros(0), *(table[batch].loss(metric) for batch in table.batches())])
+    return table, loss * selection.options.scale(metric)
+
+
+def misses(selection: Selection, metric: Metric, limit: int | None) -> pd.DataFrame:
+    """The costliest forecasts, each with its share of its forecaster's total loss. `attrs["total"]` counts all."""
+    table, loss = shown_losses(selection, metric)
+    least = np.partition(loss, -limit)[-limit] if limit and limit < len(loss) else -np.inf
+    candidates = np.flatnonzero(loss >= least)
+    worst = candidates[np.argsort(-loss[candidates], kind="stable")][:limit]
+    frame = loss_table(selection, table[worst])
+    share = ratio(loss[worst], np.bincount(table.entrant, loss)[table.entrant[worst]])
+    frame.insert(frame.columns.tolist().index("entry"), "share", share)
+    frame.attrs["total"] = len(table)
+    return frame

@@ -1,28 +1,31 @@
-"""Each entrant's gain and skill against each reference: overall, by group, and the spread across groups."""
+"""The skill report: each entrant against baselines or other forecasters. A comparison of two is one as well."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from ledger.core import names
-from ledger.reports import frames
-from ledger.reports.grouping import Grouping
-from ledger.reports.references import FREQUENCY, HINDSIGHT, Against, Hindsight, References
-from ledger.reports.scored import Scored, batches
-from ledger.reports.worst_case import worst_case
-from ledger.scoring import anytime, baselines, intervals, spread, verdicts
-from ledger.scoring.arrays import Bools, Floats, Ints, Runs
-from ledger.scoring.contrast import Contrast
-from ledger.scoring.metrics import METRICS
+from ledger.analysis import picking
+from ledger.analysis.grouping import group_rows
+from ledger.analysis.score import Measurement, measure
+from ledger.analysis.select import Selection
+from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM
+from ledger.analysis.table import COMPUTED, ScoredTable
+from ledger.core import names, times
+from ledger.core.cutoff import UNSTATED
+from ledger.reports import frames, headlines
+from ledger.reports.headlines import EntrantScores
+from ledger.reports.meta import ReportMeta, describe, same_outcome_warning
+from ledger.scoring import baselines, intervals, spread, verdicts
+from ledger.scoring.arrays import Bools, Floats, Ints, Runs, ratio
+from ledger.scoring.metrics import BRIER, Metric
+from ledger.wording import counted, listed
 
-ROW = ("metric", "against", *intervals.Estimate._fields)
-SCORES = (
-    *ROW,
+_ESTIMATE = ("metric", "against", *intervals.Estimate._fields)
+_SCORES = (
+    *_ESTIMATE,
     "anytime_low",
     "anytime_high",
     "verdict",
@@ -32,188 +35,250 @@ SCORES = (
     "worst_skill",
     "worst_verdict",
 )
-SPREAD = ("metric", "against", *spread.Spread._fields)
-_Pieces = tuple[frames.Piece, frames.Piece, frames.Piece]
-"""One comparison's rows of the three tables."""
-_IN_LOSS_UNITS = (
-    "score",
-    "reference",
-    "gain",
-    "gain_low",
-    "gain_high",
-    "anytime_low",
-    "anytime_high",
-    "hindsight_gain",
+_SPREAD = ("metric", "against", *spread.Spread._fields)
+_FORECASTERS = ("n", "accuracy", "median_lead_hours", "updated", "first_skill", "stamped")
+_SIDES = (
+    "against",
+    "shared",
+    "only_forecaster",
+    "only_against",
+    "against_basis",
+    "median_lead_hours",
+    "against_median_lead_hours",
 )
+_DIFFERENCES = ("against", "event", "outcome", "probability", "against_probability", "metric", "gain")
+_LARGEST_DIFFERENCES = 5
 
 
-@dataclass
-class Skill:
-    """The three tables. `cold` and `no_history` are the entrants for whom the frequency baseline is weak or absent."""
+@dataclass(frozen=True, repr=False, eq=False)
+class SkillReport:
+    """The tables of docs/reports.md, with the sentence that leads them.
 
+    `group_keys` maps the columns of `groups` that hold its grouping to their keys. `entrants` holds each entrant's
+    rows of `scores`. `selection` is what was scored, from which the page's charts are made.
+    """
+
+    meta: ReportMeta
+    headline: str
     scores: pd.DataFrame
     groups: pd.DataFrame
     spread: pd.DataFrame
-    cold: set[int]
-    no_history: set[int]
-    chance: Floats
-    right: Bools
+    forecasters: pd.DataFrame
+    sides: pd.DataFrame
+    differences: pd.DataFrame
+    group_keys: dict[str, str]
+    entrants: list[EntrantScores]
+    selection: Selection
 
 
-@dataclass
-class _Found:
-    scores: list[frames.Piece] = field(default_factory=list)
-    groups: list[frames.Piece] = field(default_factory=list)
-    spread: list[frames.Piece] = field(default_factory=list)
-    cold: set[int] = field(default_factory=set)
-    no_history: set[int] = field(default_factory=set)
-    chance: Floats = field(default_factory=lambda: np.zeros(0))
-    right: Bools = field(default_factory=lambda: np.zeros(0, dtype=bool))
+def skill_report(selection: Selection, metric: Metric, by: Sequence[str], against: Sequence[str]) -> SkillReport:
+    """Score a selection against baselines and forecasters, overall and in groups. `metric` leads the headline."""
+    table, entrants = selection.table, selection.table.entrants
+    against = [
+        names.normalize(name) if names.normalize(name) in names.BASELINES else selection.source(name, table).name
+        for name in against
+    ]
+    grouping = group_rows(table, by)
+    measured = measure(selection, against, grouping.group)
 
+    forecasters = _forecasters(selection, measured, against[-1])
+    scores = frames.entrant_frame(entrants, [part.scores for part in measured.comparisons], _SCORES)
+    scores = scores.merge(forecasters[["forecaster", "basis", "accuracy"]], how="left", on=["forecaster", "basis"])
+    groups = frames.entrant_frame(entrants, [part.groups for part in measured.comparisons], ("group", *_ESTIMATE))
+    group_keys, codes = _group_columns(list(grouping.values)), groups.pop("group").to_numpy(dtype=np.int64)
+    for place, (column, key) in enumerate(group_keys.items(), 2):
+        groups.insert(place, column, frames.decode(grouping.values[key], codes))
 
-def measure(references: References, against: Sequence[str], grouping: Grouping) -> Skill:
-    """Score a selection. `chance` and `right` come out in the order of its rows."""
-    selection = references.selection
-    rows, group = selection.rows, grouping.group
-    order = np.argsort(rows.entrant * (group.max(initial=0) + 1) + group, kind="stable")
-    selection.set_aside_rows  # noqa: B018 (worked out before the threads need it)
-    for name in against:
-        if names.normalize(name) != HINDSIGHT:
-            references.named(name, Scored(selection, rows))
-    # numpy lets go of the interpreter's lock, so batches run side by side; or, in a lone batch, its comparisons.
-    waiting = batches(selection, rows[order], group[order])
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        outer, inner = (map, pool.map) if len(rows.runs) == 1 else (pool.map, map)
-        found = [_Found(), *outer(lambda scored: _Batch(references, scored).measure(against, inner), waiting)]
-    chance, right = np.empty(len(rows)), np.empty(len(rows), dtype=bool)
-    chance[order], right[order] = (np.concatenate([getattr(f, name) for f in found]) for name in ("chance", "right"))
-    return Skill(
-        frames.table(selection, [piece for f in found for piece in f.scores], SCORES),
-        frames.table(selection, [piece for f in found for piece in f.groups], ("group", *ROW)),
-        frames.table(selection, [piece for f in found for piece in f.spread], SPREAD),
-        set().union(*(f.cold for f in found)),
-        set().union(*(f.no_history for f in found)),
-        chance,
-        right,
+    meta = describe(
+        selection, metric, gives_skill=True, by=list(grouping.values), grouped=grouping.how, against=against
+    )
+    by_entrant = headlines.entrant_scores(frames.rows_by_label(scores), metric, against)
+    _note_zeros(meta, selection, measured.chance_of_outcome)
+    _note_references(meta, selection, measured, scores)
+    _note_comparability(meta, selection, by_entrant)
+    return SkillReport(
+        meta=meta,
+        headline=" ".join([*same_outcome_warning(selection), headlines.overall(by_entrant, meta.settings)]),
+        scores=scores,
+        groups=groups,
+        spread=frames.entrant_frame(entrants, [part.spread for part in measured.comparisons], _SPREAD),
+        forecasters=forecasters,
+        sides=_sides(selection),
+        differences=_differences(selection, metric),
+        group_keys=group_keys,
+        entrants=by_entrant,
+        selection=selection,
     )
 
 
-class _Batch:
-    """Some whole entrants, with their rows in order of group."""
+def _group_columns(keys: list[str]) -> dict[str, str]:
+    """A column for each key: its own name, or with `tag_` before it where a table has that column already."""
+    taken, columns = {"forecaster", "basis", "accuracy", *_SCORES}, {}
+    for key in keys:
+        column = key
+        while column in taken or column in columns or (column != key and column in keys):
+            column = f"tag_{column}"
+        columns[column] = key
+    return columns
 
-    def __init__(self, references: References, scored: Scored) -> None:
-        self.references, self.scored, self.selection = references, scored, scored.selection
-        self.entrants = len(self.selection.entrants)
-        self.found = _Found()
-        self._hindsight_gain: dict[str, Floats] = {}
-        self._surprises: dict[int, tuple[Runs, Ints]] = {}
 
-    def measure(self, against: Sequence[str], each: Callable[..., Iterable[_Pieces]]) -> _Found:
-        scored, found = self.scored, self.found
-        pairs = list(self._pairs(against))
-        jobs = [(covered.having(metric), metric, reference) for metric in METRICS for reference, covered in pairs]
-        for overall, groups, varied in each(lambda job: self._compare(*job), [job for job in jobs if len(job[0].rows)]):
-            found.scores.append(overall)
-            found.groups.append(groups)
-            found.spread.append(varied)
-        found.chance, found.right = scored.chance(), scored.calls() == self.selection.events.outcome[scored.rows.event]
-        return found
+def _note_zeros(meta: ReportMeta, selection: Selection, chance_of_outcome: Floats) -> None:
+    """Name the forecasts, on either side, that gave the outcome nothing; or count those that were clipped."""
+    table, forecasts = selection.table, selection.dataset.forecasts
+    sides = [(table.forecast, chance_of_outcome)]
+    for rival in selection.rivals:
+        shared = table.covered_by(rival)
+        sides.append((rival.forecast[shared.event], shared.chance_of_outcome(rival)))
+    zeros = np.unique(np.concatenate([rows[((p == 0) | (p < table.clip)) & (rows != COMPUTED)] for rows, p in sides]))
+    if table.clip:
+        meta.notes.append(
+            f"The clip of {table.clip:g} raised the outcome's probability in {counted(len(zeros), 'forecast')}."
+        )
+        return
+    for code in np.unique(forecasts.forecaster[zeros])[:10].tolist():
+        events = forecasts.event[zeros[forecasts.forecaster[zeros] == code]]
+        named = listed(selection.dataset.event_texts(events[:5])) + (
+            f" and {len(events) - 5:,} more" if len(events) > 5 else ""
+        )
+        meta.notes.append(
+            f"{forecasts.names[code]} gave no chance to what happened in {named}, so log loss is infinite."
+        )
+        meta.advice[:] = ["clip"]
 
-    def _pairs(self, against: Sequence[str]) -> Iterator[tuple[Against, Scored]]:
-        scored, wanted = self.scored, [names.normalize(name) for name in against]
-        for name in against:
-            reference = self.references.named(name, scored)
-            yield reference, scored.where(reference.covers(scored))
-        if FREQUENCY in wanted:
-            runs = scored.rows.runs
-            has_history = runs.sum(self.references.frequency.earlier[scored.rows.event]) > 0
-            self.found.no_history = set(runs.keys[~has_history].tolist())
-            hindsight = self._check_history()
-            if self.found.cold and HINDSIGHT not in wanted:
-                is_cold = np.isin(scored.rows.entrant, list(self.found.cold))
-                yield hindsight, scored.where(hindsight.covers(scored) & is_cold)
 
-    def _check_history(self) -> Hindsight:
-        """Find each entrant's gain on hindsight, and those for whom the frequency baseline lags far behind it."""
-        hindsight = Hindsight(self.scored, self.references.pools)
-        covered = self.scored.where(hindsight.covers(self.scored))
-        self.found.cold.update(self.found.no_history.intersection(covered.rows.runs.keys.tolist()))
-        for metric in METRICS:
-            gain = self._hindsight_gain[metric] = np.full(self.entrants, np.nan)
-            if len((some := covered.having(metric)).rows):
-                runs = some.rows.runs
-                best = runs.mean(some.loss(metric, hindsight))
-                gain[runs.keys] = best - runs.mean(some.loss(metric))
-                lags = runs.mean(some.loss(metric, self.references.frequency)) > baselines.COLD_HISTORY * best
-                self.found.cold.update(runs.keys[lags].tolist())
-        return hindsight
+def _note_references(meta: ReportMeta, selection: Selection, measured: Measurement, scores: pd.DataFrame) -> None:
+    """Say where a reference is missing, weak, or gives no anytime interval."""
 
-    def _compare(self, scored: Scored, metric: str, reference: Against) -> _Pieces:
-        contrast, whose = scored.contrast(metric, reference), scored.rows.runs.keys
-        overall, row = self._judge(scored, contrast, metric, reference)
-        row |= self._worst_case(scored, overall, row["verdict"], metric, reference)
-        piece = self._piece(row, whose, metric, reference)
-        piece = {**piece, "cold": np.isin(whose, list(self.found.cold)) & (reference.name in (FREQUENCY, HINDSIGHT))}
-        return piece, *self._by_group(scored, contrast, overall.skill, metric, reference)
+    def whose(chosen: Bools) -> str:
+        return listed(
+            dict.fromkeys(selection.table.entrants[entrant].forecaster for entrant in np.flatnonzero(chosen)), 4
+        )
 
-    def _judge(
-        self, scored: Scored, contrast: Contrast, metric: str, reference: Against
-    ) -> tuple[intervals.Estimate, dict[str, Any]]:
-        """Each entrant's estimate, and the same as columns with the anytime interval and the verdict."""
-        clusters = scored.overall
-        surprises = self._count_surprises(scored, clusters.rows)
-        overall = intervals.estimate(contrast, clusters, surprises)
-        low, high = anytime.interval(metric, contrast, clusters)
-        verdict = verdicts.ladder(overall, (low, high), clusters.runs.sizes, surprises)
-        row = overall._asdict() | {"anytime_low": low, "anytime_high": high, "verdict": verdict}
-        if reference.name == FREQUENCY:
-            gain = self._hindsight_gain[metric][clusters.rows.keys]
-            row |= {"verdict": verdicts.demoted(verdict, gain), "hindsight_gain": gain}
-        return overall, row
+    for name in meta.settings["against"] if len(selection.table_with_unshared) else ():
+        if name not in {*scores["against"], UNIFORM, FREQUENCY}:
+            too_few = f"it needs {baselines.HINDSIGHT_EVENTS} events with the same outcomes"
+            meta.notes.append(
+                f"Nothing is scored against {name}: {too_few if name == HINDSIGHT else 'no event is shared'}."
+            )
+    unbounded = scores["gain_low"].notna() & scores["anytime_low"].isna() & (scores["against"] != HINDSIGHT)
+    if (unbounded & (scores["n"] >= verdicts.MIN_EVENTS)).any():
+        meta.notes.append("Where a forecast holds an exact 0, log loss can be no more than ahead so far.")
+        meta.advice[:] = ["clip"]
+    if measured.has_no_history.any():
+        meta.notes.append(
+            f"Past frequency is blank for {whose(measured.has_no_history)}: "
+            "no outcome was known before any event's cut-off."
+        )
+        meta.advice.append("history")
+    if (is_cold := measured.is_cold & ~measured.has_no_history).any():
+        meta.notes.append(
+            f"For {whose(is_cold)}, past frequency rests on few or lagging outcomes and is easy to beat. "
+            "Hindsight, the scored events' own outcome rates, is the sterner test."
+        )
 
-    def _worst_case(
-        self, scored: Scored, overall: intervals.Estimate, verdict: np.ndarray, metric: str, reference: Against
-    ) -> dict[str, Any]:
-        """The columns on what was set aside, and the verdict that allows for it. The worst case is never the better."""
-        count, skill = np.zeros(len(verdict), dtype=np.int64), overall.skill.copy()
-        verdict, worst_verdict = verdict.copy(), verdict.copy()
-        if case := worst_case(scored, metric, reference):
-            runs = case.scored.rows.runs
-            at = np.searchsorted(scored.rows.runs.keys, runs.keys)
-            worst, columns = self._judge(case.scored, case.scored.contrast(metric, reference), metric, reference)
-            count[at] = runs.sum(case.set_aside)
-            verdict[at] = verdicts.allow_for_set_aside(verdict[at], worst.gain, worst.gain_low)
-            is_worse = ~(worst.gain >= overall.gain[at])
-            skill[at] = np.where(is_worse, worst.skill, skill[at])
-            worst_verdict[at] = np.where(is_worse, columns["verdict"], verdict[at])
-        return {"verdict": verdict, "set_aside": count, "worst_skill": skill, "worst_verdict": worst_verdict}
 
-    def _by_group(
-        self, scored: Scored, contrast: Contrast, pooled: Floats, metric: str, reference: Against
-    ) -> tuple[frames.Piece, frames.Piece]:
-        assert scored.group is not None
-        clusters = scored.by_group
-        found = intervals.estimate(contrast, clusters, self._count_surprises(scored, clusters.rows))
-        sets = Runs(scored.rows.entrant[clusters.rows.starts])
-        piece = self._piece(found._asdict(), np.repeat(sets.keys, sets.sizes), metric, reference)
-        groups = {**piece, "group": scored.group[clusters.rows.starts]}
-        varied = spread.spread(contrast, clusters, found, sets, pooled)
-        return groups, self._piece(varied._asdict(), sets.keys, metric, reference)
+def _note_comparability(meta: ReportMeta, selection: Selection, entrants: list[EntrantScores]) -> None:
+    """Say where the entrants' scores cannot be compared, or two metrics rank them oppositely."""
+    same_events = bool((selection.table.by_entrant.sizes == selection.is_scored.sum()).all())
+    if meta.counts["forecasters"] > 1 and not same_events and not selection.options.common:
+        meta.notes.append("The forecasters covered different events, so their scores do not compare.")
+        meta.advice.append("common")
+    meta.notes.extend(islice(dict.fromkeys(headlines.disagreements(entrants, same_events)), 3))
 
-    def _piece(self, values: dict[str, Any], whose: Ints, metric: str, reference: Against) -> frames.Piece:
-        scale = self.selection.choice.scale(metric)
-        values = {name: value * scale if name in _IN_LOSS_UNITS else value for name, value in values.items()}
-        if reference.name == FREQUENCY and self.found.no_history:
-            blank = np.isin(whose, list(self.found.no_history))
-            for name in values.keys() - {"n", "score", "set_aside"}:
-                nothing: Any = None if name.endswith("verdict") else 0 if name in ("groups", "ahead") else np.nan
-                values[name] = np.where(blank, nothing, values[name])
-        return values | {"entrant": whose, "metric": metric, "against": reference.name}
 
-    def _count_surprises(self, scored: Scored, runs: Runs) -> Ints:
-        """For each run of the scored rows, the events outside the commonest outcome of their outcome set."""
-        if id(runs) not in self._surprises:
-            pools, event = self.references.pools, scored.rows.event
-            outcome = pools.shared_position(event, scored.outcome)
-            self._surprises[id(runs)] = runs, intervals.count_surprises(runs, pools.outcome_set[event], outcome)
-        return self._surprises[id(runs)][1]
+def _median_lead_hours(table: ScoredTable, made: Ints) -> Floats:
+    """For each entrant, the median time from `made`, where that is stated, to the cut-off."""
+    runs, medians = table.by_entrant, np.full(len(table.by_entrant), np.nan)
+    is_stated = made != UNSTATED
+    stated_runs = Runs(runs.index[is_stated]) if is_stated.any() else Runs(made[:0])
+    lead = table.dataset.events.cutoff[table.event[is_stated]] - made[is_stated]
+    for run, rows in stated_runs.slices():
+        medians[run] = np.median(lead[rows]) / times.HOUR
+    return medians
+
+
+def _forecasters(selection: Selection, measured: Measurement, reference: str) -> pd.DataFrame:
+    table, dataset, runs = selection.table, selection.dataset, selection.table.by_entrant
+    if not len(table):
+        return frames.entrant_frame(table.entrants, [], _FORECASTERS)
+    is_stamped = dataset.is_stamped(np.arange(len(dataset.forecasts.entry))) if dataset.stamps else None
+    columns = {
+        "entrant": runs.keys,
+        "n": runs.sizes,
+        "accuracy": runs.mean(measured.called_right),
+        "median_lead_hours": _median_lead_hours(table, table.of_forecasts(dataset.forecasts.made, UNSTATED)),
+        "updated": 0,
+        "stamped": 0 if is_stamped is None else runs.sum(table.of_forecasts(is_stamped, False)).astype(np.int64),
+    }
+    first = selection.repicked(picking.FIRST)
+    if selection.options.pick != "first" and first is not table:
+        is_last_picked = (
+            selection.options.pick == "last" or not dataset.default_pick.first_counts[selection.is_scored].any()
+        )
+        last = table if is_last_picked else selection.repicked(picking.LAST)
+        updated = runs.sum(first.forecast != last.forecast).astype(np.int64)
+        skill = _brier_skill(selection, first, reference)
+        if reference == FREQUENCY:
+            skill[measured.has_no_history] = np.nan
+            if measured.is_cold.any():
+                skill = np.where(measured.is_cold, _brier_skill(selection, first, HINDSIGHT), skill)
+        columns |= {"updated": updated, "first_skill": np.where(updated > 0, skill[runs.keys], np.nan)}
+    return frames.entrant_frame(table.entrants, [columns], _FORECASTERS)
+
+
+def _brier_skill(selection: Selection, table: ScoredTable, against: str) -> Floats:
+    """By entrant, the Brier skill of a table's rows against a reference."""
+    skill = np.full(len(table.entrants), np.nan)
+    for batch in table.batches():
+        reference = selection.source(against, rows := table[batch])
+        if len(rows := rows.covered_by(reference)):
+            runs = rows.by_entrant
+            skill[runs.keys] = 1 - ratio(runs.sum(rows.loss(BRIER)), runs.sum(rows.loss(BRIER, reference)))
+    return skill
+
+
+def _sides(selection: Selection) -> pd.DataFrame:
+    """How the two sides of each comparison of forecasters differ in events, basis and timing."""
+    forecasts, answered, parts = selection.dataset.forecasts, np.bincount(selection.table_with_unshared.entrant), []
+    for rival in selection.rivals:
+        if not len(shared := selection.table.covered_by(rival)):
+            continue
+        runs, theirs = shared.by_entrant, rival.forecast[shared.event]
+        live_share = runs.mean(forecasts.is_live[theirs])
+        parts.append(
+            {
+                "entrant": runs.keys,
+                "against": rival.name,
+                "shared": runs.sizes,
+                "only_forecaster": answered[runs.keys] - runs.sizes,
+                "only_against": (rival.answered & selection.is_scorable).sum() - runs.sizes,
+                "against_basis": np.select([live_share == 1, live_share > 0], ["live", "merged"], "history").tolist(),
+                "median_lead_hours": _median_lead_hours(shared, shared.of_forecasts(forecasts.made, UNSTATED)),
+                "against_median_lead_hours": _median_lead_hours(shared, forecasts.made[theirs]),
+            }
+        )
+    return frames.entrant_frame(selection.table.entrants, parts, _SIDES)
+
+
+@np.errstate(invalid="ignore")
+def _differences(selection: Selection, metric: Metric) -> pd.DataFrame:
+    """The events on which each entrant and each rival differed most."""
+    parts = []
+    for rival in selection.rivals:
+        shared = selection.table.covered_by(rival).for_metric(metric)
+        gain = shared.loss(metric, rival) - shared.loss(metric)
+        largest = np.lexsort((-np.abs(gain), shared.entrant))[shared.by_entrant.place < _LARGEST_DIFFERENCES]
+        rows = shared[largest := largest[np.abs(gain[largest]) > verdicts.ROUNDING]]
+        parts.append(
+            {
+                "entrant": rows.entrant,
+                "against": rival.name,
+                "event": selection.dataset.event_texts(rows.event),
+                "outcome": frames.outcome_labels(rows),
+                "probability": rows.chance_of_outcome(),
+                "against_probability": rows.chance_of_outcome(rival),
+                "metric": metric.name,
+                "gain": gain[largest] * selection.options.scale(metric),
+            }
+        )
+    return frames.entrant_frame(selection.table.entrants, parts, _DIFFERENCES)

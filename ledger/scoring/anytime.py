@@ -8,9 +8,10 @@ import numpy as np
 
 from ledger.scoring.arrays import Clusters, Floats, Runs
 from ledger.scoring.contrast import Contrast
+from ledger.scoring.metrics import Metric
 
 _RATES = np.array([1 / 64, 1 / 16, 1 / 4, 1 / 2, 1, 2, 4])
-"""λ_j, which is halved for log loss."""
+"""λ_j, which is halved for an unbounded score."""
 _WEIGHTS = np.array([0.05, 0.05, 0.10, 0.20, 0.35, 0.15, 0.10])
 """w_j."""
 _MOST_AT_STAKE = 0.9
@@ -20,24 +21,24 @@ _THRESHOLD = 40
 
 
 @np.errstate(invalid="ignore")
-def interval(metric: str, contrast: Contrast, clusters: Clusters) -> tuple[Floats, Floats]:
+def interval(metric: Metric, contrast: Contrast, clusters: Clusters) -> tuple[Floats, Floats]:
     """The two ends for each run of rows, each cluster being one step. NaN where a loss could be infinite."""
     d, lowest, highest = (clusters.total(values) for values in (contrast.d, contrast.lowest, contrast.highest))
     low, high = _total_gain_bounds(metric, d, lowest, highest, clusters.runs, cumulative=False)
     return low / clusters.rows.sizes, high / clusters.rows.sizes
 
 
-def band(metric: str, d: Floats, lowest: Floats, highest: Floats, looks: Runs) -> tuple[Floats, Floats]:
+def band(metric: Metric, d: Floats, lowest: Floats, highest: Floats, looks: Runs) -> tuple[Floats, Floats]:
     """The two ends for the total gain so far, after each run of steps."""
     return _total_gain_bounds(metric, d, lowest, highest, looks, cumulative=True)
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def _total_gain_bounds(
-    metric: str, d: Floats, lowest: Floats, highest: Floats, steps: Runs, *, cumulative: bool
+    metric: Metric, d: Floats, lowest: Floats, highest: Floats, steps: Runs, *, cumulative: bool
 ) -> tuple[Floats, Floats]:
     """The lower bound on Σδ, and the upper, which is the lower bound on −D, negated."""
-    rates = _RATES / 2 if metric == "log_loss" else _RATES
+    rates = _RATES / 2 if metric.unbounded else _RATES
     bounded = np.isfinite(steps.sum(highest - lowest))
 
     def lower_bound(gain: Floats, least_gain: Floats) -> Floats:

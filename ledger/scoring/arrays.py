@@ -1,5 +1,6 @@
 """Array types, and sums over runs of rows."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +25,17 @@ def codes_of(values: Ints) -> tuple[Ints, Ints]:
         present[values] = True
         return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
     return np.unique(values, return_inverse=True)
+
+
+def pair_key(major: NDArray[Any], minor: NDArray[Any], minor_count: int) -> Ints:
+    """One number for each pair, which sorts as the pairs do. `divmod(key, minor_count)` gives the pair back."""
+    keys: Ints = major * minor_count + minor
+    return keys
+
+
+def at_outcome(values: Floats, outcome: Ints) -> Floats:
+    """From an `[n, K]` table, each row's value at its outcome."""
+    return values.ravel(order="F").take(pair_key(outcome, np.arange(len(outcome)), len(outcome)))
 
 
 def look_up(wanted: Ints, keys: Ints, values: Ints) -> Ints:
@@ -51,6 +63,16 @@ class Runs:
     def index(self) -> Ints:
         """Each row's group."""
         return np.repeat(np.arange(len(self)), self.sizes)
+
+    @property
+    def place(self) -> Ints:
+        """Each row's place in its group, from 0."""
+        return np.arange(self.rows) - np.repeat(self.starts, self.sizes)
+
+    def slices(self) -> Iterator[tuple[int, slice]]:
+        """Each group's key and rows."""
+        for key, start, size in zip(self.keys.tolist(), self.starts.tolist(), self.sizes.tolist(), strict=True):
+            yield key, slice(start, start + size)
 
     def sum(self, values: NDArray[Any]) -> Floats:
         """Each group's total."""
@@ -84,7 +106,7 @@ class Clusters:
         if labels.any():
             own = np.where(labels > 0, labels, labels.max() + 1 + np.arange(runs.rows))
             width = int(own.max()) + 1
-            keys, self.unit = codes_of(runs.index * width + own)
+            keys, self.unit = codes_of(pair_key(runs.index, own, width))
             self.runs = Runs(keys // width)
             self.sizes = np.bincount(self.unit).astype(np.float64)
 

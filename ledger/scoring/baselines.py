@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ledger.scoring.arrays import Floats, Ints
+from ledger.scoring.arrays import Floats, Ints, pair_key
 
 HINDSIGHT_EVENTS = 20
 COLD_HISTORY = 1.05
-"""How much worse than hindsight the frequency baseline may score before a report shows both."""
+"""How much worse than hindsight the frequency baseline may score before hindsight stands in for it."""
 
 
 def uniform(n: int, outcomes: int) -> Floats:
@@ -43,6 +43,6 @@ def frequency(counts: Floats) -> Floats:
 def hindsight(pool: Ints, outcome: Ints, outcomes: int) -> tuple[Floats, Ints]:
     """Each pool's own outcome rates, and its number of events. Pools are numbered from 0 without gaps."""
     pools = int(pool.max()) + 1
-    counts = np.bincount(pool * outcomes + outcome, minlength=pools * outcomes).reshape(pools, outcomes)
+    counts = np.bincount(pair_key(pool, outcome, outcomes), minlength=pools * outcomes).reshape(pools, outcomes)
     sizes = counts.sum(axis=1)
     return np.asfortranarray(counts / sizes[:, None]), sizes

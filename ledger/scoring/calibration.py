@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from ledger.scoring import losses
 from ledger.scoring.arrays import Bools, Floats, Ints, Runs
+from ledger.scoring.metrics import Metric
 
 BINS = 10
 SEED = 20_160_701
@@ -64,16 +64,16 @@ class Corp:
         self._equal = Runs(np.round(self._sorted * 1e12).astype(np.int64))
         self._p, self._n = self._sorted[self._equal.starts], self._equal.sizes.astype(np.float64)
         self._hits = self._equal.sum(y[order])
-        self._loss_tables: dict[str, Floats] = {}
+        self._loss_tables: dict[Metric, Floats] = {}
 
-    def decompose(self, metric: str, clip: float = 0.0) -> Decomposition:
+    def decompose(self, metric: Metric, clip: float = 0.0) -> Decomposition:
         """The parts of one score."""
         score = self._score(metric, clip, self._hits)
         isotonic = _score_of_own_rates(metric, *self._isotonic_blocks(self._hits))
         uncertainty = _score_of_own_rates(metric, self._hits.sum(keepdims=True), self._n.sum(keepdims=True))
         return Decomposition(score, mcb=score - isotonic, dsc=uncertainty - isotonic, unc=uncertainty)
 
-    def noise(self, metrics: list[str], clip: float, redraws: int) -> Floats:
+    def noise(self, metrics: list[Metric], clip: float, redraws: int) -> Floats:
         """For each metric, the mean MCB of these same forecasts when outcomes are drawn from them."""
         generator, total = np.random.default_rng(SEED), np.zeros(len(metrics))
         for _ in range(redraws):
@@ -82,7 +82,7 @@ class Corp:
             total += [self._score(metric, clip, hits) - _score_of_own_rates(metric, *blocks) for metric in metrics]
         return total / redraws
 
-    def _score(self, metric: str, clip: float, hits: Floats) -> float:
+    def _score(self, metric: Metric, clip: float, hits: Floats) -> float:
         if metric not in self._loss_tables:
             self._loss_tables[metric] = _loss_table(metric, self._p, clip)
         return _mean_loss(self._loss_tables[metric], hits, self._n)
@@ -95,11 +95,11 @@ class Corp:
         return np.add.reduceat(hits, starts), np.add.reduceat(self._n, starts)
 
 
-def _loss_table(metric: str, p: Floats, clip: float = 0.0) -> Floats:
-    return losses.table(metric, np.stack((p, 1 - p)).T, clip)
+def _loss_table(metric: Metric, p: Floats, clip: float = 0.0) -> Floats:
+    return metric.losses(np.stack((p, 1 - p)).T, clip)
 
 
-def _score_of_own_rates(metric: str, hits: Floats, n: Floats) -> float:
+def _score_of_own_rates(metric: Metric, hits: Floats, n: Floats) -> float:
     """The mean loss of forecasting each block of events at its own rate of hits."""
     return _mean_loss(_loss_table(metric, hits / n), hits, n)
 

@@ -9,8 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ledger.scoring.arrays import Bools, Floats, Ints
-from ledger.scoring.losses import realised
+from ledger.scoring.arrays import Bools, Floats, Ints, at_outcome
 
 LOSS_CEILING = -np.log(1e-6)
 """For outcomes that might have happened, log loss floors probabilities at 1e-6. No other score reaches this."""
@@ -51,7 +50,7 @@ class _Tables(NamedTuple):
             cov_dr=_dot(weighted_gains, losses),
             var_r=_dot(m * losses, losses),
             upset_chance=1 - likeliest,
-            upset=(realised(m, self.outcome[wanted]) < likeliest).astype(np.float64),
+            upset=(at_outcome(m, self.outcome[wanted]) < likeliest).astype(np.float64),
         )
 
 
@@ -78,7 +77,7 @@ class Contrast:
     @classmethod
     def of(cls, mine: Floats, theirs: Floats, outcome: Ints, chances: tuple[Floats, Floats] | None = None) -> Self:
         """From two `[n, K]` loss tables. The floor for rare events needs `chances`, both forecasts' probabilities."""
-        score, r = realised(mine, outcome), realised(theirs, outcome)
+        score, r = at_outcome(mine, outcome), at_outcome(theirs, outcome)
         with np.errstate(invalid="ignore"):
             gains, d = theirs - mine, r - score
         lowest, highest = gains.min(axis=1), gains.max(axis=1)

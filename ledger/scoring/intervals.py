@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, codes_of, ratio
+from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, codes_of, pair_key, ratio
 from ledger.scoring.contrast import Contrast
 
 PADDING = 4
@@ -76,7 +76,7 @@ def t_quantile(degrees: Ints) -> Floats:
 def count_surprises(runs: Runs, outcome_set: Ints, outcome: Ints) -> Ints:
     """For each run of rows, the number of events outside the commonest outcome of their outcome set."""
     set_count, outcome_count = outcome_set.max() + 1, outcome.max() + 1
-    cells, cell = codes_of((runs.index * set_count + outcome_set) * outcome_count + outcome)
+    cells, cell = codes_of(pair_key(pair_key(runs.index, outcome_set, set_count), outcome, outcome_count))
     sets = Runs(cells // outcome_count)
     commonest = np.maximum.reduceat(np.bincount(cell), sets.starts)
     return runs.sizes - Runs(sets.keys // set_count).sum(commonest).astype(np.int64)

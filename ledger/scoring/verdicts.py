@@ -19,16 +19,16 @@ ROUNDING = 1e-12
 """A gain no larger than this is the noise of arithmetic."""
 
 
-def ladder(found: Estimate, anytime: tuple[Floats, Floats], clusters: Ints, surprises: Ints) -> NDArray[np.object_]:
+def ladder(estimate: Estimate, anytime: tuple[Floats, Floats], clusters: Ints, surprises: Ints) -> NDArray[np.object_]:
     """The first rung that fits. `surprises` counts the events outside the commonest outcome."""
     rungs = [
-        (~np.isfinite(found.gain), ""),
-        ((found.n < MIN_EVENTS) | (clusters < MIN_CLUSTERS), TOO_FEW),
+        (~np.isfinite(estimate.gain), ""),
+        ((estimate.n < MIN_EVENTS) | (clusters < MIN_CLUSTERS), TOO_FEW),
         (anytime[0] > 0, BETTER),
         (anytime[1] < 0, WORSE),
         (surprises < MIN_SURPRISES, TOO_FEW),
-        (found.gain_low > ROUNDING, AHEAD),
-        (found.gain_high < -ROUNDING, BEHIND),
+        (estimate.gain_low > ROUNDING, AHEAD),
+        (estimate.gain_high < -ROUNDING, BEHIND),
     ]
     words = np.select([fits for fits, _ in rungs], [word for _, word in rungs], UNCLEAR)
     return np.where(words == "", np.array(None), words.astype(object))
@@ -39,7 +39,7 @@ def trails_hindsight(gain: Floats) -> Bools:
     return gain <= ROUNDING
 
 
-def demoted(verdicts: NDArray[np.object_], hindsight_gain: Floats) -> NDArray[np.object_]:
+def allow_for_base_rate(verdicts: NDArray[np.object_], hindsight_gain: Floats) -> NDArray[np.object_]:
     """Verdicts against the frequency baseline, with a lead that hindsight would erase called what it is."""
     return np.where(is_lead(verdicts) & trails_hindsight(hindsight_gain), BASE_RATE, verdicts)
 

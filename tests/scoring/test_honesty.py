@@ -3,6 +3,7 @@
 import pytest
 
 import honesty
+from ledger.scoring.metrics import BRIER
 
 
 @pytest.mark.parametrize("kind", honesty.EVENTS)
@@ -13,11 +14,11 @@ def test_intervals_cover(kind, n):
 
 
 def test_plain_t_would_not():
-    assert honesty.coverage("rare", 20, repeats=400)["brier"][2] < 0.6
+    assert honesty.coverage("rare", 20, repeats=400)[BRIER][2] < 0.6
 
 
 def test_weekly_looks_give_few_false_verdicts():
-    ours, plain = honesty.false_verdicts("common", "brier", repeats=300)
+    ours, plain = honesty.false_verdicts("common", BRIER, repeats=300)
     assert ours <= 0.025 < 0.08 < plain
 
 

@@ -1,101 +1,122 @@
-"""The end of every report: what was not scored, what the forecasts rest on, and the conventions."""
+"""The end of every report: its notes, what was not scored, what the forecasts rest on, and the conventions."""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import Block, Text
+from ledger.render.formats.blocks import (
+    Block,
+    Text,
+)
 from ledger.render.formats.document import Document
+from ledger.scoring.metrics import METRICS
 from ledger.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ledger.reports.about import About
+    from ledger.reports.meta import ReportMeta
+
+ALL_IN_CSV = "--format csv has them all."
+
+ENTRANTS_IN_FULL = 10
+"""With more entrants than this, a report gives each one line, or leaves the rest out."""
 
 _NOT_SCORED = {
-    "void": "{n} void",
-    "unforecast": "{n} resolved with no forecast to score",
-    "unshared": "{n} not shared",
-    "decided": "{n} decided before the lead time",
-    "immature": "{n} held back until the close",
+    "void": "void",
+    "unforecast": "resolved with no forecast to score",
+    "unshared": "not shared",
+    "decided": "decided before the lead time",
+    "immature": "held back until the close",
 }
-_FLAGS = {
-    "corrected": "{n} corrected",
-    "joined": "{n} joined after the outcome",
-    "early": "{n} resolved before the close",
-    "no_close": "{n} with no close",
+_FLAGGED = {
+    "corrected": "corrected",
+    "joined": "joined after the outcome",
+    "early": "resolved before the close",
+    "no_close": "with no close",
+}
+_ADVICE = {
+    "clip": "Lean on Brier, or floor the chances with --clip.",
+    "history": "For a past frequency, import earlier results, or give the events their close times.",
+    "common": "To compare the forecasters, use --common or `ledger rank`.",
 }
 
 
 def document(
-    about: "About",
-    blocks: Callable[[], list[Block]],
-    tables: Mapping[str, "pd.DataFrame"],
-    headline: str = "",
-    **more: Any,
+    meta: "ReportMeta", body: Callable[[], list[Block]], tables: Mapping[str, "pd.DataFrame"], **fields: Any
 ) -> Document:
-    """A report with its account. With nothing scored, it says what to do next."""
-    fields = {"settings": about.settings, "counts": about.counts, "notes": about.notes} | (
-        {"headline": headline} if headline else {}
+    """A report's body followed by its account, or if nothing was scored, what to do next. `fields` go in its JSON."""
+
+    def account() -> list[Block]:
+        return [*notes(meta), *(Text(_ADVICE[topic], "note") for topic in meta.advice), *footer(meta)]
+
+    return Document(
+        blocks=lambda: [*body(), *account()] if meta.counts["scored"] else nothing_scored(meta),
+        json_fields={"settings": meta.settings, "counts": meta.counts, "notes": meta.notes, **fields},
+        tables=tables,
+        csv_notes=account,
     )
 
-    def whole() -> list[Block]:
-        return [*blocks(), *notes(about), *footer(about)] if about.counts["scored"] else nothing_scored(about)
 
-    return Document(whole, fields, tables, csv_notes=lambda: [*notes(about), *footer(about)], **more)
+def meta_of(table: "pd.DataFrame") -> "ReportMeta":
+    """The account that a report of one table carries in its `attrs`."""
+    from ledger.reports.meta import ReportMeta
+
+    return ReportMeta(table.attrs["settings"], table.attrs["counts"], table.attrs["notes"])
 
 
-def nothing_scored(about: "About") -> list[Block]:
+def metric_heading(name: str) -> str:
+    """A metric's title at the start of a line."""
+    title = METRICS[name].title
+    return title[0].upper() + title[1:]
+
+
+def nothing_scored(meta: "ReportMeta") -> list[Block]:
     """What an empty report says."""
-    counts, settings = about.counts, about.settings
-    if counts["open"]:
-        step: list[Block] = [
-            Text("When an event is over, record its outcome:"),
-            Text("ledger resolve EVENT yes", "command"),
-        ]
-    elif settings["entries"] > 1 and any(
-        settings[name] for name in ("as", "where", "since", "until", "basis", "common", "lead_hours")
-    ):
-        step = [Text("No resolved event with a forecast fits these options.")]
+    is_filtered = any(
+        meta.settings[name] for name in ("as", "where", "since", "until", "basis", "common", "lead_hours")
+    )
+    if meta.counts["open"]:
+        steps = [Text("When an event is over, record its outcome:"), Text("ledger resolve EVENT yes", "command")]
+    elif meta.settings["entries"] > 1 and is_filtered:
+        steps = [Text("No resolved event with a forecast fits these options.")]
     else:
         example = 'ledger add "Rain on Saturday?" 35% --closes "sat 09:00"'
-        step = [Text("Record a forecast, or see a whole season with `ledger demo`:"), Text(example, "command")]
-    return [Text("Nothing has been scored yet.", "lead"), *step, *notes(about), *tallies(about)]
+        steps = [Text("Record a forecast, or see a whole season with `ledger demo`:"), Text(example, "command")]
+    return [Text("Nothing has been scored yet.", "lead"), *steps, *notes(meta), *tallies(meta)]
 
 
-def notes(about: "About") -> list[Block]:
-    """The report's warnings."""
-    return [Text(note, "note") for note in about.notes]
+def notes(meta: "ReportMeta") -> list[Text]:
+    """What the report's reader should know."""
+    return [Text(note, "note") for note in meta.notes]
 
 
-def footer(about: "About") -> list[Block]:
+def footer(meta: "ReportMeta") -> list[Block]:
     """The tallies and the conventions."""
-    return [*tallies(about), Text(conventions(about), "note")]
+    return [*tallies(meta), Text(conventions(meta), "note")]
 
 
-def tallies(about: "About") -> list[Block]:
+def tallies(meta: "ReportMeta") -> list[Text]:
     """What was scored, left out and flagged."""
-    counts = about.counts
-
-    def some(phrases: dict[str, str]) -> list[str]:
-        return [phrase.format(n=f"{counts[name]:,}") for name, phrase in phrases.items() if counts[name]]
-
+    counts = meta.counts
     overdue = f" ({counts['overdue']:,} overdue)" if counts["overdue"] else ""
-    left = ([f"{counts['open']:,} open{overdue}"] if counts["open"] else []) + some(_NOT_SCORED)
-    left += [counted(counts[name], f"{name} forecast") for name in ("late", "retracted") if counts[name]]
-    said = [f"Scored: {counted(counts['scored'], 'event')}."] if counts["scored"] else []
-    if left:
-        said.append(f"Not scored: {', '.join(left)}.")
-    if counts["set_aside"]:
-        said.append(f"Set aside, though made in time: {counted(counts['set_aside'], 'live forecast')}.")
-    if some(_FLAGS):
-        said.append(f"Scored but flagged: {', '.join(some(_FLAGS))}.")
-    if counts["stamped"] or counts["unstamped"]:
-        said.append(vouched(counts["stamped"], counts["unstamped"]))
-    if counts["history"]:
-        said.append(f"History: {counted(counts['history'], 'forecast')}, whose timing this ledger cannot vouch for.")
-    return [Text(" ".join(said), "note")] if said else []
+    left_out = [f"{counts['open']:,} open{overdue}"] if counts["open"] else []
+    left_out += [f"{counts[name]:,} {words}" for name, words in _NOT_SCORED.items() if counts[name]]
+    left_out += [counted(counts[name], f"{name} forecast") for name in ("late", "retracted") if counts[name]]
+    flagged = [f"{counts[name]:,} {words}" for name, words in _FLAGGED.items() if counts[name]]
+    sentences = [
+        (counts["scored"], f"Scored: {counted(counts['scored'], 'event')}."),
+        (left_out, f"Not scored: {', '.join(left_out)}."),
+        (counts["set_aside"], f"Set aside, though made in time: {counted(counts['set_aside'], 'live forecast')}."),
+        (flagged, f"Scored but flagged: {', '.join(flagged)}."),
+        (counts["stamped"] + counts["unstamped"], vouched(counts["stamped"], counts["unstamped"])),
+        (
+            counts["history"],
+            f"History: {counted(counts['history'], 'forecast')}, whose timing this ledger cannot vouch for.",
+        ),
+    ]
+    text = " ".join(sentence for applies, sentence in sentences if applies)
+    return [Text(text, "note")] if text else []
 
 
 def vouched(stamped: int, unstamped: int) -> str:
@@ -103,9 +124,9 @@ def vouched(stamped: int, unstamped: int) -> str:
     return f"Live forecasts: {stamped:,} stamped before the cut-off, {unstamped:,} on the owner's clock."
 
 
-def conventions(about: "About") -> str:
+def conventions(meta: "ReportMeta") -> str:
     """The choices behind the figures."""
-    settings = about.settings
+    settings = meta.settings
     scale = "0 to 1" if settings["brier_scale"] == "half" else "0 to 2"
     clip = f"clipped at {settings['clip']:g}" if settings["clip"] else "unclipped"
     when = "before the cut-off"
@@ -115,6 +136,5 @@ def conventions(about: "About") -> str:
     if settings["pick"] == "default":
         pick = f"The last forecast {when} counts, or the first where an event can be decided early."
     filters = [*settings["where"], *(f"{name} {settings[name]}" for name in ("since", "until") if settings[name])]
-    return (f"Lower scores are better. Brier runs from {scale}; log loss is natural and {clip}. {pick}") + (
-        f" Only: {', '.join(filters)}." if filters else ""
-    )
+    only = f" Only: {', '.join(filters)}." if filters else ""
+    return f"Lower scores are better. Brier runs from {scale}; log loss is natural and {clip}. {pick}{only}"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ledger.core import times
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import LINES, Block, Table, Text, left, right, truncation_note, wrapping
+from ledger.render.formats.blocks import LINES, Block, Table, Text, right, truncation_note, wrapping
 from ledger.render.formats.document import Document
 from ledger.render.views import account
 from ledger.scoring.metrics import METRICS
@@ -15,8 +15,8 @@ from ledger.wording import counted, listed, quoted
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ledger.reports.about import About
     from ledger.reports.audit import AuditCount
+    from ledger.reports.audit_table import AuditReport
 
 _KINDS = {
     "void": "Voided",
@@ -45,42 +45,56 @@ def summary(counts: Sequence["AuditCount"], *, name_unresolved: bool = True) -> 
     return lines
 
 
-def document(
-    about: "About", headline: str, table: "pd.DataFrame", scores: "pd.DataFrame", withheld: int = 0
-) -> Document:
-    """`audit`. `withheld` counts the rows on unresolved events that a page leaves out."""
+def document(report: "AuditReport", *, name_unresolved: bool = True) -> Document:
+    """The result of `audit`. A page names the unresolved events only if asked."""
+    meta = report.meta
+    fields = {"settings": meta.settings, "counts": meta.counts, "notes": meta.notes, "headline": report.headline}
+    return Document(
+        blocks=lambda: [*_body(report, name_unresolved), *account.footer(meta)],
+        json_fields=fields,
+        tables={"audit": report.audit, "scores": report.scores},
+        csv_notes=lambda: account.footer(meta),
+    )
+
+
+def _body(report: "AuditReport", name_unresolved: bool) -> list[Block]:
+    if report.audit.empty:
+        return [Text(_NOTHING, "lead")]
+    blocks: list[Block] = [Text(f"The audit has {counted(len(report.audit), 'finding')}.", "lead")]
+    if report.meta.counts["scored"]:
+        blocks.append(Text(report.headline))
+    if len(affected := report.scores[report.scores["set_aside"] > 0]):
+        blocks.append(_worst_cases(affected.head(LINES)))
+    shown = report.audit if name_unresolved else report.audit[report.audit["resolved"]]
+    for kind, rows in shown.groupby("kind", sort=False):
+        blocks += [Text(f"{_KINDS[str(kind)]}: {len(rows):,}", "heading"), _events(rows.head(LINES))]
+        blocks += truncation_note(LINES, len(rows), account.ALL_IN_CSV)
+    if unnamed := len(report.audit) - len(shown):
+        blocks.append(Text(f"Not named here: {unnamed:,} on unresolved events."))
+    effect = (
+        f"Effect is how many points higher a forecaster's {METRICS[report.meta.settings['metric']].title} skill "
+        "against equal chances is than if that forecast had been a miss, or that outcome had not been corrected."
+    )
+    return [*blocks, Text(effect, "note")]
+
+
+def _worst_cases(scores: "pd.DataFrame") -> Table:
     from ledger.reports.headlines import reference_name
 
-    def blocks() -> list[Block]:
-        if table.empty and not withheld:
-            return [Text(_NOTHING, "lead"), *account.footer(about)]
-        lead = f"The audit has {counted(len(table) + withheld, 'finding')}."
-        records = [
-            (
-                row["forecaster"],
-                reference_name(row["against"]),
-                numbers.percent(row["skill"]),
-                f"{row['set_aside']:,}",
-                numbers.percent(row["worst_skill"]),
-                row["verdict"] if isinstance(row["verdict"], str) else "",
-            )
-            for row in scores[scores["set_aside"] > 0].head(LINES).to_dict("records")
-        ]
-        columns = wrapping("forecaster", "against") + right("skill", "set aside", "at worst") + wrapping("verdict")
-        found: list[Block] = [Text(lead, "lead"), *([Text(headline)] if about.counts["scored"] else [])]
-        found += [Table(columns, records)] if records else []
-        for kind, rows in table.groupby("kind", sort=False):
-            found += [Text(f"{_KINDS[str(kind)]}: {len(rows):,}", "heading"), _events(rows.head(LINES))]
-            found += truncation_note(min(len(rows), LINES), len(rows), "--format csv has them all.")
-        found += [Text(f"Not named here: {withheld:,} on unresolved events.")] if withheld else []
-        effect = (
-            f"Effect is how many points higher a forecaster's {METRICS[about.settings['metric']].title} skill against "
-            "equal chances is than if that forecast had been a miss, or that outcome had not been corrected."
+    lines = [
+        (
+            row["forecaster"],
+            reference_name(row["against"]),
+            numbers.percent(row["skill"]),
+            f"{row['set_aside']:,}",
+            numbers.percent(row["worst_skill"]),
+            row["verdict"] if isinstance(row["verdict"], str) else "",
         )
-        return [*found, Text(effect, "note"), *account.footer(about)]
-
-    fields = {"settings": about.settings, "counts": about.counts, "notes": about.notes, "headline": headline}
-    return Document(blocks, fields, {"audit": table, "scores": scores}, csv_notes=lambda: account.footer(about))
+        for row in scores.to_dict("records")
+    ]
+    return Table(
+        wrapping("forecaster", "against") + right("skill", "set aside", "at worst") + wrapping("verdict"), lines
+    )
 
 
 def _events(rows: "pd.DataFrame") -> Table:
@@ -88,10 +102,11 @@ def _events(rows: "pd.DataFrame") -> Table:
         (
             row["event"],
             row["forecasters"],
-            times.show(row["recorded"].to_pydatetime().replace(second=0, microsecond=0)),
+            times.show(row["recorded"].to_pydatetime().replace(second=0, microsecond=0))
+            + (f"\nby {row['author']}" if row["author"] else ""),
             "\n".join(filter(None, (row["detail"], row["reason"] and f"Reason: {row['reason'][:300]}"))),
             "" if math.isnan(row["effect"]) else numbers.points(row["effect"]),
         )
         for row in rows.to_dict("records")
     ]
-    return Table(wrapping("event", "forecaster") + left("recorded") + wrapping("what and why") + right("effect"), lines)
+    return Table(wrapping("event", "forecaster", "recorded", "what and why") + right("effect"), lines)

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from ledger.core import times
 from ledger.core.names import YES_NO
-from ledger.operations.receipts import Status, Updated
+from ledger.operations.receipts import Updated
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import LINES, Block, Table, Text, left, right, truncation_note, wrapping
 from ledger.render.views import account, receipts
 from ledger.reports.events import COUNTS, EventRecord, ForecastRecord
-from ledger.reports.listing import Line
+from ledger.reports.listing import EventLine, Status
 from ledger.scoring.metrics import METRICS
 from ledger.wording import counted, listed, quoted
 
@@ -122,7 +122,7 @@ def changed(receipt: Updated) -> list[Block]:
     ]
 
 
-def line_grid(lines: Sequence[Line]) -> Table:
+def line_grid(lines: Sequence[EventLine]) -> Table:
     """Events, one to a row."""
     whose = len({line.forecaster for line in lines} - {None}) > 1
     rows = [
@@ -154,7 +154,7 @@ def event_list(table: "pd.DataFrame") -> list[Block]:
     if table.empty:
         return [Text("No events.")]
     rows: Any = table.astype(object).where(table.notna(), None).to_dict("records")
-    return [line_grid([Line(**row) for row in rows]), *truncation_note(len(table), table.attrs["total"], _EVERY)]
+    return [line_grid([EventLine(**row) for row in rows]), *truncation_note(len(table), table.attrs["total"], _EVERY)]
 
 
 def log(table: "pd.DataFrame") -> list[Block]:

@@ -1,32 +1,26 @@
 """The season report as one page, for a reader who is no statistician."""
 
-from functools import cached_property
-
-import numpy as np
-import pandas as pd
-from matplotlib.figure import Figure
-
-from ledger.core import names, times
-from ledger.errors import InvalidInput
-from ledger.parsing.values import one_of
+from ledger.core import times
 from ledger.proof.checkpoint import Checkpoint
 from ledger.render import charts
 from ledger.render.formats import html, numbers
-from ledger.render.formats.blocks import Block, Table, Text, left, truncation_note, wrapping
+from ledger.render.formats.blocks import (
+    Block,
+    Table,
+    Text,
+    left,
+    truncation_note,
+    wrapping,
+)
 from ledger.render.formats.html import Chart, Section
-from ledger.render.views import account, analysis, audit
-from ledger.render.views.entrant import Entrant, entrants, headline_scores
-from ledger.reports import calibration, listing, losses, ranking, season
-from ledger.reports.audit import summary
-from ledger.reports.headlines import by_entrant
-from ledger.reports.report import Findings
+from ledger.render.views import account, audit, calibration, losses, ranking, skill
+from ledger.reports.frames import rows_by_entrant
+from ledger.reports.page import Featured, SeasonPage
+from ledger.reports.skill import SkillReport
 from ledger.scoring.metrics import METRICS
 from ledger.wording import counted
 
-CHARTS = ("season", "groups", "reliability")
-FEATURED = 4
-_TABLE_ROWS, _MISSES, _OPEN = 200, 10, 20
-
+_TABLE_ROWS = 200
 _SKILL = (
     "Skill is the share of a baseline's error that the forecasts removed: 0% is no better than the baseline, and 100% "
     "is perfect. Equal chances treats every outcome alike. Past frequency knows only how often each had happened "
@@ -41,7 +35,7 @@ _GROUPS = (
     "Each dot is a group's skill, with its 95% interval if it has enough events. The dashed line is overall skill."
 )
 _RELIABILITY = (
-    "When chances can be taken at face value, the points lie near the dotted line. The bars are 95% intervals."
+    "When chances can be taken at face value, the points lie near the dashed line. The bars are 95% intervals."
 )
 _BASES = {
     "live": "Live forecasts were recorded in this ledger before their cut-off.",
@@ -50,155 +44,100 @@ _BASES = {
 }
 
 
-class Page:
-    """The charts and tables of one report."""
-
-    def __init__(self, found: Findings) -> None:
-        self.found, self.references = found, found.references
-        self.selection = found.references.selection
-        self.everyone = entrants(found)
-        self.metric = found.about.settings["metric"]
-        self._numbers = {(each.forecaster, each.basis): number for number, each in enumerate(self.selection.entrants)}
-
-    @cached_property
-    def leaderboard(self) -> pd.DataFrame:
-        return ranking.leaderboard(self.selection, self.metric)
-
-    @cached_property
-    def featured(self) -> list[Entrant]:
-        """Those who get charts: everyone, or the top of the leaderboard."""
-        if len(self.everyone) <= FEATURED:
-            return self.everyone
-        places = {key: place for place, key in enumerate(by_entrant(self.leaderboard))}
-        return sorted(self.everyone, key=lambda each: places.get((each.forecaster, each.basis), len(places)))[:FEATURED]
-
-    def figure(self, name: str, forecaster: str | None = None, basis: str | None = None) -> Figure:
-        """One of CHARTS, for a forecaster or else the first that is featured."""
-        one_of("the chart", name, CHARTS)
-        among = (
-            [each for each in self.everyone if names.normalize(each.forecaster) == names.normalize(forecaster)]
-            if forecaster
-            else self.featured
-        )
-        entrant = next((each for each in among if basis in (None, each.basis)), None)
-        if entrant is None:
-            raise InvalidInput(
-                "The report scored nothing that this chart could show.", "Check the forecaster and basis."
-            )
-        if name == "reliability":
-            return charts.reliability(self._calibration(entrant)[0])
-        return self._season(entrant) if name == "season" else charts.groups(entrant.groups(), entrant.main["skill"])
-
-    def html(self, *, title: str | None, notes: bool, open: bool, whole_page: bool) -> str:
-        """The page. Private notes and open questions stay off it unless asked for."""
-        if self.everyone:
-            scored = [
-                self._verdict(),
-                self._seasons(),
-                self._groups(),
-                self._reliability(),
-                *self._ranking(),
-                self._misses(notes),
-            ]
-        else:
-            scored = [Section("verdict", "", account.nothing_scored(self.found.about)[:1])]
-        edits = Section("audit", "After the fact", audit.summary(summary(self.selection), name_unresolved=open))
-        sections = [*scored, *(self._open() if open else ()), edits, self._account()]
-        return html.render(title or "Forecast report", sections, whole_page=whole_page)
-
-    def _verdict(self) -> Section:
-        blocks: list[Block] = [Text(self.found.headline, "lead")]
-        in_full = [
-            block for each in self.featured for block in (Text(each.title(), "heading"), each.scores(), *each.remarks())
+def render(page: SeasonPage, *, title: str | None, notes: bool, open: bool, whole_page: bool) -> str:
+    """The page's HTML. Private notes are on it only with `notes`, and unresolved events only with `open`."""
+    report = page.report
+    sections = [Section("verdict", "", account.nothing_scored(report.meta)[:1])]
+    if report.entrants:
+        sections = [
+            _verdict(page),
+            Section("season", "Skill through the season", [Text(_SEASON)], [_season(one) for one in page.featured]),
+            Section("groups", "Skill by group", [Text(_GROUPS)], [_groups(report, one) for one in page.featured]),
+            Section(
+                "reliability",
+                "Do the chances mean what they say?",
+                [Text(_RELIABILITY)],
+                [_reliability(one) for one in page.featured],
+            ),
         ]
-        if len(self.everyone) == 1:
-            blocks += in_full
-        else:
-            blocks.append(headline_scores(self.featured))
-        if len(self.everyone) > FEATURED:
-            blocks.append(Text(f"These are the first {FEATURED} on the leaderboard, which is further down.", "note"))
-        blocks += [Text(_SKILL, "note"), *account.notes(self.found.about)]
-        return Section("verdict", "", blocks, folded=in_full if len(self.everyone) > 1 else ())
+        if report.meta.counts["forecasters"] > 1:
+            leaderboard = ranking.leaderboard(page.leaderboard, report.meta.settings["metric"], _TABLE_ROWS)
+            sections.append(Section("leaderboard", "Leaderboard", leaderboard))
+        sections.append(Section("misses", "Worst misses", _misses(page, notes)))
+    if open and page.open_forecasts:
+        sections.append(Section("open", "Open forecasts", _open_forecasts(page)))
+    sections.append(Section("audit", "After the fact", audit.summary(page.audit, name_unresolved=open)))
+    return html.render(title or "Forecast report", [*sections, _account(report)], whole_page=whole_page)
 
-    def _chart(self, name: str, entrant: Entrant, figure: Figure, title: str, said: str, *tables: Block) -> Chart:
-        number = self._numbers[entrant.forecaster, entrant.basis]
-        return Chart(title, f"{title}. {said}", charts.svg(figure, f"{name}{number}"), [Text(said)], tables)
 
-    def _season(self, entrant: Entrant) -> Figure:
-        number = self._numbers[entrant.forecaster, entrant.basis]
-        return charts.season(
-            season.cumulative(self.references, number, entrant.main["metric"], entrant.main["against"])
-        )
+def chart(name: str, report: SkillReport, featured: Featured) -> charts.Chart:
+    """An entrant's `season`, `groups` or `reliability` chart."""
+    if name == "groups":
+        return charts.groups(skill.group_rows(report, featured.scores), featured.scores.main["skill"])
+    return charts.season(featured.season) if name == "season" else charts.reliability(featured.bins)
 
-    def _seasons(self) -> Section:
-        drawn = []
-        for each in self.featured:
-            said = f"{numbers.percent(each.main['skill'])} after {counted(each.main['n'], 'event')}."
-            drawn.append(self._chart("season", each, self._season(each), f"{each.label}: {each.measure}", said))
-        return Section("season", "Skill through the season", [Text(_SEASON)], drawn)
 
-    def _groups(self) -> Section:
-        drawn = []
-        for each in self.featured:
-            groups, title = each.groups(), f"{each.label}: {each.measure}, {each.grouped_by()}"
-            tables = each.group_grid(_TABLE_ROWS), *truncation_note(min(len(groups), _TABLE_ROWS), len(groups), "")
-            drawn.append(
-                self._chart("groups", each, charts.groups(groups, each.main["skill"]), title, each.spread(), *tables)
-            )
-        return Section("groups", "Skill by group", [Text(_GROUPS)], drawn)
+def _verdict(page: SeasonPage) -> Section:
+    report, entrants = page.report, [featured.scores for featured in page.featured]
+    details = [block for entrant in entrants for block in skill.entrant_details(report, entrant)]
+    is_alone = len(report.entrants) == 1
+    blocks: list[Block] = [Text(report.headline, "lead"), *(details if is_alone else [skill.deciding_scores(entrants)])]
+    if len(entrants) < len(report.entrants):
+        blocks.append(Text(f"These are the first {len(entrants)} on the leaderboard, which is further down.", "note"))
+    blocks += [Text(_SKILL, "note"), *account.notes(report.meta)]
+    return Section("verdict", "", blocks, folded=() if is_alone else details)
 
-    def _calibration(self, entrant: Entrant) -> tuple[pd.DataFrame, pd.DataFrame]:
-        rows = self.selection.rows
-        mine = rows[rows.entrant == self._numbers[entrant.forecaster, entrant.basis]]
-        bins, _, tests = calibration.tables(self.selection, mine, decompose=False)
-        return bins, tests
 
-    def _reliability(self) -> Section:
-        drawn = []
-        for each in self.featured:
-            bins, tests = self._calibration(each)
-            key = each.forecaster, each.basis
-            said, table = (
-                analysis.confidence(each.label, by_entrant(tests)[key][0]),
-                analysis.bin_grid(by_entrant(bins)[key]),
-            )
-            drawn.append(
-                self._chart("reliability", each, charts.reliability(bins), f"{each.label}: reliability", said, table)
-            )
-        return Section("reliability", "Do the chances mean what they say?", [Text(_RELIABILITY)], drawn)
+def _captioned(drawing: charts.Chart, title: str, caption: str, *tables: Block) -> Chart:
+    return Chart(title, f"{title}. {caption}", drawing.svg(), [Text(caption)], tables)
 
-    def _ranking(self) -> list[Section]:
-        if len({each.forecaster for each in self.everyone}) < 2:
-            return []
-        return [Section("leaderboard", "Leaderboard", analysis.leaderboard(self.leaderboard, self.metric, _TABLE_ROWS))]
 
-    def _misses(self, notes: bool) -> Section:
-        worst = losses.misses(self.references, self.metric, _MISSES)
-        worst = worst[worst[self.metric] > worst[f"uniform_{self.metric}"]]
-        if worst.empty:
-            return Section("misses", "Worst misses", [Text("No forecast did worse than equal chances would have.")])
-        grid = analysis.loss_grid(worst, self.found.about, self.metric, notes=notes)
-        said = f"The forecasts that cost most by {METRICS[self.metric].title}, with the chance given to what happened."
-        return Section("misses", "Worst misses", [Text(said), grid])
+def _season(featured: Featured) -> Chart:
+    entrant = featured.scores
+    caption = f"{numbers.percent(entrant.main['skill'])} after {counted(entrant.main['n'], 'event')}."
+    return _captioned(charts.season(featured.season), f"{entrant.label}: {skill.measure(entrant)}", caption)
 
-    def _open(self) -> list[Section]:
-        lines, total = listing.open_forecasts(self.selection, _OPEN)
-        rows = [
-            (line.event, times.show(line.closes), line.forecaster or "", numbers.chances(line.forecast or {}))
-            for line in lines
-        ]
-        grid = Table(wrapping("event") + left("closes") + wrapping("forecaster", "forecast"), rows)
-        return [Section("open", "Open forecasts", [grid, *truncation_note(len(rows), total, "")])] if rows else []
 
-    def _account(self) -> Section:
-        snapshot, about = self.selection.snapshot, self.found.about
-        bases = [said for basis, said in _BASES.items() if np.any(self.found.scores["basis"] == basis)]
-        made = f"Made {snapshot.calendar.show(snapshot.now)} from this checkpoint of the record:"
-        said = [
-            *(block.text for block in account.tallies(about) if isinstance(block, Text)),
-            *bases,
-            account.conventions(about),
-            made,
-        ]
-        checkpoint = Text(str(Checkpoint.of(snapshot.header, snapshot.head)).strip(), "command")
-        return Section("account", "What was counted, and how", [*map(Text, said), checkpoint])
+def _groups(report: SkillReport, featured: Featured) -> Chart:
+    entrant = featured.scores
+    groups, title = (
+        skill.group_rows(report, entrant),
+        f"{entrant.label}: {skill.measure(entrant)}, {skill.grouped_by(report)}",
+    )
+    tables = skill.group_table(groups.head(_TABLE_ROWS)), *truncation_note(_TABLE_ROWS, len(groups))
+    return _captioned(chart("groups", report, featured), title, skill.spread(report, entrant), *tables)
+
+
+def _reliability(featured: Featured) -> Chart:
+    label, (bins,) = featured.scores.label, rows_by_entrant(featured.bins).values()
+    caption = calibration.confidence(label, featured.test)
+    return _captioned(charts.reliability(featured.bins), f"{label}: reliability", caption, calibration.bin_table(bins))
+
+
+def _misses(page: SeasonPage, notes: bool) -> list[Block]:
+    if page.misses.empty:
+        return [Text("No forecast did worse than equal chances would have.")]
+    metric = METRICS[page.report.meta.settings["metric"]]
+    lead = f"The forecasts that cost most by {metric.title}, with the chance given to what happened."
+    return [Text(lead), losses.loss_table(page.misses, page.report.meta, notes=notes)]
+
+
+def _open_forecasts(page: SeasonPage) -> list[Block]:
+    lines = [
+        (line.event, times.show(line.closes), line.forecaster or "", numbers.chances(line.forecast or {}))
+        for line in page.open_forecasts
+    ]
+    columns = wrapping("event") + left("closes") + wrapping("forecaster", "forecast")
+    return [Table(columns, lines), *truncation_note(len(lines), page.open_count)]
+
+
+def _account(report: SkillReport) -> Section:
+    dataset, bases = report.selection.dataset, {entrant.basis for entrant in report.entrants}
+    paragraphs = [
+        *(tally.text for tally in account.tallies(report.meta)),
+        *(meaning for basis, meaning in _BASES.items() if basis in bases),
+        account.conventions(report.meta),
+        f"Made {dataset.calendar.show(dataset.now)} from this checkpoint of the record:",
+    ]
+    checkpoint = Text(str(Checkpoint.of(dataset.header, dataset.head)).strip(), "command")
+    return Section("account", "What was counted, and how", [*map(Text, paragraphs), checkpoint])

@@ -1,7 +1,8 @@
-"""The skill report, for people."""
+"""The skill report, for people. The page is made of the same parts."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -14,136 +15,215 @@ from ledger.render.formats.blocks import (
     TableRow,
     Text,
     left,
+    picture,
     right,
     truncation_note,
     wrapping,
 )
 from ledger.render.formats.document import Document
 from ledger.render.views import account
-from ledger.render.views.entrant import Entrant, entrants, verdict_of
-from ledger.reports.check import Check
-from ledger.reports.headlines import reference_name, scope, set_aside
-from ledger.reports.report import Findings, labelled
+from ledger.reports.frames import Row
+from ledger.reports.headlines import EntrantScores, entrant_sentence, reference_name
+from ledger.reports.skill import SkillReport
 from ledger.scoring.metrics import METRICS
+from ledger.scoring.spread import SIGNIFICANCE
+from ledger.wording import counted
 
-IN_FULL = 10
-"""With more entrants than this, each gets one line."""
+_TABLES = ("scores", "groups", "spread", "forecasters", "sides", "differences")
+_SCORE_COLUMNS = wrapping("against") + right("theirs", "gain", "skill", "95% interval") + wrapping("verdict")
 _TERMS = "Gain is their score less this one; skill is gain over their score. ± and intervals are 95%."
 
 
-def _overview(everyone: Sequence[Entrant]) -> list[Block]:
-    """One line each, the most skilled first."""
-    best = sorted(everyone, key=lambda each: -each.main["skill"] if not math.isnan(each.main["skill"]) else math.inf)[
-        :LINES
-    ]
-    lines: list[TableRow] = []
-    for measure in dict.fromkeys(each.measure for each in best):
-        lines.append(Subheading(measure))
-        lines += [
-            (
-                each.forecaster,
-                each.basis,
-                f"{row['n']:,}",
-                numbers.fixed(row["score"]),
-                numbers.percent(row["skill"]),
-                numbers.span(row["skill_low"], row["skill_high"]),
-                verdict_of(row),
-            )
-            for each in best
-            if each.measure == measure and (row := each.main)
+def document(report: SkillReport) -> Document:
+    """The result of `report` and of `compare`."""
+
+    def scores_and_groups() -> pd.DataFrame:
+        if report.meta.settings["grouped"] != "by":
+            return report.scores
+        return pd.concat([report.scores, report.groups], ignore_index=True)[
+            list(dict.fromkeys([*report.groups, *report.scores]))
         ]
-    grid = Table(
-        wrapping("forecaster") + left("basis") + right("n", "score", "skill", "95% interval") + wrapping("verdict"),
-        lines,
-    )
-    return [grid, *truncation_note(len(best), len(everyone), "--format csv has them all.")]
+
+    tables = {name: getattr(report, name) for name in _TABLES}
+    whole = account.document(report.meta, lambda: _body(report), tables, headline=report.headline)
+    return replace(whole, json_group_keys=report.group_keys, default_csv=scores_and_groups)
 
 
-def _blocks(found: Findings) -> list[Block]:
-    everyone = entrants(found)
-    blocks: list[Block] = [Text(found.headline, "lead")]
-    if len(everyone) > IN_FULL:
+def _body(report: SkillReport) -> list[Block]:
+    blocks: list[Block] = [Text(report.headline, "lead")]
+    if len(report.entrants) > account.ENTRANTS_IN_FULL:
         return [
             *blocks,
-            *_overview(everyone),
+            *_overview(report.entrants),
             Text("Choose forecasters with --as for every score and group.", "note"),
         ]
-    for entrant in everyone:
-        blocks.append(Text(entrant.title(), "heading"))
-        if len(everyone) > 1:
-            blocks.append(Text(entrant.sentence()))
-        blocks += [entrant.scores(), *entrant.remarks()]
-        if (groups := len(entrant.groups())) > 1 or found.about.settings["grouped"] == "by":
-            blocks += [Text(f"{entrant.measure}, {entrant.grouped_by()}", "heading"), entrant.group_grid(LINES)]
-            blocks += truncation_note(min(groups, LINES), groups, "--format csv has them all.")
-        blocks.append(Text(entrant.spread()))
+    for entrant in report.entrants:
+        title, *details = entrant_details(report, entrant)
+        blocks += [title, *([Text(entrant_sentence(entrant))] if len(report.entrants) > 1 else []), *details]
+        groups = group_rows(report, entrant)
+        if len(groups) > 1 or report.meta.settings["grouped"] == "by":
+            blocks += [Text(f"{measure(entrant)}, {grouped_by(report)}", "heading"), group_table(groups.head(LINES))]
+            blocks += truncation_note(LINES, len(groups), account.ALL_IN_CSV)
+        blocks.append(Text(spread(report, entrant)))
     return [*blocks, Text(_TERMS, "note")]
 
 
-def report(found: Findings) -> Document:
-    """`report` and `compare`."""
-    tables = {
-        name: getattr(found, name) for name in ("scores", "groups", "spread", "forecasters", "sides", "differences")
-    }
+def _overview(entrants: Sequence[EntrantScores]) -> list[Block]:
+    """One line each, the most skilled first."""
+    best = sorted(entrants, key=lambda entrant: math.inf if math.isnan(skill := entrant.main["skill"]) else -skill)
+    by_measure: dict[str, list[TableRow]] = {}
+    for entrant in best[:LINES]:
+        row = entrant.main
+        line = (entrant.forecaster, entrant.basis, f"{row['n']:,}", numbers.fixed(row["score"]), *_skill_cells(row))
+        by_measure.setdefault(measure(entrant), [Subheading(measure(entrant))]).append(line)
+    columns = (
+        wrapping("forecaster") + left("basis") + right("n", "score", "skill", "95% interval") + wrapping("verdict")
+    )
+    table = Table(columns, [line for lines in by_measure.values() for line in lines])
+    return [table, *truncation_note(LINES, len(entrants), account.ALL_IN_CSV)]
 
-    def flat() -> pd.DataFrame:
-        if found.about.settings["grouped"] != "by":
-            return found.scores
-        return pd.concat([found.scores, found.groups], ignore_index=True)[
-            list(dict.fromkeys([*found.groups, *found.scores]))
+
+def _rows_of(table: pd.DataFrame, entrant: EntrantScores, *, main_only: bool = False) -> pd.DataFrame:
+    """An entrant's rows of one of the report's tables, or only those on the main metric and reference."""
+    for column in ("forecaster", "basis", *(("metric", "against") if main_only else ())):
+        table = table[table[column] == entrant.main[column]]
+    return table
+
+
+def measure(entrant: EntrantScores) -> str:
+    """What an entrant's groups and charts show."""
+    return f"{account.metric_heading(entrant.main['metric'])} skill against {reference_name(entrant.main['against'])}"
+
+
+def entrant_details(report: SkillReport, entrant: EntrantScores) -> list[Block]:
+    """A heading, each metric against each reference, the updates, and how each comparison's two sides differ."""
+    own = _rows_of(report.forecasters, entrant).iloc[0]
+    title = f"{entrant.forecaster} · {entrant.basis} · {counted(own['n'], 'event')}"
+    title += f" · accuracy {numbers.percent(own['accuracy'])}"
+    by_score: dict[str, list[TableRow]] = {}
+    for row in sorted(entrant.rows, key=lambda row: (list(METRICS).index(row["metric"]), -row["n"])):
+        events = f" on {counted(row['n'], 'event')}" if row["n"] != own["n"] else ""
+        score = f"{account.metric_heading(row['metric'])} {numbers.fixed(row['score'])}{events}"
+        by_score.setdefault(score, [Subheading(score)]).append(_score_cells(row))
+    blocks: list[Block] = [
+        Text(title, "heading"),
+        Table(_SCORE_COLUMNS, [line for lines in by_score.values() for line in lines]),
+    ]
+    if own["updated"]:
+        blocks.append(Text(_updates(dict(own), entrant.deciding[-1]["against"])))
+    differences = _rows_of(report.differences, entrant)
+    for _, side in _rows_of(report.sides, entrant).iterrows():
+        blocks += _sides(dict(side), differences[differences["against"] == side["against"]])
+    return blocks
+
+
+def _updates(own: Row, against: str) -> str:
+    text = f"Forecasts on {counted(own['updated'], 'event')} were updated"
+    if not math.isnan(own["first_skill"]):
+        text += (
+            f"; the first had a Brier skill of {numbers.percent(own['first_skill'])} against {reference_name(against)}"
+        )
+    lead = own["median_lead_hours"]
+    return f"{text}." if math.isnan(lead) else f"{text}. Median lead time: {numbers.hours(lead)}."
+
+
+def _sides(side: Row, differences: pd.DataFrame) -> list[Block]:
+    forecaster, rival = side["forecaster"], side["against"]
+    sides = [
+        (forecaster, side["basis"], numbers.hours(side["median_lead_hours"]), f"{side['only_forecaster']:,}"),
+        (rival, side["against_basis"], numbers.hours(side["against_median_lead_hours"]), f"{side['only_against']:,}"),
+    ]
+    blocks: list[Block] = [
+        Text(f"{forecaster} and {rival} share {counted(side['shared'], 'event')}.", "heading"),
+        Table(wrapping("") + left("basis") + right("median lead time", "events left out"), sides),
+    ]
+    if len(differences):
+        lines = [
+            (
+                row["event"],
+                row["outcome"],
+                numbers.chance(row["probability"]),
+                numbers.chance(row["against_probability"]),
+                numbers.fixed(row["gain"]),
+            )
+            for row in differences.to_dict("records")
         ]
+        columns = wrapping("event", "outcome", forecaster, rival) + right(
+            f"{METRICS[differences['metric'].iloc[0]].title} gain"
+        )
+        blocks += [Text("Where they differed most, with the chance each gave to the outcome:"), Table(columns, lines)]
+    return blocks
 
-    return account.document(
-        found.about, lambda: _blocks(found), tables, found.headline, json_group_keys=found.keys, default_csv=flat
+
+def _skill_cells(row: Row) -> tuple[str, ...]:
+    verdict = row["verdict"] if isinstance(row["verdict"], str) else ""
+    return numbers.percent(row["skill"]), numbers.span(row["skill_low"], row["skill_high"]), verdict
+
+
+def _score_cells(row: Row) -> tuple[str, ...]:
+    gain = numbers.give_or_take(row["gain"], row["gain_high"])
+    return reference_name(row["against"]), numbers.fixed(row["reference"]), gain, *_skill_cells(row)
+
+
+def deciding_scores(entrants: Sequence[EntrantScores]) -> Table:
+    """For each entrant, the rows that its verdict rests on."""
+    lines: list[TableRow] = []
+    for entrant in entrants:
+        score = f"{METRICS[entrant.main['metric']].title} {numbers.fixed(entrant.main['score'])}"
+        lines.append(Subheading(f"{entrant.label}: {score} on {counted(entrant.main['n'], 'event')}"))
+        lines += map(_score_cells, entrant.deciding)
+    return Table(_SCORE_COLUMNS, lines)
+
+
+def grouped_by(report: SkillReport) -> str:
+    """What the report's groups are."""
+    settings = report.meta.settings
+    return (
+        "in consecutive blocks of events" if settings["grouped"] == "blocks" else f"by {' and '.join(settings['by'])}"
     )
 
 
-def check(result: Check) -> Document:
-    """`check`."""
-    settings = result.about.settings
+def group_rows(report: SkillReport, entrant: EntrantScores) -> pd.DataFrame:
+    """An entrant's groups, each with a `label`."""
+    groups = _rows_of(report.groups, entrant, main_only=True)
+    prefix = "block " if report.meta.settings["grouped"] == "blocks" else ""
+    labels = [prefix + ", ".join(values) for values in groups[list(report.group_keys)].itertuples(index=False)]
+    return groups[["n", "score", "reference", "skill", "skill_low", "skill_high"]].assign(label=labels)
 
-    def blocks() -> list[Block]:
-        passed = (
-            f"Passed: {METRICS[settings['metric']].title} skill is at least {numbers.percent(settings['min_skill'])}."
-        )
-        lines = [
-            (
-                row["forecaster"],
-                row["basis"],
-                reference_name(row["against"]),
-                f"{row['n']:,}",
-                numbers.percent(row["skill"]),
-                numbers.span(row["skill_low"], row["skill_high"]),
-            )
-            for row in result.scores.to_dict("records")
-        ]
-        grid = Table(
-            wrapping("forecaster") + left("basis") + wrapping("against") + right("n", "skill", "95% interval"),
-            lines[:LINES],
-        )
-        said = [passed] if result.ok else ["Failed:", *result.failures[:5]]
-        if result.ok:
-            said += [set_aside(rows, who) for who, rows in labelled(result.scores).items()][:3]
-        if result.scores["cold"].any():
-            said.append(
-                "The base rate in hindsight stands in for past frequency, whose history is too short or too late."
-            )
-        lead = Text(" ".join(filter(None, (*said, scope(settings)))), "lead")
-        return [
-            lead,
-            *([grid] if lines else []),
-            *truncation_note(len(grid.rows), len(lines), ""),
-            *account.notes(result.about),
-            *account.tallies(result.about),
-        ]
 
-    fields = {
-        "ok": result.ok,
-        "failures": result.failures,
-        "settings": settings,
-        "counts": result.about.counts,
-        "notes": result.about.notes,
-    }
-    return Document(
-        blocks, fields, {"scores": result.scores}, csv_notes=lambda: [Text(each) for each in result.failures]
+def group_table(groups: pd.DataFrame) -> Table:
+    """Skill in each group, with a picture of its interval."""
+    rows = groups.to_dict("records")
+    ends = [row[name] for row in rows for name in ("skill", "skill_low", "skill_high") if math.isfinite(row[name])]
+    axis = max(min([0, *ends]), -2), max([0, *ends])
+    width = min(max(36 - max(len(row["label"]) for row in rows), 14), 30)
+    lines = [
+        (
+            row["label"],
+            f"{row['n']:,}",
+            numbers.fixed(row["score"]),
+            numbers.percent(row["skill"]),
+            numbers.span(row["skill_low"], row["skill_high"]),
+            numbers.bar(row["skill"], row["skill_low"], row["skill_high"], axis, 0, width),
+        )
+        for row in rows
+    ]
+    return Table(wrapping("group") + right("n", "score", "skill", "95% interval") + picture(), lines)
+
+
+def spread(report: SkillReport, entrant: EntrantScores) -> str:
+    """The spread of an entrant's skill across groups, beside luck's."""
+    row = _rows_of(report.spread, entrant, main_only=True).iloc[0]
+    if row["groups"] < 2:
+        return "There are too few events or groups for a spread."
+    text = f"Ahead in {row['ahead']:,} of {row['groups']:,} groups."
+    if not math.isfinite(row["sd"]) or not math.isfinite(row["luck_sd"]):
+        return text
+    text += f" Spread {numbers.points(row['sd'])} points; luck alone would give {numbers.points(row['luck_sd'])}"
+    if math.isnan(row["p_value"]):
+        return f"{text}."
+    return (
+        f"{text}. The groups differ."
+        if row["p_value"] < SIGNIFICANCE
+        else f"{text}: no more spread than luck would give."
     )

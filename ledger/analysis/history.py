@@ -5,9 +5,12 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ledger.core import names
-from ledger.core.entries import TAG_FIELD, WITHDRAWN, Change, Declaration, Forecast, Resolution, Write
+from ledger.core.entries import TAG_FIELD, WITHDRAWN, Change, Declaration, Forecast, Note, Resolution, Write
 from ledger.core.state import Event, LedgerState
 from ledger.core.times import NEVER
+
+_COSMETIC = ("title", "name", "due", "unit")
+"""Fields that no score depends on."""
 
 
 class Edit(NamedTuple):
@@ -40,7 +43,7 @@ class EarlySpell(NamedTuple):
 
 
 @dataclass
-class Past:
+class History:
     """What the entries of some events show beyond how those events stand now."""
 
     edits: list[Edit] = field(default_factory=list)
@@ -48,11 +51,13 @@ class Past:
     early_spells: list[EarlySpell] = field(default_factory=list)
 
 
-def replay(state: LedgerState) -> Past:
-    """Go through the standing entries of a book's events in order, looking at each event before and after each."""
-    past, then = Past(), LedgerState(state.calendar)
+def replay(state: LedgerState) -> History:
+    """Go through the standing entries of a state's events in order, looking at each event before and after each."""
+    history, then = History(), LedgerState(state.calendar)
     early_since: dict[int, tuple[str, int]] = {}
-    entries = (entry for event in state.events.values() for entry in event.entries if not isinstance(entry, Forecast))
+    entries = (
+        entry for event in state.events.values() for entry in event.entries if not isinstance(entry, Forecast | Note)
+    )
     for entry in sorted(entries, key=attrgetter("seq")):
         if isinstance(entry, Declaration):
             then.apply(entry)
@@ -61,16 +66,16 @@ def replay(state: LedgerState) -> Past:
             continue
         event, now = then.events[entry.event], entry.write.recorded
         if isinstance(entry, Change) and entry.field in ("series", "closes"):
-            past.former_details.append(FormerDetails(event.number, event.series, event.closes_at, now))
+            history.former_details.append(FormerDetails(event.number, event.series, event.closes_at, now))
         if edit := _correction(event, entry) if isinstance(entry, Resolution) else _change(state, event, entry):
-            past.edits.append(edit)
+            history.edits.append(edit)
         then.apply(entry)
         if event.number in early_since:
-            past.early_spells.append(EarlySpell(*early_since.pop(event.number), now))
+            history.early_spells.append(EarlySpell(*early_since.pop(event.number), now))
         if then.is_decided_early(event):
             early_since[event.number] = event.series, now
-    past.early_spells += [EarlySpell(series, start, NEVER) for series, start in early_since.values()]
-    return past
+    history.early_spells += [EarlySpell(series, start, NEVER) for series, start in early_since.values()]
+    return history
 
 
 def _correction(event: Event, entry: Resolution) -> Edit | None:
@@ -98,7 +103,7 @@ def _change(state: LedgerState, event: Event, entry: Change) -> Edit | None:
     if entry.field == "closes" and min(state.calendar.earliest(entry.value), event.closes_at) <= now:
         was = show(event.closes) or "unset"
         return Edit(event.number, "moved", entry.write, entry.reason, f"close was {was}, then {show(entry.value)}")
-    if event.is_open(now) or entry.field == "title":
+    if event.is_open(now) or entry.field in _COSMETIC:
         return None
     before, after = (
         (show(event.closes), show(entry.value)) if entry.field == "closes" else (event.detail(entry.field), entry.value)

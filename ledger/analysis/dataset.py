@@ -1,0 +1,162 @@
+"""All that reports need of a ledger at one moment, in memory. Nothing after this step meets the database."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ledger.analysis.column_types import StatedTimes, merge_spellings
+from ledger.analysis.events import Events, Writes
+from ledger.analysis.picking import DefaultPick
+from ledger.core import cutoff, names
+from ledger.core.times import NEVER
+from ledger.errors import InvalidInput
+from ledger.parsing import suggestions
+from ledger.scoring import odds
+from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, pair_key
+from ledger.store import columns, lookups, rows
+from ledger.store.columns import Coded, Columns, Ragged
+from ledger.store.reader import Reader
+from ledger.wording import listed, quoted
+
+
+class Dataset:
+    """A ledger's events and forecasts as columns, with their names, notes and reasons. It can be pickled."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.header, self.now, self.calendar = reader.header, reader.now, reader.calendar
+        # The secret stays behind: with it, whoever is sent a pickled report could test guesses against a proof.
+        self.head, self.stamps = reader.head._replace(secret=b""), reader.stamps()
+        with rows.decoding(reader.name):
+            self.writes = Writes(reader)
+            stored = columns.forecasts(reader)
+            stands = self.writes.standing(stored["seq"])
+            self.events = Events(reader, self.writes, stored["event"][stands])
+            self.forecasts = Forecasts(reader, self.writes, self.events, stored, stands)
+            self._texts = {field: columns.event_texts(reader, field) for field in ("name", "title")}
+        self.notes, self.reasons = lookups.all_notes(reader), lookups.resolution_reasons(reader)
+
+    def event_texts(self, events: Ints, field: str = "name") -> list[str]:
+        """The present name, or title, of each of these events."""
+        declared, revised = self._texts[field], self.events.revised.events
+        return [getattr(revised[event], field) if event in revised else declared[event] for event in events.tolist()]
+
+    def is_stamped(self, forecasts: Ints) -> Bools:
+        """Which of these forecasts are live, and have a token from before their cut-off."""
+        sizes, proved_by = cutoff.stamp_times(self.stamps)
+        proved = np.array(proved_by)[np.searchsorted(sizes, self.forecasts.entry[forecasts])]
+        cutoffs = self.events.cutoff[self.forecasts.event[forecasts]]
+        return np.asarray(cutoff.is_stamped(self.forecasts.is_live[forecasts], proved, cutoffs))
+
+    @cached_property
+    def default_pick(self) -> DefaultPick:
+        """Where the first forecast counts by default."""
+        return DefaultPick(self.events)
+
+
+class Forecasts:
+    """Arrays in ledger order, of the forecasts that stand and the live ones that were retracted too late to be typos.
+
+    Attributes
+    ----------
+    entry : the entry's number.
+    event : the event that holds the forecast now. `question` is the one that it was made on, before any join.
+    forecaster : a place in `names`.
+    made : the time by which it is ordered and judged.
+    stood_for : how long it stood before it was retracted; NEVER if it `stands`.
+    retracted_count : how many live forecasts were retracted in all, typos included.
+    """
+
+    def __init__(self, reader: Reader, writes: Writes, events: Events, stored: Columns, stands: Bools) -> None:
+        self._events = events
+        recorded, is_live = writes.of_entries(writes.recorded, stored["seq"]), stored["live"] != 0
+        self.retracted_count = int(np.count_nonzero(is_live & ~stands))
+        kept: slice | Bools = slice(None)
+        stood_for: Ints = np.broadcast_to(NEVER, len(stands))
+        if not stands.all():
+            stood_for = np.where(stands, NEVER, writes.of_entries(writes.retracted_at, stored["seq"]) - recorded)
+            kept = stands | (is_live & (stood_for > cutoff.TYPO_GRACE))
+        self.stands, self.stood_for = stands[kept], stood_for[kept]
+        self.entry: Ints = stored["seq"][kept]
+        self.is_live: Bools = is_live[kept]
+
+        self._stored_event: Ints = stored["event"][kept]
+        self.question = self._stored_event if self.stands.all() else _successors(reader, events, self._stored_event)
+        self.event: Ints = events.owner[self.question]
+
+        numbers, number_codes = codes_of(stored["forecaster"][kept])
+        name_of_number = lookups.forecaster_names(reader)
+        codes, self.names = merge_spellings(name_of_number[number] for number in numbers.tolist())
+        self.forecaster: Ints = codes[number_codes]
+
+        published = StatedTimes(stored["published"], reader.calendar).earliest[kept]
+        self.made: Ints = np.where(
+            self.is_live, recorded[kept], np.where(published < NEVER, published, cutoff.UNSTATED)
+        )
+        self.is_late = self._find_late()
+
+        values: Ragged = stored["chances"]
+        self._values = Ragged(values.start[kept], values.width[kept], values.flat)
+        self._devig = Coded(stored["devig"].codes[kept], stored["devig"].values)
+        width = events.width[self._stored_event]
+        is_chance_of_yes = (self._values.width == 1) & events.is_yes_no[self._stored_event]
+        if not ((self._values.width == width) | is_chance_of_yes | (width == 0)).all():
+            raise ValueError("a forecast does not fit its event")
+
+    def _find_late(self) -> Bools:
+        events, is_late = self._events, np.zeros(len(self.entry), dtype=bool)
+        timed = np.flatnonzero(self.made != cutoff.UNSTATED)
+        event = self.event[timed]
+        is_late[timed] = cutoff.is_late(
+            self.is_live[timed],
+            self.made[timed],
+            self.entry[timed],
+            events.closes[event],
+            events.known[event],
+            events.resolved_at[event],
+            events.locked_by[event],
+        )
+        return is_late
+
+    def forecaster_code(self, name: str) -> int:
+        """A forecaster's place in `names`. In a ledger with no forecasts, every name has the place that none has."""
+        if (code := self._codes.get(names.normalize(name))) or len(self.names) == 1:
+            return code or 0
+        hint = suggestions.did_you_mean(name, self.names[1:], f"Its forecasters are {listed(self.names[1:])}.")
+        raise InvalidInput(f"The ledger has no forecaster {quoted(name)}.", hint, code="unknown_forecaster")
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {names.normalize(name): code for code, name in enumerate(self.names)}
+
+    def slot(self, forecasts: Ints, *, by_question: bool = False) -> Ints:
+        """For each of these forecasts, one number for its forecaster and its event, or its question."""
+        event = self.question if by_question else self.event
+        return pair_key(self.forecaster[forecasts], event[forecasts], self._events.size)
+
+    def probabilities(self, forecasts: Ints, outcomes: int) -> Floats:
+        """The `[n, K]` probabilities of forecasts on events with K outcomes, in each event's order."""
+        start, is_single = self._values.start[forecasts], self._values.width[forecasts] == 1
+        forms = pair_key(self._devig.codes[forecasts], is_single, 2)
+        p = np.empty((len(forecasts), outcomes), order="F")
+        distinct = np.flatnonzero(np.bincount(forms)).tolist()
+        for form in distinct:
+            devig, single = divmod(form, 2)
+            alike = slice(None) if len(distinct) == 1 else np.flatnonzero(forms == form)
+            values = self._values.flat.take(start[alike] + np.arange(1 if single else outcomes)[:, None]).T
+            p[alike] = odds.probabilities(values, self._devig.values[devig])
+        stored_on, held_by = self._stored_event[forecasts], self.event[forecasts]
+        for row in np.flatnonzero(stored_on != held_by).tolist():
+            given, wanted = self._events.outcomes[stored_on[row]], self._events.outcomes[held_by[row]]
+            p[row] = p[row, list(names.arrangement(given.labels, wanted.labels) or ())]
+        return p
+
+
+def _successors(reader: Reader, events: Events, stored_event: Ints) -> Ints:
+    """Each forecast's event; or, if a retraction freed that event's name, the like event that has the name now."""
+    successor = np.arange(events.size)
+    freed = np.unique(stored_event[~events.is_active[events.owner[stored_event]]]).tolist()
+    for old, new in lookups.namesakes(reader, freed):
+        alike = names.arrangement(events.outcomes[old].labels, events.outcomes[new].labels) is not None
+        if alike and events.is_active[events.owner[new]]:
+            successor[old] = new
+    return np.asarray(successor[stored_event])

@@ -1,0 +1,168 @@
+"""Find the live forecasts that were accepted in time but are not scored, and score the worst that they could hide."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ledger.analysis.events import UNRESOLVED, VOIDED
+from ledger.analysis.table import COMPUTED, ForecastSource, ScoredTable
+from ledger.core.times import DAY, NEVER
+from ledger.scoring.arrays import Bools, Ints, Runs, look_up, pair_key
+from ledger.scoring.metrics import Metric
+
+if TYPE_CHECKING:
+    from ledger.analysis.select import Selection
+
+FREE_RETRACTION = DAY
+"""A forecast that is retracted within this long is taken to be a slip, and is not set aside."""
+
+HABIT = 5
+"""With this many old forecasts left open, the newer open ones are set aside too."""
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """The forecasts that are set aside.
+
+    `by_kind` holds them as rows of the dataset's forecasts, under void, overdue, open, late, displaced, retracted
+    and moved, which means that a later edit changed the default pick. `table` holds those of entrants who have a
+    score. `questions` counts them, taking a forecaster's several on one question as one.
+    """
+
+    by_kind: dict[str, Ints]
+    table: ScoredTable
+    questions: int
+
+
+def find_set_aside(selection: "Selection") -> SetAside:
+    """The forecasts that a selection sets aside."""
+    events, forecasts = selection.dataset.events, selection.dataset.forecasts
+    rows = _on_affected_events(selection)
+    counting = selection.pick(rows[forecasts.stands[rows] & ~forecasts.is_late[rows]])
+    outcome, is_due = events.outcome[forecasts.event[counting]], events.is_due[forecasts.event[counting]]
+    by_kind = {
+        "void": counting[outcome == VOIDED],
+        "overdue": counting[is_due],
+        "open": _left_open(selection, counting[(outcome == UNRESOLVED) & ~is_due]),
+    }
+    by_kind |= _passed_over(
+        selection, rows, counting, at_stake=np.concatenate([*by_kind.values(), counting[outcome >= 0]])
+    )
+
+    live_entrant = np.full(len(forecasts.names), -1)
+    for number, entrant in enumerate(selection.table.entrants):
+        if entrant.basis in ("live", "merged"):
+            live_entrant[entrant.code] = number
+    every = np.concatenate(list(by_kind.values()))
+    table = selection.table.with_rows(live_entrant[forecasts.forecaster[every]], forecasts.event[every], every)
+    return SetAside(by_kind, table[table.entrant >= 0], len(np.unique(forecasts.slot(every, by_question=True))))
+
+
+def _on_affected_events(selection: "Selection") -> Ints:
+    """The live forecasts that pass the filters, on events that have no outcome or were edited."""
+    events, forecasts, default_pick = (
+        selection.dataset.events,
+        selection.dataset.forecasts,
+        selection.dataset.default_pick,
+    )
+    if not forecasts.is_live.any():
+        return np.zeros(0, dtype=np.int64)
+    in_play = (forecasts.stood_for > FREE_RETRACTION) & selection.is_early_enough
+    in_play &= ~(selection.held_back | selection.decided_too_soon)[forecasts.event]
+    if selection.options.common:
+        in_play &= selection.answered_by_all(np.flatnonzero(in_play))[forecasts.event]
+    in_play &= selection.forecast_in_filter & forecasts.is_live
+
+    is_edited = forecasts.is_late | ~forecasts.stands | (forecasts.question != forecasts.event)
+    is_edited |= default_pick.first_counted_at_close[forecasts.question] != default_pick.first_counts[forecasts.event]
+    is_affected = ~events.has_outcome
+    is_affected[forecasts.event[in_play & is_edited]] = True
+    return np.flatnonzero(in_play & is_affected[forecasts.event])
+
+
+def _left_open(selection: "Selection", waiting: Ints) -> Ints:
+    """The open forecasts that are as old as scored ones, on events that could have been resolved at any time.
+
+    That is no newer than the forecaster's median scored forecast, or with a HABIT of it, than their newest.
+    """
+    if not len(waiting):
+        return waiting
+    forecasts, could_end_early = selection.dataset.forecasts, selection.dataset.default_pick.could_end_early
+    waiting = waiting[could_end_early[forecasts.question[waiting]] | could_end_early[forecasts.event[waiting]]]
+    scored = selection.table.forecast[selection.table.of_forecasts(forecasts.is_live, False)]
+    scored = scored[np.lexsort((forecasts.made[scored], forecasts.forecaster[scored]))]
+    records = Runs(forecasts.forecaster[scored])
+
+    def made_at(place: Ints) -> Ints:
+        """By forecaster, when the scored forecast at a place in their record was made."""
+        made = np.full(len(forecasts.names), -NEVER)
+        made[records.keys] = forecasts.made[scored[records.starts + place]]
+        return made
+
+    median, newest = (made_at((records.sizes - 1) // 2) + made_at(records.sizes // 2)) // 2, made_at(records.sizes - 1)
+    made, forecaster = forecasts.made[waiting], forecasts.forecaster[waiting]
+    has_habit = np.bincount(forecaster[made <= median[forecaster]], minlength=len(median)) >= HABIT
+    return np.asarray(waiting[made <= np.where(has_habit, newest, median)[forecaster]])
+
+
+def _passed_over(selection: "Selection", rows: Ints, counting: Ints, at_stake: Ints) -> dict[str, Ints]:
+    """The forecasts that would count if none had been made late, joined or retracted, and no pick had changed.
+
+    `counting` are those that do count, and `at_stake` those of them that are scored or set aside.
+    """
+    if not len(rows):
+        return dict.fromkeys(("late", "displaced", "retracted", "moved"), rows)
+    forecasts, picks_at_close = selection.dataset.forecasts, selection.dataset.default_pick.first_counted_at_close
+    untouched = [selection.pick(rows, by_question=True, first_counts=picks) for picks in (None, picks_at_close)]
+    passed = np.setdiff1d(np.concatenate(untouched), counting)
+    in_its_place = look_up(forecasts.slot(passed), forecasts.slot(counting), counting)
+    same_question = (in_its_place >= 0) & (forecasts.question[in_its_place] == forecasts.question[passed])
+    # An update of a forecast that awaits its outcome hides nothing yet.
+    matters = ~same_question | np.isin(in_its_place, at_stake)
+    causes = {"retracted": ~forecasts.stands[passed], "late": forecasts.is_late[passed], "displaced": ~same_question}
+    kind = np.select(list(causes.values()), list(causes), "moved")
+    return {name: passed[matters & (kind == name)] for name in (*causes, "moved")}
+
+
+class WorstCase(NamedTuple):
+    """Rows at the outcomes of the worst case, and which of them are on a question with a forecast set aside."""
+
+    table: ScoredTable
+    is_set_aside: Bools
+
+
+def worst_case(table: ScoredTable, set_aside: SetAside, metric: Metric, reference: ForecastSource) -> WorstCase:
+    """The worst case of each entrant in a table who has forecasts set aside. It has no rows for the others.
+
+    Each question that an entrant answered gives one row: of its scored forecast and those set aside, the one with
+    the least gain. A forecast with no outcome of its own takes the outcome with the least gain.
+    """
+    extra = set_aside.table[np.isin(set_aside.table.entrant, table.by_entrant.keys)]
+    extra = extra.for_metric(metric).covered_by(reference)
+    if not len(extra):
+        return WorstCase(extra, np.zeros(0, dtype=bool))
+    rows = table[np.isin(table.entrant, extra.entrant)].followed_by(extra)
+    is_extra = np.arange(len(rows)) >= len(rows) - len(extra)
+    question = rows.of_forecasts(table.dataset.forecasts.question, COMPUTED)
+
+    outcome = np.where(
+        _has_own_outcome(rows, question, ~is_extra), rows.outcome, rows.least_gain_outcome(metric, reference)
+    )
+    rows = rows.with_rows(rows.entrant, rows.event, rows.forecast, outcome)
+    answer = pair_key(rows.entrant, question, table.dataset.events.size)
+    order = np.lexsort((rows.contrast(metric, reference).d, answer))
+    answers = Runs(answer[order])
+    return WorstCase(rows[order[answers.starts]], answers.sum(is_extra[order]) > 0)
+
+
+def _has_own_outcome(rows: ScoredTable, question: Ints, is_scored: Bools) -> Bools:
+    """Which rows are scored at their event's real outcome.
+
+    Of the questions joined into one event, only one has that outcome: the event itself if the entrant answered it,
+    and otherwise the one whose forecast is scored.
+    """
+    slot = pair_key(rows.entrant, rows.event, rows.dataset.events.size)
+    answered_directly = np.isin(slot, slot[question == rows.event])
+    decided = np.where(answered_directly, rows.event, look_up(slot, slot[is_scored], question[is_scored]))
+    return np.asarray((rows.outcome >= 0) & (question == decided))

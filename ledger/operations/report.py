@@ -1,0 +1,196 @@
+"""Score a ledger. Each operation loads a dataset, selects from it, and hands the selection to one report.
+
+pandas and scipy are imported inside the operations, so that on a large ledger they load while the database works.
+"""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ledger.analysis.dataset import Dataset
+from ledger.analysis.options import Names, ReportOptions, distinct_names
+from ledger.analysis.select import Selection
+from ledger.analysis.sources import FREQUENCY, UNIFORM
+from ledger.core import names, probabilities
+from ledger.core.access import Actor
+from ledger.errors import InvalidInput, command, option
+from ledger.operations.lookup import reading, row_limit
+from ledger.parsing.times import TimeReader
+from ledger.parsing.values import one_of
+from ledger.reports.meta import describe, report_metric
+from ledger.scoring.metrics import Metric
+from ledger.store.reader import Reader
+from ledger.store.store import Store
+from ledger.wording import quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ledger.reports.accuracy import AccuracyReport
+    from ledger.reports.audit_table import AuditReport
+    from ledger.reports.calibration import CalibrationReport
+    from ledger.reports.check import Check
+    from ledger.reports.skill import SkillReport
+
+_LARGE_LEDGER = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankRequest(ReportOptions):
+    """The options of a report that leads with one metric."""
+
+    metric: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MissesRequest(RankRequest):
+    """The options of `misses`."""
+
+    limit: int | None = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditRequest(RankRequest):
+    """The options of a report that has references."""
+
+    against: Names = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkillRequest(AuditRequest):
+    """The options of `report` and `compare`."""
+
+    by: Names = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckRequest(AuditRequest):
+    """The options of `check`."""
+
+    min_skill: float | str = 0
+    min_events: int | None = None
+    min_coverage: float | str = 0
+    require: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AccuracyRequest(ReportOptions):
+    """The options of `accuracy`."""
+
+    threshold: float | str = 0.5
+
+
+def report(store: Store, actor: Actor, request: AuditRequest) -> "SkillReport":
+    """Measure skill against baselines or forecasters."""
+    against = distinct_names(request.against) or (UNIFORM, FREQUENCY)
+    selection = _select(store, actor, request, against)
+    from ledger.reports.skill import skill_report
+
+    by = distinct_names(request.by) if isinstance(request, SkillRequest) else ()
+    return skill_report(selection, report_metric(selection, request.metric), by, against)
+
+
+def compare(store: Store, actor: Actor, request: SkillRequest, a: str, b: str) -> "SkillReport":
+    """Measure one forecaster against another, on the events that they share."""
+    if names.normalize(a) == names.normalize(b) or request.as_:
+        hint = f"For more, use {command('report', against='C')}, naming each with {option('as_')}."
+        raise InvalidInput("A comparison is of two different forecasters.", hint)
+    return report(store, actor, replace(request, as_=a, against=b))
+
+
+def check(store: Store, actor: Actor, request: CheckRequest) -> "Check":
+    """Hold skill, and the evidence for it, to a minimum."""
+    from ledger.reports import check
+
+    min_skill, _ = probabilities.number(str(request.min_skill)) or (math.nan, "")
+    if not min_skill <= 1:
+        raise InvalidInput(
+            f"{quoted(request.min_skill)} is not a skill, which is at most 1.", "Write it like 0.05 or 5%."
+        )
+    if request.min_events is not None and request.min_events < 0:
+        raise InvalidInput(f"{option('min_events')} is negative.", "Give a number of events, or 0 for no minimum.")
+    min_coverage = float(probabilities.probability(str(request.min_coverage)))
+    require = one_of(option("require"), request.require, (None, *check.REQUIREMENTS))
+    return check.check(report(store, actor, request), check.Gate(min_skill, request.min_events, min_coverage, require))
+
+
+def audit(store: Store, actor: Actor, request: AuditRequest) -> "AuditReport":
+    """List what was set aside, entered or changed after the fact."""
+    skill = report(store, actor, request)
+    from ledger.reports.audit_table import audit_report
+
+    return audit_report(skill)
+
+
+def rank(store: Store, actor: Actor, request: RankRequest) -> "pd.DataFrame":
+    """Rank forecasters, allowing for the events that each answered."""
+    selection = _select(store, actor, request)
+    from ledger.reports.ranking import leaderboard
+
+    metric = report_metric(selection, request.metric)
+    return _with_meta(leaderboard(selection, metric), selection, metric)
+
+
+def misses(store: Store, actor: Actor, request: MissesRequest) -> "pd.DataFrame":
+    """List the forecasts that cost most."""
+    selection = _select(store, actor, request)
+    from ledger.reports import losses
+
+    metric = report_metric(selection, request.metric)
+    return _with_meta(losses.misses(selection, metric, row_limit(request.limit)), selection, metric)
+
+
+def losses(store: Store, actor: Actor, request: ReportOptions) -> "pd.DataFrame":
+    """List every scored forecast with its losses."""
+    selection = _select(store, actor, request)
+    from ledger.reports.losses import loss_table
+
+    return _with_meta(loss_table(selection, selection.table), selection, report_metric(selection))
+
+
+def calibration(store: Store, actor: Actor, request: ReportOptions) -> "CalibrationReport":
+    """Test whether the chances mean what they say."""
+    selection = _select(store, actor, request)
+    from ledger.reports.calibration import calibration_report
+
+    return calibration_report(selection)
+
+
+def accuracy(store: Store, actor: Actor, request: AccuracyRequest) -> "AccuracyReport":
+    """Take the forecasts as calls, and count those that were right."""
+    threshold = float(probabilities.probability(str(request.threshold)))
+    selection = _select(store, actor, request)
+    from ledger.reports.accuracy import accuracy_report
+
+    return accuracy_report(selection, threshold)
+
+
+def _select(store: Store, actor: Actor, options: ReportOptions, against: Sequence[str] = ()) -> Selection:
+    with reading(store, actor) as reader, ThreadPoolExecutor(1) as meanwhile:
+        if reader.head.size > _LARGE_LEDGER:
+            meanwhile.submit(import_module, "ledger.reports.skill")
+        dataset = Dataset(_as_of(reader, options) if options.as_of else reader)
+    return Selection(dataset, options, against)
+
+
+def _as_of(reader: Reader, options: ReportOptions) -> Reader:
+    """The ledger as it stood at an earlier time. A bare date means that day's end."""
+    calendar = reader.calendar
+    stated = TimeReader(calendar.zone, calendar.zone).typed(options.as_of, reader.now)
+    if calendar.earliest(stated) > reader.now:
+        raise InvalidInput(
+            f"{option('as_of', calendar.show(stated))} is in the future.", "Give a time that has passed."
+        )
+    return reader.at(min(calendar.latest(stated), reader.now))
+
+
+def _with_meta(table: "pd.DataFrame", selection: Selection, metric: Metric) -> "pd.DataFrame":
+    """A report of one table carries its settings, counts and notes in `attrs`, as plain data that Parquet can hold."""
+    meta = describe(selection, metric)
+    table.attrs.update(
+        settings=meta.settings, counts=meta.counts, notes=meta.notes, total=table.attrs.get("total", len(table))
+    )
+    return table

@@ -1,0 +1,51 @@
+"""Forecasts with what they cost, for people."""
+
+import pandas as pd
+
+from ledger.render.formats import numbers
+from ledger.render.formats.blocks import (
+    LINES,
+    Block,
+    Table,
+    Text,
+    right,
+    truncation_note,
+    wrapping,
+)
+from ledger.render.formats.document import Document
+from ledger.render.views import account
+from ledger.reports.meta import ReportMeta
+from ledger.scoring.metrics import METRICS
+
+
+def document(table: pd.DataFrame, name: str, *, notes: bool = True) -> Document:
+    """The result of `misses` or of `losses`, as `name` says. Without `notes`, private notes are left out."""
+    meta = account.meta_of(table)
+
+    def body() -> list[Block]:
+        whose = f" by {table['forecaster'].iloc[0]}" if meta.counts["forecasters"] == 1 else ""
+        lead, shown, hint = "Each scored forecast", table.head(LINES), account.ALL_IN_CSV
+        if name == "misses":
+            lead, shown, hint = "The costliest forecasts", table, "--limit 0 shows all."
+        rest = truncation_note(len(shown), table.attrs["total"], hint)
+        return [Text(lead + whose, "lead"), loss_table(shown, meta, notes=notes), *rest]
+
+    return account.document(meta, body, {name: table})
+
+
+def loss_table(table: pd.DataFrame, meta: ReportMeta, *, notes: bool) -> Table:
+    """Each forecast with the chance that it gave to the outcome, and its loss."""
+    metric, has_bases = METRICS[meta.settings["metric"]], table["basis"].nunique() > 1
+    names_forecasters = has_bases or meta.counts["forecasters"] > 1
+    lines = [
+        (
+            row["event"] + (f"\nNote: {row['note'][:300]}" if notes and row["note"] else ""),
+            row["forecaster"] + (f" ({row['basis']})" if has_bases else "") if names_forecasters else "",
+            row["outcome"],
+            numbers.chance(row["probability"]),
+            numbers.fixed(row.get(metric.name)),
+        )
+        for row in table.to_dict("records")
+    ]
+    columns = wrapping("event", "forecaster" if names_forecasters else "", "outcome")
+    return Table(columns + right("chance given", metric.title), lines)

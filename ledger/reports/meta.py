@@ -1,0 +1,194 @@
+"""What every report says of itself: its settings, what it scored and left out, and what its reader should know."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ledger.analysis import picking
+from ledger.analysis.events import VOIDED
+from ledger.analysis.select import Selection
+from ledger.analysis.set_aside import worst_case
+from ledger.analysis.sources import UNIFORM, Uniform
+from ledger.analysis.table import COMPUTED, ScoredTable
+from ledger.core import cutoff, times
+from ledger.errors import InvalidInput, option
+from ledger.parsing.values import one_of
+from ledger.reports import headlines
+from ledger.scoring import verdicts
+from ledger.scoring.arrays import Floats, ratio
+from ledger.scoring.metrics import BRIER, METRICS, Metric
+from ledger.wording import counted, listed, quoted
+
+_NAMED_ENTRANTS = 3
+
+
+@dataclass(frozen=True)
+class ReportMeta:
+    """A report's account of itself.
+
+    `notes` are facts, for any reader. `advice` names what the report's author could do about them (`clip`, `common`
+    or `history`), which each interface puts in its own words.
+    """
+
+    settings: dict[str, Any]
+    counts: dict[str, int]
+    notes: list[str] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)
+
+
+def report_metric(selection: Selection, asked: str | None = None) -> Metric:
+    """The metric asked for; else the ledger's, or Brier if that needs an order which an event here lacks."""
+    metric = METRICS[one_of(option("metric"), asked or selection.dataset.header.metric, list(METRICS))]
+    if not metric.needs_order:
+        return metric
+    is_ordered = selection.dataset.events.is_ordered
+    if not asked:
+        return (
+            metric
+            if is_ordered[selection.is_scored].all() and is_ordered[selection.set_aside.table.event].all()
+            else BRIER
+        )
+    if len(selection.table) and not is_ordered[selection.is_scored].any():
+        message = f"{metric.title} applies only to ordered events, and none was scored."
+        raise InvalidInput(message, f"Use {option('metric', BRIER.name)}.")
+    return metric
+
+
+def describe(
+    selection: Selection, metric: Metric | None = None, *, gives_skill: bool = False, **settings: Any
+) -> ReportMeta:
+    """The account of a selection. Unless the report `gives_skill`, a note gives the worst case."""
+    options, dataset = selection.options, selection.dataset
+    metric = metric or report_metric(selection)
+    shared = {
+        "as": list(selection.chosen),
+        "where": [f"{key}={value}" for key, value in selection.where],
+        "since": dataset.calendar.show(selection.since) or None,
+        "until": dataset.calendar.show(selection.until) or None,
+        "basis": options.basis,
+        "common": options.common,
+        "pick": options.pick or "default",
+        "as_of": dataset.calendar.show(dataset.now - dataset.now % times.SECOND) if options.as_of else None,
+        "lead_hours": None if selection.lead is None else selection.lead / times.HOUR,
+        "matured": options.matured,
+        "clip": options.clip,
+        "brier_scale": options.brier_scale,
+        "metric": metric.name,
+        "zone": dataset.header.zone,
+        "entries": dataset.head.size,
+    }
+    notes = [*_pick_notes(selection), *_selection_notes(selection, metric)]
+    if not gives_skill:
+        notes = [*same_outcome_warning(selection), *notes, *_set_aside_notes(selection, metric)]
+    return ReportMeta(shared | settings, _counts(selection), notes)
+
+
+def _counts(selection: Selection) -> dict[str, int]:
+    """The counts of docs/reports.md. With `as_` or `basis`, the events are only those that the chosen forecast."""
+    dataset, table, scored = selection.dataset, selection.table, selection.is_scored
+    events, forecasts = dataset.events, dataset.forecasts
+    chosen = selection.forecast_in_filter & forecasts.stands
+    concerned = selection.event_in_filter
+    if selection.chosen or selection.options.basis in ("live", "history"):
+        concerned = np.bincount(forecasts.event[chosen], minlength=events.size) > 0
+    resolved = concerned & events.has_outcome
+    stored = table.forecast[table.forecast != COMPUTED]
+    is_stamped = dataset.is_stamped(stored[forecasts.is_live[stored]])
+    masks = {
+        "scored": scored,
+        "void": concerned & (events.outcome == VOIDED),
+        "open": concerned & events.is_unresolved,
+        "overdue": concerned & events.is_due,
+        "late": chosen & forecasts.is_late,
+        "corrected": scored & events.corrected,
+        "joined": scored & events.joined_late,
+        "early": scored & events.decided_early,
+        "no_close": scored & (events.closes == times.NEVER),
+        "unforecast": concerned & selection.is_scorable & ~scored & ~selection.is_unshared,
+        "immature": resolved & selection.held_back & ~selection.decided_too_soon,
+        "decided": resolved & selection.decided_too_soon,
+        "unshared": selection.is_unshared,
+        "stamped": is_stamped,
+        "unstamped": ~is_stamped,
+    }
+    return {name: int(np.count_nonzero(mask)) for name, mask in masks.items()} | {
+        "history": len(stored) - len(is_stamped),
+        "retracted": forecasts.retracted_count,
+        "set_aside": selection.set_aside.questions,
+        "forecasters": len({entrant.forecaster for entrant in table.entrants}),
+    }
+
+
+def same_outcome_warning(selection: Selection) -> list[str]:
+    """A warning if ten or more events were scored and all had one outcome."""
+    events, scored = selection.dataset.events, np.flatnonzero(selection.is_scored)
+    happened = events.labels.at(scored, events.outcome[scored])
+    if len(scored) < verdicts.MIN_CLUSTERS or (happened != happened[0]).any():
+        return []
+    label = quoted(events.labels.names[happened[0]])
+    return [f"Every scored outcome is {label}: the source may list the winner first, or leave the others out."]
+
+
+def _pick_notes(selection: Selection) -> list[str]:
+    """Where the default pick scores another forecast than the last, and why."""
+    dataset, table = selection.dataset, selection.table
+    if selection.options.pick or not dataset.default_pick.first_counts[selection.is_scored].any():
+        return []
+    events = np.unique(table.event[selection.repicked(picking.LAST).forecast != table.forecast])
+    has_close = dataset.events.closes[events] < times.NEVER
+    reasons = [] if has_close.all() else ["they have no close"]
+    if has_close.any():
+        (example,) = dataset.event_texts(np.array([dataset.default_pick.early_event_like(events[has_close][0])]))
+        reasons.append(f"their series holds an event that was decided before its close, such as {quoted(example)}")
+    note = (
+        f"On {counted(len(events), 'event')} the first forecast is scored, not the last, because "
+        f"{' or '.join(reasons)}. Where an event can end at any time, a last forecast is chosen with hindsight."
+    )
+    return [note] if reasons else []
+
+
+def _selection_notes(selection: Selection, metric: Metric) -> list[str]:
+    """Where scores are not alike, or an option leaves something out."""
+    events, forecasts, notes = selection.dataset.events, selection.dataset.forecasts, []
+    if len(widths := np.flatnonzero(np.bincount(events.width[selection.is_scored])).tolist()) > 1:
+        notes.append(
+            f"The events have {listed(widths)} outcomes, and scores rise with that number. Skill allows for it."
+        )
+    if selection.lead is not None and (
+        undated := (selection.forecast_in_filter & (forecasts.made == cutoff.UNSTATED)).sum()
+    ):
+        notes.append(f"The lead time leaves out {counted(undated, 'history forecast')} with no published time.")
+    if unordered := int(np.count_nonzero(selection.is_scored & ~events.is_ordered)):
+        left_out, primary = (
+            f"{counted(unordered, 'event')} whose outcomes have no order",
+            METRICS[selection.dataset.header.metric],
+        )
+        if metric.needs_order:
+            notes.append(f"{metric.title} leaves out {left_out}.")
+        elif primary.needs_order and metric == BRIER:
+            notes.append(f"Brier is used, not {primary.title}, which would leave out {left_out}.")
+    return notes
+
+
+def worst_against_equal_chances(selection: Selection, metric: Metric) -> dict[str, np.ndarray]:
+    """By entrant: `set_aside`, and for those who have any, `skill` and `worst_skill` against equal chances."""
+    table, entrants = selection.table, len(selection.table.entrants)
+
+    def skill(rows: ScoredTable) -> Floats:
+        return 1 - ratio(*(np.bincount(rows.entrant, rows.loss(metric, side), entrants) for side in (None, Uniform())))
+
+    affected = table[np.isin(table.entrant, selection.set_aside.table.entrant)].for_metric(metric)
+    case = worst_case(affected, selection.set_aside, metric, Uniform())
+    count = np.bincount(case.table.entrant, case.is_set_aside, entrants).astype(np.int64)
+    return {"set_aside": count, "skill": skill(affected), "worst_skill": np.minimum(skill(affected), skill(case.table))}
+
+
+def _set_aside_notes(selection: Selection, metric: Metric) -> list[str]:
+    if not len(selection.set_aside.table):
+        return []
+    columns, notes = worst_against_equal_chances(selection, metric), []
+    for entrant in np.argsort(-columns["set_aside"], kind="stable")[:_NAMED_ENTRANTS].tolist():
+        row = {"against": UNIFORM, "verdict": None} | {name: values[entrant] for name, values in columns.items()}
+        notes.append(headlines.set_aside([row], selection.table.entrants[entrant].forecaster))
+    return list(filter(None, notes))
