@@ -13,11 +13,11 @@ import click
 from ledger.cli.spelling import COMMAND_LINE
 from ledger.errors import InvalidInput, LedgerError, TooLate
 from ledger.feedback import Feedback
+from ledger.render.formats.blocks import Block, visible
 from ledger.wording import listed
 
 if TYPE_CHECKING:
     from ledger.api import Ledger
-    from ledger.render.formats.blocks import Block
     from ledger.render.formats.document import Document
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,12 +26,12 @@ _SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html",
 
 
 def examples(*lines: str) -> str:
-    """The end of a command's help."""
+    """Return the end of a command's help, which shows these example command lines."""
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
 
 
 def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    """Several options as one decorator."""
+    """Combine several option decorators into one."""
 
     def apply(command: F) -> F:
         for decorator in reversed(decorators):
@@ -42,7 +42,7 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def formats(*names: str) -> Callable[[F], F]:
-    """`--format` and `-o`."""
+    """Return a decorator that adds `--format`, with these choices or the usual four, and `-o`."""
     choice = click.Choice(names or ("table", "json", "csv", "markdown"), case_sensitive=False)
     return stacked(
         click.option("--format", type=choice, help="Default: by the name of -o, else table."),
@@ -51,20 +51,20 @@ def formats(*names: str) -> Callable[[F], F]:
 
 
 class Terminal(Feedback):
-    """Messages and progress on standard error. Progress appears once work has taken a while."""
+    """Prints messages and progress on standard error. Progress appears once work has taken a while."""
 
     def __init__(self) -> None:
-        self._next = time.monotonic() + 1.5
+        self._next_update = time.monotonic() + 1.5
         self._stage = ""
 
     def say(self, message: str) -> None:
         self.clear()
-        click.echo(_visible(message), err=True)
+        click.echo(visible(COMMAND_LINE.spell(message)), err=True)
 
     def progress(self, stage: str, done: int, total: int) -> None:
-        if time.monotonic() < self._next:
+        if time.monotonic() < self._next_update:
             return
-        self._next = time.monotonic() + 0.2
+        self._next_update = time.monotonic() + 0.2
         if sys.stderr.isatty():
             click.echo(f"\r{stage} {done / max(total, 1):.0%}".ljust(20), err=True, nl=False)
         elif stage != self._stage:
@@ -83,7 +83,7 @@ def _feedback() -> Terminal:
 
 
 def ledger() -> "Ledger":
-    """The ledger that --db means, until the command ends."""
+    """Open the ledger that --db names. It is closed when the command ends."""
     from ledger.api import Ledger
 
     root = click.get_current_context().find_root()
@@ -91,39 +91,35 @@ def ledger() -> "Ledger":
 
 
 def interactive() -> bool:
-    """Whether someone is there to answer a question."""
+    """Return whether someone is there to answer a question."""
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
-def _visible(text: str) -> str:
-    from ledger.render.formats.blocks import visible
-
-    return visible(text)
-
-
-def _look() -> dict[str, Any]:
-    terminal = sys.stdout is not None and sys.stdout.isatty()
-    color = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return {"width": max(min(shutil.get_terminal_size().columns, 120), 40) if terminal else 80, "color": color}
+def _width_and_color() -> dict[str, Any]:
+    """Return the rendering options that suit standard output. A pipe gets the defaults."""
+    if sys.stdout is None or not sys.stdout.isatty():
+        return {}
+    color = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return {"width": max(min(shutil.get_terminal_size().columns, 120), 40), "color": color}
 
 
-def show(blocks: Sequence["Block"], *, err: bool = False) -> None:
-    """Print blocks for people."""
+def show(blocks: Sequence[Block], *, err: bool = False) -> None:
+    """Print blocks on standard output, or on standard error with `err`."""
     from ledger.render.formats import terminal
 
     _feedback().clear()
-    click.echo(terminal.render(blocks) if err else terminal.render(blocks, **_look()), nl=False, err=err)
+    click.echo(terminal.render(blocks, **({} if err else _width_and_color())), nl=False, err=err)
 
 
 def complain(error: LedgerError) -> None:
     """Print an error and its hint."""
-    message, hint = map(COMMAND_LINE.spell, (error.message_template, error.hint_template))
+    message, hint = error.message_template, error.hint_template
     _feedback().say(f"{'Refused' if isinstance(error, TooLate) else 'Error'}: {message}" + (hint and f"\nHint: {hint}"))
 
 
 def chosen_format(format: str | None, output: str | None) -> str:
-    """The format asked for, else the one that the output's name implies, which the command must have."""
-    option = next(each for each in click.get_current_context().command.params if each.name == "format")
+    """Return the format asked for, or else the one that the output's suffix implies, if the command offers it."""
+    option = next(param for param in click.get_current_context().command.params if param.name == "format")
     implied = _SUFFIXES.get(Path(output or "").suffix.lower())
     choices = getattr(option.type, "choices", ())
     if format is None and implied and implied not in choices:
@@ -136,14 +132,8 @@ def emit(
 ) -> None:
     """Print or save a result. The file is private unless it is a page that is `public`."""
     format = chosen_format(format, output)
-    look = _look() if output in (None, "-") else {}
-    deliver(
-        document.render(format, table=table, **look),
-        output,
-        for_people=format == "table",
-        public=public and format == "html",
-        page=format == "html",
-    )
+    text = document.render(format, table=table, **(_width_and_color() if output in (None, "-") else {}))
+    deliver(text, output, for_people=format == "table", public=public and format == "html", page=format == "html")
     if format == "csv":
         show(document.csv_notes(), err=True)
 
@@ -151,12 +141,16 @@ def emit(
 def deliver(
     text: str, output: str | None, *, for_people: bool = False, public: bool = False, page: bool = False
 ) -> None:
-    """Text to a file, or to standard output: in UTF-8 unless it is for the terminal's reader."""
+    """Write text to the file `output`, or to standard output if that is None or "-".
+
+    Piped text is UTF-8 unless it is `for_people`, who get their locale's encoding. `public` and `page` are as in
+    `outputs.text_file`.
+    """
     from ledger import outputs
 
     _feedback().clear()
     if output is None or output == "-":
-        click.echo(text if for_people else _visible(text) if sys.stdout.isatty() else text.encode(), nl=False)
+        click.echo(text if for_people else visible(text) if sys.stdout.isatty() else text.encode(), nl=False)
         return
     with outputs.text_file(output, ledger().location, public=public, page=page) as file:
         file.write(text)

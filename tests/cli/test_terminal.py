@@ -6,7 +6,9 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -15,7 +17,9 @@ from wcwidth import wcswidth
 from helpers import INVALID, LEAGUE, PROGRAM, Command, series, sheet, simulated
 from ledger import Ledger
 from ledger.cli import cli as group
-from ledger.render.formats import numbers
+from ledger.render.formats import markdown, numbers, terminal
+from ledger.render.formats.blocks import Subheading, Table, right
+from ledger.render.views import events
 
 REPORTS = [
     "report",
@@ -34,9 +38,9 @@ HOSTILE = "\x1b[2J\x9b31m\u202e[red]<b>|*x*`![i](u)"
 
 @pytest.mark.parametrize("name", [None, *group.commands])
 def test_every_help_has_an_example(name):
-    said = Command(None)([name, "--help"] if name else ["--help"]).stdout
-    assert re.search(r"Example:\n.*ledger " + (name or ""), said)
-    assert name or all(f"  {each} " in said for each in group.commands)
+    output = Command(None)([name, "--help"] if name else ["--help"]).stdout
+    assert re.search(r"Example:\n.*ledger " + (name or ""), output)
+    assert name or all(f"  {command} " in output for command in group.commands)
 
 
 @pytest.mark.parametrize("name", sorted(set(group.commands) - {"demo", "completion"}))
@@ -76,9 +80,9 @@ def test_reports_fit_80_columns_and_come_in_every_format(cli, ledger):
         as_="a-model-with-a-long-name@v2",
     )
     for line in REPORTS:
-        said = cli(line).stdout
-        assert max(map(wcswidth, said.splitlines())) <= 80, said
-        assert "\x1b" not in said
+        output = cli(line).stdout
+        assert max(map(wcswidth, output.splitlines())) <= 80, output
+        assert "\x1b" not in output
         assert cli.json(line)
         assert "| :--" in cli(f"{line} --format markdown").stdout
         assert len({len(row) for row in csv.reader(io.StringIO(cli(f"{line} --format csv").stdout))}) == 1
@@ -87,12 +91,33 @@ def test_reports_fit_80_columns_and_come_in_every_format(cli, ledger):
     assert len(cli.json("list")["events"]) == 729
 
 
+def test_the_log_and_the_history_name_each_author_within_80_columns(ledger):
+    author = "someone.with.a.long.name@a-long-domain.example"
+    ledger.add("An event whose name is long enough that it has to wrap", 0.5, closes="+1h")
+    ledger.void("@1", reason="The match was called off because the pitch was under water")
+    record = ledger.show("@1")
+    history = [SimpleNamespace(**vars(item) | {"author": author}) for item in record.history]
+    for blocks in (events.log(ledger.log().assign(author=author)), events.event(replace(record, history=history))):
+        lines = terminal.render(blocks).splitlines()
+        assert max(map(wcswidth, lines)) <= 80
+        header = next(line for line in lines if line.startswith("write"))
+        start = header.index("author")
+        column = "".join(line[start:].partition(" ")[0] for line in lines[lines.index(header) + 1 :])
+        assert column.count(author) >= 2
+
+
+def test_a_table_of_one_column_has_no_subheadings_by_accident():
+    table = Table(right("n"), [Subheading("all"), ["7"], ["100"]])
+    assert terminal.render([table]) == "  n\nall\n  7\n100\n"
+    assert markdown.render([table]) == "| n |\n| --: |\n| **all** |\n| 7 |\n| 100 |\n"
+
+
 def test_many_forecasters_get_a_line_each(cli, ledger):
     p, y = simulated(25)
     ledger.import_(series(y, **{f"m{n}": p for n in range(60)}), history=True)
-    said = cli("report").stdout
-    assert "Showing 50 of 60" in said
-    assert len(said.splitlines()) < 75
+    output = cli("report").stdout
+    assert "Showing 50 of 60" in output
+    assert len(output.splitlines()) < 75
 
 
 @pytest.mark.parametrize("line", ["report", "rank", "calibration", "accuracy", "misses", "losses", "compare a b"])
@@ -117,7 +142,7 @@ def test_users_text_disturbs_neither_terminal_nor_markdown(cli):
             f"k={HOSTILE}",
         ]
     )
-    said = cli(["add", "@1", "0.5"], INVALID).output + cli(["resolve", "@1", HOSTILE]).output
+    output = cli(["add", "@1", "0.5"], INVALID).output + cli(["resolve", "@1", HOSTILE]).output
     for line in (
         "show @1",
         "list",
@@ -130,11 +155,10 @@ def test_users_text_disturbs_neither_terminal_nor_markdown(cli):
         "rank",
         "show @1 --format json",
     ):
-        said += cli(line).output
-    assert "[red]<b>" in said
-    assert not set(said) & set("\x1b\x9b\u202e\r\x07")
-    markdown = cli("misses --format markdown").stdout
-    assert r"\[red\]&lt;b&gt;\|\*x\*\`!\[i\](u)" in markdown
+        output += cli(line).output
+    assert "[red]<b>" in output
+    assert not set(output) & set("\x1b\x9b\u202e\r\x07")
+    assert r"\[red\]&lt;b&gt;\|\*x\*\`!\[i\](u)" in cli("misses --format markdown").stdout
 
 
 def test_the_output_files_name_picks_the_format(cli, ledger):
@@ -165,9 +189,9 @@ def test_a_long_shot_never_reads_as_certain():
 def test_the_demo_leaves_the_users_ledger_alone(monkeypatch, tmp_path):
     monkeypatch.setenv("LEDGER_DB", "mine.db")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    said = Command(None)("demo").output
+    output = Command(None)("demo").output
     for words in ("simulated", "Created event", "resolved as home", "Refused", "elo beats both baselines"):
-        assert words in said
+        assert words in output
     assert sorted(path.name for path in tmp_path.rglob("*.*")) == ["demo.db", "season.html"]
 
 
@@ -185,8 +209,8 @@ def test_completion(ledger, words, expected):
     ledger.add("Arsenal v Chelsea", {"home": 0.5, "draw": 0.3, "away": 0.2}, as_="elo")
     line = f"ledger --db {ledger.location} {words}"
     env = {"_LEDGER_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(len(line.split(" ")) - 1)}
-    said = CliRunner().invoke(group, env=env, prog_name="ledger").stdout
-    assert [each.removeprefix("plain,") for each in said.splitlines() if each] == expected
+    output = CliRunner().invoke(group, env=env, prog_name="ledger").stdout
+    assert [item.removeprefix("plain,") for item in output.splitlines() if item] == expected
     assert "_LEDGER_COMPLETE" in Command(None)("completion zsh").stdout
 
 
@@ -221,9 +245,9 @@ class TestAtATerminal:
         for asked, answer in turns:
             child.expect_exact(asked)
             child.sendline(answer)
-        said = child.read()
+        output = child.read()
         child.close()
-        return child.exitstatus, said
+        return child.exitstatus, output
 
     def test_resolve_walks_through_what_is_due(self, spawn, ledger):
         turns = [
@@ -255,8 +279,8 @@ class TestAtATerminal:
         child.sendline("stay")
         child.expect(r"2/5.*quit: ")
         child.sendintr()
-        status, said = self.converse(child)
-        assert (status, "Interrupted" in said, ledger.show("a").outcome) == (1, True, "stay")
+        status, output = self.converse(child)
+        assert (status, "Interrupted" in output, ledger.show("a").outcome) == (1, True, "stay")
 
     def test_colour_honours_no_color(self, spawn):
         assert "\x1b[1m" in self.converse(spawn("show", "a"))[1]

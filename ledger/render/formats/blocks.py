@@ -1,7 +1,7 @@
 """Paragraphs and tables, before they have a format. All text in them is plain, and each format escapes it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,6 +72,11 @@ def wrapping(*titles: str) -> list[Column]:
 def picture(title: str = "") -> list[Column]:
     """Return a column of pictures drawn in characters, which only the terminal shows."""
     return [Column(title, "picture")]
+
+
+def fact_table(facts: Mapping[str, str | None]) -> Table:
+    """Return a table of labels and their values, without the labels whose value is empty."""
+    return Table(left("") + wrapping(""), [(label, value) for label, value in facts.items() if value])
 
 
 def truncation_note(shown: int, total: int, hint: str = "") -> list[Block]:

@@ -1,4 +1,4 @@
-"""Numbers for people. Twelve significant digits come first, so that row order cannot move a last digit."""
+"""Format numbers for people."""
 
 import math
 from collections.abc import Mapping
@@ -8,49 +8,52 @@ from ledger.core.names import YES_NO
 from ledger.wording import listed
 
 BLANK = "-"
-_WIDE = Context(prec=400)
+_ANY_FLOAT_FITS = Context(prec=400)
 
 
 def fixed(value: float | None, places: int = 4) -> str:
-    """Rounded half up."""
+    """Format a number to `places` decimals, rounding half up. A missing one is BLANK.
+
+    It is first rounded to twelve significant digits, so that the order of a sum cannot change the last digit shown.
+    """
     if value is None or math.isnan(value):
         return BLANK
     if math.isinf(value):
         return str(value)
-    rounded = Decimal(f"{value:.12g}").quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP, _WIDE)
+    rounded = Decimal(f"{value:.12g}").quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP, _ANY_FLOAT_FITS)
     return f"{rounded if rounded else abs(rounded):f}"
 
 
 def points(fraction: float) -> str:
-    """A fraction in percentage points."""
+    """Format a fraction in percentage points: 0.125 is "12.5"."""
     return fixed(100 * fraction, 1 if abs(fraction) < 10 else 0)
 
 
 def percent(fraction: float) -> str:
-    """A fraction as a percentage."""
+    """Format a fraction as a percentage: 0.125 is "12.5%"."""
     return points(fraction) + ("%" if math.isfinite(fraction) else "")
 
 
 def span(low: float, high: float, *, in_points: bool = True) -> str:
-    """An interval."""
+    """Format an interval as "1.5 to 4.0", in percentage points unless `in_points` is false."""
     show = points if in_points else fixed
     return BLANK if math.isnan(low) or math.isnan(high) else f"{show(low)} to {show(high)}"
 
 
 def give_or_take(value: float, high: float) -> str:
-    """A value with the half-width of its symmetric interval."""
+    """Format a value with the half-width of its symmetric interval."""
     return fixed(value) + (f" ±{fixed(high - value)}" if math.isfinite(high) else "")
 
 
 def chance(p: float) -> str:
-    """A probability, with enough digits that a long shot never reads as 0% or 100%."""
+    """Format a probability, with enough digits that a long shot never reads as 0% or 100%."""
     edge = min(p, 1 - p)
     places = 1 if edge <= 0 or edge >= 0.01 else min(1 - math.floor(math.log10(100 * edge)), 12)
     return fixed(100 * p, places).rstrip("0").rstrip(".") + "%"
 
 
 def chances(values: Mapping[str, float], *, odds: bool = False) -> str:
-    """A forecast."""
+    """Format a forecast: the chance of yes alone, or else each outcome with its chance or odds."""
     if odds:
         return "odds " + listed(f"{label} {value:g}" for label, value in values.items())
     if tuple(values) in (YES_NO, YES_NO[:1]):
@@ -59,7 +62,7 @@ def chances(values: Mapping[str, float], *, odds: bool = False) -> str:
 
 
 def hours(value: float) -> str:
-    """A length of time."""
+    """Format a number of hours as minutes, hours or days."""
     if math.isnan(value):
         return "unknown"
     if value < 1 / 60:
@@ -69,10 +72,11 @@ def hours(value: float) -> str:
 
 
 def bar(value: float, low: float, high: float, axis: tuple[float, float], mark: float, width: int) -> str:
-    """A value and its interval as characters, with a tick at `mark`."""
+    """Draw a value and its interval in `width` characters that span `axis`, with a tick at `mark`."""
+    start, end = axis
 
     def place(x: float) -> int:
-        return round((min(max(x, axis[0]), axis[1]) - axis[0]) / (axis[1] - axis[0] or 1) * (width - 1))
+        return round((min(max(x, start), end) - start) / (end - start or 1) * (width - 1))
 
     cells = [" "] * width
     if math.isfinite(low) and math.isfinite(high):

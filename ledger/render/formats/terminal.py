@@ -27,7 +27,7 @@ def render(blocks: Sequence[Block], width: int = WIDTH, *, color: bool = False) 
     return "".join(line + "\n" for line in lines)
 
 
-def display_width(text: str) -> int:
+def _display_width(text: str) -> int:
     """Return the number of columns that a line takes. A Chinese character takes two."""
     if text.isascii():
         return len(text)
@@ -37,7 +37,7 @@ def display_width(text: str) -> int:
 
 
 def _wrap(text: str, width: int) -> list[str]:
-    if "\n" not in text and display_width(text) <= width:
+    if "\n" not in text and _display_width(text) <= width:
         return [text]
     lines = text.split("\n")
     if text.isascii():
@@ -89,7 +89,7 @@ def _fit_columns(table: Table, width: int) -> tuple[list[int], int]:
     A narrow gap is tried first. If that is not enough, the widest of the wrapping columns gives way, bit by bit.
     """
     rows = [[column.title for column in table.columns], *(row for row in table.rows if not isinstance(row, Subheading))]
-    widths = [max(map(display_width, visible("\n".join(cells)).split("\n"))) for cells in zip(*rows, strict=True)]
+    widths = [max(map(_display_width, visible("\n".join(cells)).split("\n"))) for cells in zip(*rows, strict=True)]
     gaps = sum(map(bool, widths)) - 1
     gap = 1 if sum(widths) + gaps <= width < sum(widths) + 2 * gaps else 2
     wrapping = [index for index, column in enumerate(table.columns) if column.layout == "wrapping"]
@@ -102,7 +102,7 @@ def _fit_columns(table: Table, width: int) -> tuple[list[int], int]:
 
 
 def _pad(text: str, column: Column, width: int, color: bool) -> str:
-    padding = " " * (width - display_width(text))
+    padding = " " * (width - _display_width(text))
     if color and text in _CELL_COLORS:
         text = style(text, fg=_CELL_COLORS[text])
     return padding + text if column.layout == "right" else text + padding

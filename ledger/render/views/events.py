@@ -7,9 +7,10 @@ from ledger.core import times
 from ledger.core.names import YES_NO
 from ledger.operations.receipts import Updated
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import LINES, Block, Table, Text, left, right, truncation_note, wrapping
-from ledger.render.views import account, receipts
-from ledger.reports.events import COUNTS, EventRecord, ForecastRecord
+from ledger.render.formats.blocks import LINES, Block, Table, Text, fact_table, left, right, truncation_note, wrapping
+from ledger.render.views import account
+from ledger.render.views.receipts import late_forecasts, write_label
+from ledger.reports.events import COUNTS, EventRecord, ForecastRecord, HistoryItem
 from ledger.reports.listing import EventLine, Status
 from ledger.scoring.metrics import METRICS
 from ledger.wording import counted, listed, quoted
@@ -17,214 +18,166 @@ from ledger.wording import counted, listed, quoted
 if TYPE_CHECKING:
     import pandas as pd
 
-_EVERY = "--limit 0 shows all."
+_LIMIT_HINT = "--limit 0 shows all."
 
 
 def event(record: EventRecord, limit: int | None = LINES) -> list[Block]:
-    """`show`."""
-    facts = [
-        ("Title", record.title),
-        ("State", record.state + (f": {record.outcome}" if record.outcome else "")),
-        ("Outcomes", listed(record.outcomes, 30) + (" (ordered)" if record.ordered else "")),
-        ("Closes", times.show(record.closes) or "no close time"),
-        ("Known", times.show(record.known)),
-        ("Series", record.series),
-        ("Cluster", record.cluster),
-        ("Tags", ", ".join(f"{key}={value}" for key, value in record.tags.items())),
-        ("Also called", listed(record.aliases)),
-    ]
-    blocks: list[Block] = [
-        Text(f"{record.handle} {record.name}", "lead"),
-        Table(left("") + wrapping(""), [fact for fact in facts if fact[1]]),
-    ]
-    if shown := record.forecasts[-limit:] if limit else record.forecasts:
-        blocks += [
-            Table(wrapping("forecaster", "forecast") + left("recorded", "status"), [_forecast(each) for each in shown])
-        ]
-        blocks += [*truncation_note(len(shown), len(record.forecasts), _EVERY), *_scores(record, limit)]
-    blocks += _why_first(record)
-    if live := [each for each in record.forecasts if each.basis == "live" and each.status == COUNTS]:
-        stamped = sum(each.stamped for each in live)
+    """Describe an event for `show`: its details, its last `limit` forecasts, their scores, and its history."""
+    details = {
+        "Title": record.title,
+        "State": record.state + (f": {record.outcome}" if record.outcome else ""),
+        "Outcomes": listed(record.outcomes, 30) + (" (ordered)" if record.ordered else ""),
+        "Closes": times.show(record.closes) or "no close time",
+        "Known": times.show(record.known),
+        "Series": record.series,
+        "Cluster": record.cluster,
+        "Tags": ", ".join(f"{key}={value}" for key, value in record.tags.items()),
+        "Also called": listed(record.aliases),
+    }
+    blocks: list[Block] = [Text(f"{record.handle} {record.name}", "lead"), fact_table(details)]
+    if rows := [_forecast_row(forecast) for forecast in record.forecasts[-(limit or 0) :]]:
+        blocks.append(Table(wrapping("forecaster", "forecast") + left("recorded", "status"), rows))
+        blocks += truncation_note(len(rows), len(record.forecasts), _LIMIT_HINT)
+    blocks += _scores(record, limit) + _why_first_counts(record)
+    if live := [forecast for forecast in record.forecasts if forecast.basis == "live" and forecast.status == COUNTS]:
+        stamped = sum(forecast.stamped for forecast in live)
         blocks.append(Text(account.vouched(stamped, len(live) - stamped)))
-    history = [
-        (
-            str(each.write),
-            times.show(each.recorded),
-            each.what
-            + (" (retracted)" if each.retracted else "")
-            + "".join(f"\n{label}: {text}" for label, text in (("Reason", each.reason), ("Note", each.note)) if text),
-        )
-        for each in record.history
-    ]
-    return [*blocks, Table(right("write") + left("recorded") + wrapping("what"), history)]
+    history = [_history_row(item) for item in record.history]
+    return [*blocks, Table(right("write") + left("recorded") + wrapping("author", "what"), history)]
 
 
-def _why_first(record: EventRecord) -> list[Block]:
-    return (
-        [Text(f"The first forecast counts, not the last, because {record.first_counts}.")]
-        if record.first_counts
-        else []
-    )
+def _extra_line(label: str, text: str) -> str:
+    return f"\n{label}: {text}" if text else ""
 
 
-def _forecast(each: ForecastRecord) -> Sequence[str]:
-    lines = [numbers.chances(each.probabilities)]
-    lines += [numbers.chances(each.odds, odds=True)] if each.odds else []
-    if each.note:
-        lines.append(f"Note: {each.note}")
-    when = times.show(each.recorded) + (f"\npublished\n{times.show(each.published)}" if each.published else "")
-    return each.forecaster + (" (history)" if each.basis == "history" else ""), "\n".join(lines), when, each.status
+def _forecast_row(forecast: ForecastRecord) -> Sequence[str]:
+    forecaster = forecast.forecaster + (" (history)" if forecast.basis == "history" else "")
+    odds = "\n" + numbers.chances(forecast.odds, odds=True) if forecast.odds else ""
+    chances = numbers.chances(forecast.probabilities) + odds + _extra_line("Note", forecast.note)
+    published = f"\npublished\n{times.show(forecast.published)}" if forecast.published else ""
+    return forecaster, chances, times.show(forecast.recorded) + published, forecast.status
+
+
+def _history_row(item: HistoryItem) -> Sequence[str]:
+    what = item.what + (" (retracted)" if item.retracted else "")
+    what += _extra_line("Reason", item.reason) + _extra_line("Note", item.note)
+    return str(item.write), times.show(item.recorded), getattr(item, "author", ""), what
+
+
+def _why_first_counts(record: EventRecord) -> list[Block]:
+    reason = record.first_counts
+    return [Text(f"The first forecast counts, not the last, because {reason}.")] if reason else []
 
 
 def _scores(record: EventRecord, limit: int | None) -> list[Block]:
-    scored = sorted(
-        (each for each in record.forecasts if each.scores and each.status == COUNTS),
-        key=lambda each: each.scores["brier"],
-    )
+    """Tabulate the scores of the forecasts that count, best first."""
+    scored = [forecast for forecast in record.forecasts if forecast.scores and forecast.status == COUNTS]
     if not scored or record.outcome is None:
         return []
-    lines = [
-        (
-            each.forecaster,
-            each.basis,
-            numbers.chance(each.probabilities[record.outcome]),
-            *map(numbers.fixed, each.scores.values()),
-        )
-        for each in scored[:limit]
-    ]
+    rows = []
+    for forecast in sorted(scored, key=lambda forecast: forecast.scores["brier"])[:limit]:
+        chance = numbers.chance(forecast.probabilities[record.outcome])
+        rows.append((forecast.forecaster, forecast.basis, chance, *map(numbers.fixed, forecast.scores.values())))
     titles = [METRICS[metric].title for metric in scored[0].scores]
-    return [
-        Table(wrapping("forecaster") + left("basis") + right("chance given", *titles), lines),
-        *truncation_note(len(lines), len(scored), "`ledger show EVENT --limit 0` shows all."),
-    ]
+    table = Table(wrapping("forecaster") + left("basis") + right("chance given", *titles), rows)
+    return [table, *truncation_note(len(rows), len(scored), "`ledger show EVENT --limit 0` shows all.")]
 
 
 def resolved(receipt: Updated) -> list[Block]:
-    """`resolve`, `void` and `unresolve`."""
+    """Describe the result of `resolve`, `void` or `unresolve`."""
     record = receipt.event
-    now = {"resolved": f"resolved as {record.outcome}", "void": "void"}.get(
-        record.state, "unresolved, and shut to new forecasts"
-    )
-    return [
-        Text(f"{quoted(record.name)} is {now} {receipts.write(receipt.write)}."),
-        *_scores(record, LINES),
-        *(_why_first(record) if record.outcome else ()),
-        *receipts.late(receipt.late),
-    ]
+    states = {"resolved": f"resolved as {record.outcome}", "void": "void"}
+    state = states.get(record.state, "unresolved, and shut to new forecasts")
+    lead = Text(f"{quoted(record.name)} is {state} {write_label(receipt.write)}.")
+    scores = _scores(record, LINES) + _why_first_counts(record) if record.outcome else []
+    return [lead, *scores, *late_forecasts(receipt.late)]
 
 
 def changed(receipt: Updated) -> list[Block]:
-    """`event`."""
-    done = "; ".join(each.what for each in receipt.event.history if each.write == receipt.write)
-    return [
-        Text(f"{quoted(receipt.event.name)}: {done or 'nothing to change'} {receipts.write(receipt.write)}."),
-        *receipts.late(receipt.late),
-    ]
+    """Describe the result of `event`."""
+    changes = "; ".join(item.what for item in receipt.event.history if item.write == receipt.write)
+    lead = Text(f"{quoted(receipt.event.name)}: {changes or 'nothing to change'} {write_label(receipt.write)}.")
+    return [lead, *late_forecasts(receipt.late)]
 
 
-def line_grid(lines: Sequence[EventLine]) -> Table:
-    """Events, one to a row."""
-    whose = len({line.forecaster for line in lines} - {None}) > 1
-    rows = [
-        (
-            line.handle,
-            line.event,
-            times.show(line.closes),
-            line.outcome or line.state,
-            (
-                (f"{line.forecaster}: " if whose else "")
-                + _briefly(line.forecast)
-                + (f" (+{line.forecasts - 1})" if line.forecasts > 1 else "")
-            )
-            if line.forecast
-            else "",
-        )
-        for line in lines
-    ]
+def _event_table(lines: Sequence[EventLine]) -> Table:
+    several_forecasters = len({line.forecaster for line in lines} - {None}) > 1
+    rows = []
+    for line in lines:
+        forecast = _brief_forecast(line, with_forecaster=several_forecasters)
+        rows.append((line.handle, line.event, times.show(line.closes), line.outcome or line.state, forecast))
     return Table(right("") + wrapping("event") + left("closes") + wrapping("state", "forecast"), rows)
 
 
-def _briefly(chances: dict[str, float]) -> str:
+def _brief_forecast(line: EventLine, *, with_forecaster: bool) -> str:
+    """Return the chance of yes or of the likeliest outcome, and how many other forecasts the event has."""
+    if not (chances := line.forecast):
+        return ""
     likeliest = max(chances, key=chances.__getitem__)
-    return numbers.chances(chances if tuple(chances) == YES_NO else {likeliest: chances[likeliest]})
+    text = numbers.chances(chances if tuple(chances) == YES_NO else {likeliest: chances[likeliest]})
+    others = f" (+{line.forecasts - 1})" if line.forecasts > 1 else ""
+    return (f"{line.forecaster}: " if with_forecaster else "") + text + others
 
 
 def event_list(table: "pd.DataFrame") -> list[Block]:
-    """`list`."""
+    """Tabulate events for `list`."""
     if table.empty:
         return [Text("No events.")]
     rows: Any = table.astype(object).where(table.notna(), None).to_dict("records")
-    return [line_grid([EventLine(**row) for row in rows]), *truncation_note(len(table), table.attrs["total"], _EVERY)]
+    note = truncation_note(len(table), table.attrs["total"], _LIMIT_HINT)
+    return [_event_table([EventLine(**row) for row in rows]), *note]
 
 
 def log(table: "pd.DataFrame") -> list[Block]:
-    """`log`."""
-    lines = []
-    for row in table.to_dict("records"):
-        held = ", ".join(
-            counted(row[f"{kind}s"], kind) for kind in ("event", "forecast", "resolution", "change") if row[f"{kind}s"]
-        )
-        about = f"write {row['retracts']}" if row["retracts"] else row["source"] or row["event"]
-        what = ": ".join(filter(None, (about, held))) + (f"\nReason: {row['reason']}" if row["reason"] else "")
-        lines.append(
-            (
-                str(row["write"]),
-                times.show(row["recorded"].to_pydatetime()),
-                row["command"] + ("\nretracted" if row["retracted"] else ""),
-                what,
-            )
-        )
-    if not lines:
+    """Tabulate writes for `log`."""
+    if table.empty:
         return [Text("Nothing has been written.")]
-    return [
-        Table(right("write") + left("recorded", "command") + wrapping("what"), lines),
-        *truncation_note(len(lines), table.attrs["total"], _EVERY),
-    ]
+    rows = []
+    for write in table.to_dict("records"):
+        counts = {kind: write[f"{kind}s"] for kind in ("event", "forecast", "resolution", "change")}
+        contents = ", ".join(counted(n, kind) for kind, n in counts.items() if n)
+        subject = f"write {write['retracts']}" if write["retracts"] else write["source"] or write["event"]
+        what = ": ".join(filter(None, (subject, contents))) + _extra_line("Reason", write["reason"])
+        command = write["command"] + ("\nretracted" if write["retracted"] else "")
+        recorded = times.show(write["recorded"].to_pydatetime())
+        rows.append((str(write["write"]), recorded, write.get("author", ""), command, what))
+    columns = right("write") + left("recorded") + wrapping("author") + left("command") + wrapping("what")
+    return [Table(columns, rows), *truncation_note(len(rows), table.attrs["total"], _LIMIT_HINT)]
 
 
-def status(found: Status) -> list[Block]:
-    """`status`."""
-    if not found.exists:
-        return [Text("The first write will create a ledger at"), Text(found.location, "command")]
-    facts = [
-        ("Id", found.id or ""),
-        ("Settings", f"time zone {found.zone}, primary metric {found.metric}"),
-        (
-            "Record",
-            f"{counted(found.writes, 'write')}, {counted(found.entries, 'entry', 'entries')}",
-        ),
-        ("Stamped", f"up to entry {found.stamped_entries:,}" if found.stamped_entries else "never"),
-        ("Events", f"{found.open:,} open ({found.due:,} due), {found.resolved:,} resolved, {found.void:,} void"),
-        ("Forecasts", f"{found.live:,} live, {found.history:,} history; {found.late:,} late"),
-        ("Forecasters", listed(found.forecasters) or "none"),
-    ]
-    return [Text(found.location, "lead"), Table(left("") + wrapping(""), facts)]
+def status(ledger: Status) -> list[Block]:
+    """Describe the ledger for `status`."""
+    if not ledger.exists:
+        return [Text("The first write will create a ledger at"), Text(ledger.location, "command")]
+    facts = {
+        "Id": ledger.id,
+        "Settings": f"time zone {ledger.zone}, primary metric {ledger.metric}",
+        "Record": f"{counted(ledger.writes, 'write')}, {counted(ledger.entries, 'entry', 'entries')}",
+        "Stamped": f"up to entry {ledger.stamped_entries:,}" if ledger.stamped_entries else "never",
+        "Events": f"{ledger.open:,} open ({ledger.due:,} due), {ledger.resolved:,} resolved, {ledger.void:,} void",
+        "Forecasts": f"{ledger.live:,} live, {ledger.history:,} history; {ledger.late:,} late",
+        "Forecasters": listed(ledger.forecasters) or "none",
+    }
+    return [Text(ledger.location, "lead"), fact_table(facts)]
 
 
-def today(found: Status) -> list[Block]:
-    """Bare `ledger`: what is due, what closes soon, and where to start."""
-    blocks: list[Block] = []
-    if found.events:
-        blocks.append(Text(f"{found.open:,} open, {found.due:,} due, {found.resolved:,} resolved in {found.location}"))
-    if found.next_due:
-        blocks += [
-            Text("Due", "heading"),
-            line_grid(found.next_due),
-            *truncation_note(len(found.next_due), found.due, "`ledger list --due` has more."),
-        ]
-    if found.closing_soon:
-        blocks += [Text("Closing within a week", "heading"), line_grid(found.closing_soon)]
-    steps = [
-        ("ledger resolve", "give the outcomes that are due", found.due),
-        ("ledger list --open", "see what is waiting", found.open and not found.due),
-        ("ledger report", "see your skill", found.resolved),
-        ('ledger add "Rain on Saturday?" 35%', "record a forecast", True),
-        ("ledger import FILE --history", "bring in past forecasts", not found.events),
-        ("ledger demo", "try it on a simulated league", not found.events),
-        ("ledger --help", "list every command", True),
-    ]
-    return [
-        *blocks,
-        Text("Next" if found.events else "Nothing is recorded yet. To start:", "heading"),
-        Table(left("") + wrapping(""), [step[:2] for step in steps if step[2]]),
-    ]
+def today(ledger: Status) -> list[Block]:
+    """Say what is due, what closes soon and which commands to try, for `ledger` without a command."""
+    summary = f"{ledger.open:,} open, {ledger.due:,} due, {ledger.resolved:,} resolved in {ledger.location}"
+    blocks: list[Block] = [Text(summary)] if ledger.events else []
+    if ledger.next_due:
+        blocks += [Text("Due", "heading"), _event_table(ledger.next_due)]
+        blocks += truncation_note(len(ledger.next_due), ledger.due, "`ledger list --due` has more.")
+    if ledger.closing_soon:
+        blocks += [Text("Closing within a week", "heading"), _event_table(ledger.closing_soon)]
+    steps = {
+        "ledger resolve": "give the outcomes that are due" if ledger.due else None,
+        "ledger list --open": "see what is waiting" if ledger.open and not ledger.due else None,
+        "ledger report": "see your skill" if ledger.resolved else None,
+        'ledger add "Rain on Saturday?" 35%': "record a forecast",
+        "ledger import FILE --history": None if ledger.events else "bring in past forecasts",
+        "ledger demo": None if ledger.events else "try it on a simulated league",
+        "ledger --help": "list every command",
+    }
+    heading = Text("Next" if ledger.events else "Nothing is recorded yet. To start:", "heading")
+    return [*blocks, heading, fact_table(steps)]

@@ -1,4 +1,4 @@
-"""What the commands that write say back."""
+"""What the commands that write print when they are done."""
 
 import shlex
 from collections.abc import Sequence
@@ -6,153 +6,148 @@ from collections.abc import Sequence
 from ledger.core import times
 from ledger.operations.receipts import Added, Copied, Created, Entered, Imported, PreviewRow, Retracted, Stamped
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import Block, Subheading, Table, TableRow, Text, left, truncation_note, wrapping
+from ledger.render.formats.blocks import (
+    Block,
+    Subheading,
+    Table,
+    TableRow,
+    Text,
+    fact_table,
+    left,
+    truncation_note,
+    wrapping,
+)
 from ledger.wording import counted, listed, quoted
 
-SHOWN = 10
+_MAX_ITEMS = 10
 
 
-def forecast(entered: Entered | PreviewRow) -> str:
-    """A forecast's values."""
-    return numbers.chances(entered.values, odds=bool(entered.devig))
-
-
-def write(number: int | None) -> str:
-    """The end of a receipt's first line."""
+def write_label(number: int | None) -> str:
+    """Return the end of a receipt's first line, which names the write if there was one."""
     return f"(write {number})" if number else "(unchanged)"
 
 
+def _chances(forecast: Entered | PreviewRow) -> str:
+    return numbers.chances(forecast.values, odds=bool(forecast.devig))
+
+
 def created(receipt: Created) -> list[Block]:
-    """`init`."""
-    did = "Created a ledger at" if receipt.new else "There is already a ledger at"
-    return [Text(f"{did} {receipt.location}"), Text(f"Time zone {receipt.zone}; primary metric {receipt.metric}.")]
+    """Describe the result of `init`."""
+    start = "Created a ledger at" if receipt.new else "There is already a ledger at"
+    return [Text(f"{start} {receipt.location}"), Text(f"Time zone {receipt.zone}; primary metric {receipt.metric}.")]
 
 
 def added(receipt: Added) -> list[Block]:
-    """`add`."""
+    """Describe the result of `add`."""
     new, old = receipt.forecast, receipt.replaces
     closes = f"Closes {times.show(receipt.closes)}." if receipt.closes else "No close time."
-    said = [f"Created event {receipt.handle} {quoted(new.event)}."] if receipt.created else []
-    said.append(f"{new.forecaster}: {forecast(new)} on {quoted(new.event)} {write(receipt.write)}.")
-    said.append(f"Recorded {times.show(new.recorded)}. {closes}")
+    lines = [f"Created event {receipt.handle} {quoted(new.event)}."] if receipt.created else []
+    lines.append(f"{new.forecaster}: {_chances(new)} on {quoted(new.event)} {write_label(receipt.write)}.")
+    lines.append(f"Recorded {times.show(new.recorded)}. {closes}")
     if old:
-        said.append(
-            f"{'Follows' if receipt.uncounted else 'Replaces'} {forecast(old)}, recorded {times.show(old.recorded)}."
-        )
+        verb = "Follows" if receipt.uncounted else "Replaces"
+        lines.append(f"{verb} {_chances(old)}, recorded {times.show(old.recorded)}.")
     if receipt.uncounted:
-        said.append(f"This update will not be scored: the first forecast counts, because {receipt.uncounted}.")
-        said.append(
+        lines.append(f"This update will not be scored: the first forecast counts, because {receipt.uncounted}.")
+        lines.append(
             "Updates count on an event that has a close, in a series whose events are never decided before theirs. "
             "Set those with `ledger event`, or score the last forecasts with `ledger report --pick last`."
         )
     if receipt.kept_close:
-        said.append("A relative time does not move a close that is set. To move it, use `ledger event --closes`.")
+        lines.append("A relative time does not move a close that is set. To move it, use `ledger event --closes`.")
     if receipt.changed:
-        said.append(f"Also set: {listed(receipt.changed)}.")
-    return [Text(line) for line in said]
+        lines.append(f"Also set: {listed(receipt.changed)}.")
+    return [Text(line) for line in lines]
 
 
-def late(forecasts: Sequence[Entered]) -> list[Block]:
-    """Forecasts that a write made late."""
-    lines = [(each.event, each.forecaster, forecast(each), times.show(each.recorded)) for each in forecasts[:SHOWN]]
-    if not lines:
+def late_forecasts(forecasts: Sequence[Entered]) -> list[Block]:
+    """List the forecasts that a write made late, if there are any."""
+    if not forecasts:
         return []
+    rows = [(late.event, late.forecaster, _chances(late), times.show(late.recorded)) for late in forecasts[:_MAX_ITEMS]]
     return [
         Text(f"{counted(len(forecasts), 'forecast')} now late, and will not be scored:", "heading"),
-        Table(wrapping("event", "forecaster", "forecast") + left("recorded"), lines),
-        *truncation_note(len(lines), len(forecasts), "`ledger show EVENT` marks each."),
+        Table(wrapping("event", "forecaster", "forecast") + left("recorded"), rows),
+        *truncation_note(len(rows), len(forecasts), "`ledger show EVENT` marks each."),
     ]
 
 
 def retracted(receipt: Retracted) -> list[Block]:
-    """`retract`."""
+    """Describe the result of `retract`."""
     if receipt.write is None:
         return [Text(f"Write {receipt.target} was retracted already (unchanged).")]
-    said = [f"Retracted write {receipt.target} {write(receipt.write)}."]
+    lines = [f"Retracted write {receipt.target} {write_label(receipt.write)}."]
     if receipt.freed:
-        said.append(f"Freed {counted(receipt.freed, 'event name')}.")
+        lines.append(f"Freed {counted(receipt.freed, 'event name')}.")
     if receipt.locked:
-        said.append(f"Still shut to new forecasts: {listed(receipt.locked, 5)}.")
-    return [*map(Text, said), *late(receipt.late)]
+        lines.append(f"Still shut to new forecasts: {listed(receipt.locked, 5)}.")
+    return [*map(Text, lines), *late_forecasts(receipt.late)]
 
 
 def imported(receipt: Imported) -> list[Block]:
-    """`import`."""
-    skipped = ", ".join(f"{n:,} {why}" for why, n in receipt.skipped.items())
-    tallies = [
-        (
-            "Added",
-            f"{counted(receipt.added, 'forecast')} ({receipt.live:,} live, {receipt.history:,} history)",
-        ),
-        ("New events", f"{receipt.events:,}"),
-        (
-            "Resolved",
-            counted(receipt.resolved, "event") + (f", and voided {receipt.voided:,}" if receipt.voided else ""),
-        ),
-        ("Unchanged", f"{counted(receipt.unchanged, 'forecast')}, {counted(receipt.outcomes_unchanged, 'outcome')}"),
-        ("Skipped", skipped),
-        ("No forecast", counted(receipt.blank, "row") if receipt.blank else ""),
-        ("Filtered out", counted(receipt.filtered, "row") if receipt.filtered else ""),
-        ("Ignored columns", listed(receipt.ignored)),
-    ]
-    end = "(dry run: nothing was written)" if receipt.dry_run else write(receipt.write)
-    blocks: list[Block] = [
-        Text(f"Read {counted(receipt.rows, 'row')} {end}."),
-        Table(left("") + wrapping(""), [row for row in tallies if row[1]]),
-    ]
-    if receipt.dry_run and receipt.preview:
-        blocks += [Text("How the first rows were understood", "heading"), _preview(receipt.preview)]
+    """Describe the result of `import`: the counts, and then whatever deserves a second look."""
+    voided = f", and voided {receipt.voided:,}" if receipt.voided else ""
+    counts = {
+        "Added": f"{counted(receipt.added, 'forecast')} ({receipt.live:,} live, {receipt.history:,} history)",
+        "New events": f"{receipt.events:,}",
+        "Resolved": counted(receipt.resolved, "event") + voided,
+        "Unchanged": f"{counted(receipt.unchanged, 'forecast')}, {counted(receipt.outcomes_unchanged, 'outcome')}",
+        "Skipped": ", ".join(f"{n:,} {reason}" for reason, n in receipt.skipped.items()),
+        "No forecast": counted(receipt.blank, "row") if receipt.blank else "",
+        "Filtered out": counted(receipt.filtered, "row") if receipt.filtered else "",
+        "Ignored columns": listed(receipt.ignored),
+    }
+    end = "(dry run: nothing was written)" if receipt.dry_run else write_label(receipt.write)
     replaced = [
-        f"{new.event}: {new.forecaster} {forecast(old)} → {forecast(new)}" for old, new in receipt.replaced[:SHOWN]
+        f"{new.event}: {new.forecaster} {_chances(old)} → {_chances(new)}" for old, new in receipt.replaced[:_MAX_ITEMS]
     ]
-    lists = (
-        ("Changed", receipt.changed, len(receipt.changed)),
-        ("Replaced", replaced, len(receipt.replaced)),
-        ("Left alone", receipt.left_alone, len(receipt.left_alone)),
-    )
-    for title, lines, total in lists:
-        if total:
-            blocks += [Text(f"{title}: {total:,}", "heading"), *map(Text, lines[:SHOWN])]
-            blocks += truncation_note(min(total, SHOWN), total, "--format json lists all.")
-    blocks += late(receipt.late)
-    if pairs := receipt.namesakes:
-        blocks.append(
-            Text("These open events look like results just imported. If they are the same, join them:", "heading")
-        )
-        blocks += [
-            Text(shlex.join(["ledger", "event", p.event, "--same-as", p.result]), "command") for p in pairs[: 2 * SHOWN]
-        ]
-        blocks += truncation_note(
-            min(len(pairs), 2 * SHOWN), len(pairs), "`ledger list --due` shows what is still open."
-        )
-    return [*blocks, *(Text(f"Note: {note}", "heading") for note in receipt.notes)]
+    return [
+        Text(f"Read {counted(receipt.rows, 'row')} {end}."),
+        fact_table(counts),
+        *(_preview(receipt.preview) if receipt.dry_run and receipt.preview else ()),
+        *_short_list("Changed", receipt.changed, len(receipt.changed)),
+        *_short_list("Replaced", replaced, len(receipt.replaced)),
+        *_short_list("Left alone", receipt.left_alone, len(receipt.left_alone)),
+        *late_forecasts(receipt.late),
+        *(_possible_duplicates(receipt) if receipt.namesakes else ()),
+        *(Text(f"Note: {note}", "heading") for note in receipt.notes),
+    ]
 
 
-def _preview(rows: Sequence[PreviewRow]) -> Table:
-    lines: list[TableRow] = []
-    for before, row in zip([None, *rows], rows, strict=False):
-        if before is None or before.event != row.event:
+def _short_list(title: str, lines: Sequence[str], total: int) -> list[Block]:
+    note = truncation_note(_MAX_ITEMS, total, "--format json lists all.")
+    return [Text(f"{title}: {total:,}", "heading"), *map(Text, lines[:_MAX_ITEMS]), *note] if total else []
+
+
+def _possible_duplicates(receipt: Imported) -> list[Block]:
+    pairs = receipt.namesakes[: 2 * _MAX_ITEMS]
+    return [
+        Text("These open events look like results just imported. If they are the same, join them:", "heading"),
+        *(Text(shlex.join(["ledger", "event", pair.event, "--same-as", pair.result]), "command") for pair in pairs),
+        *truncation_note(len(pairs), len(receipt.namesakes), "`ledger list --due` shows what is still open."),
+    ]
+
+
+def _preview(preview: Sequence[PreviewRow]) -> list[Block]:
+    rows: list[TableRow] = []
+    for previous, row in zip([None, *preview], preview, strict=False):
+        if previous is None or previous.event != row.event:
             closes = f"closes {times.show(row.closes)}" if row.closes else "no close"
             outcome = f"outcome {row.outcome}" if row.outcome else "no outcome"
-            lines.append(Subheading(f"{row.event} · {closes} · {outcome}"))
+            rows.append(Subheading(f"{row.event} · {closes} · {outcome}"))
         if row.values:
-            lines.append(
-                (
-                    f"  {row.forecaster}",
-                    forecast(row),
-                    f"published {times.show(row.published)}" if row.published else "",
-                )
-            )
-    return Table(wrapping("", "", ""), lines)
+            published = f"published {times.show(row.published)}" if row.published else ""
+            rows.append((f"  {row.forecaster}", _chances(row), published))
+    return [Text("How the first rows were understood", "heading"), Table(wrapping("", "", ""), rows)]
 
 
 def stamped(receipt: Stamped) -> list[Block]:
-    """`stamp`."""
-    did = "vouches" if receipt.new else "has already vouched"
-    first = counted(receipt.checkpoint.size, "entry", "entries")
-    return [Text(f"{receipt.authority} {did} that the first {first} existed by {times.show(receipt.time)}.")]
+    """Describe the result of `stamp`."""
+    verb = "vouches" if receipt.new else "has already vouched"
+    entries = counted(receipt.checkpoint.size, "entry", "entries")
+    return [Text(f"{receipt.authority} {verb} that the first {entries} existed by {times.show(receipt.time)}.")]
 
 
 def copied(receipt: Copied) -> list[Block]:
-    """`copy`."""
+    """Describe the result of `copy`."""
     return [Text(f"Copied {counted(receipt.checkpoint.size, 'entry', 'entries')} to {receipt.location}")]
