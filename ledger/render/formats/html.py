@@ -1,4 +1,4 @@
-"""Blocks as HTML. The template escapes everything but the charts."""
+"""Blocks as HTML. The templates escape all text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,19 +11,22 @@ from ledger.render.formats.blocks import Block, visible
 
 @dataclass(frozen=True)
 class Chart:
-    """Inline SVG, with words for those who cannot see it, and blocks to go beneath."""
+    """A chart's place on a page.
+
+    `svg` is trusted markup, and `description` stands in for it in a screen reader. `beneath` is shown under it, and
+    `figures`, which has its numbers as tables, is folded away.
+    """
 
     title: str
     description: str
     svg: str
     beneath: Sequence[Block] = ()
     figures: Sequence[Block] = ()
-    """The same as a table, folded away."""
 
 
 @dataclass(frozen=True)
 class Section:
-    """A part of a page."""
+    """A part of a page. `folded` is hidden until the reader opens it."""
 
     id: str
     title: str
@@ -33,15 +36,16 @@ class Section:
 
 
 @cache
-def _template() -> Template:
+def template(name: str) -> Template:
+    """Load a file of `templates/`."""
     loader = PackageLoader("ledger.render")
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["visible"] = visible
-    return environment.get_template("page.html")
+    return environment.get_template(name)
 
 
 def render(title: str, sections: Sequence[Section], *, whole_page: bool) -> str:
-    """A page that stands alone, or a fragment for a notebook."""
-    return _template().render(title=title, sections=sections, whole_page=whole_page)
+    """Return a page that stands alone, or a fragment for a notebook."""
+    return template("page.html").render(title=title, sections=sections, whole_page=whole_page)

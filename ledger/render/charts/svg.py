@@ -1,0 +1,72 @@
+"""Lay a chart out for `templates/chart.svg`. Lengths are in points, from the top left corner."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ledger.render.charts.axes import Axis, text_width
+from ledger.render.charts.chart import Chart, Series
+from ledger.render.formats.html import template
+from ledger.scoring.arrays import Floats
+
+_WIDTH, _FONT_SIZE, _LINE_HEIGHT = 360, 12, 17
+_FAR_OUTSIDE = 1e5
+
+
+def draw(chart: Chart) -> str:
+    """Return the chart as an `<svg>` element for an HTML page."""
+    return template("chart.svg").render(chart=chart, plot=_Layout(chart), width=_WIDTH, line_height=_LINE_HEIGHT)
+
+
+@dataclass(frozen=True)
+class _LegendEntry:
+    color: int
+    name: str
+    x: float
+    y: float
+
+
+class _Layout:
+    """Where the legend and the edges of the plot go, and where a value lies between those edges."""
+
+    def __init__(self, chart: Chart) -> None:
+        self.chart = chart
+        widest_label = max(map(text_width, chart.y.ticks.values()), default=0)
+        self.left = round(_FONT_SIZE * widest_label) + 8 + (_LINE_HEIGHT if chart.y.title else 0)
+        self.right = _WIDTH - 18
+        self.legend: list[_LegendEntry] = []
+        x, y = self.left, 10
+        for color, name in chart.legend.items():
+            width = round(_FONT_SIZE * text_width(name)) + 26
+            if x + width > _WIDTH and self.legend:
+                x, y = self.left, y + _LINE_HEIGHT
+            self.legend.append(_LegendEntry(color, name, x, y))
+            x += width
+        self.top = y + 12 if self.legend else 8
+        self.bottom = self.top + chart.height
+
+    def x(self, values: ArrayLike) -> Floats:
+        """Return how far right values of the x axis lie."""
+        return _scale(values, self.chart.x, self.left, self.right)
+
+    def y(self, values: ArrayLike) -> Floats:
+        """Return how far down values of the y axis lie."""
+        return _scale(values, self.chart.y, self.bottom, self.top)
+
+    def runs(self, series: Series) -> list[list[str]]:
+        """Return a series' points as "x,y", in unbroken runs. A missing or infinite value ends a run."""
+        runs: list[list[str]] = [[]]
+        for x, y in zip(self.x(series.x).tolist(), self.y(series.y).tolist(), strict=True):
+            if math.isnan(x + y):
+                runs.append([])
+            else:
+                runs[-1].append(f"{x:g},{y:g}")
+        return [run for run in runs if run]
+
+
+def _scale(values: ArrayLike, axis: Axis, start: float, end: float) -> Floats:
+    fractions = (np.where(np.isfinite(values), values, np.nan) - axis.start) / (axis.end - axis.start)
+    places: Floats = np.clip(start + fractions * (end - start), -_FAR_OUTSIDE, _FAR_OUTSIDE)
+    return places.round(1)
