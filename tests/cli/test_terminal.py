@@ -8,7 +8,6 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -96,7 +95,7 @@ def test_the_log_and_the_history_name_each_author_within_80_columns(ledger):
     ledger.add("An event whose name is long enough that it has to wrap", 0.5, closes="+1h")
     ledger.void("@1", reason="The match was called off because the pitch was under water")
     record = ledger.show("@1")
-    history = [SimpleNamespace(**vars(item) | {"author": author}) for item in record.history]
+    history = [replace(item, author=author) for item in record.history]
     for blocks in (events.log(ledger.log().assign(author=author)), events.event(replace(record, history=history))):
         lines = terminal.render(blocks).splitlines()
         assert max(map(wcswidth, lines)) <= 80

@@ -61,7 +61,7 @@ def _forecast_row(forecast: ForecastRecord) -> Sequence[str]:
 def _history_row(item: HistoryItem) -> Sequence[str]:
     what = item.what + (" (retracted)" if item.retracted else "")
     what += _extra_line("Reason", item.reason) + _extra_line("Note", item.note)
-    return str(item.write), times.show(item.recorded), getattr(item, "author", ""), what
+    return str(item.write), times.show(item.recorded), item.author, what
 
 
 def _why_first_counts(record: EventRecord) -> list[Block]:
@@ -140,7 +140,7 @@ def log(table: "pd.DataFrame") -> list[Block]:
         what = ": ".join(filter(None, (subject, contents))) + _extra_line("Reason", write["reason"])
         command = write["command"] + ("\nretracted" if write["retracted"] else "")
         recorded = times.show(write["recorded"].to_pydatetime())
-        rows.append((str(write["write"]), recorded, write.get("author", ""), command, what))
+        rows.append((str(write["write"]), recorded, write["author"], command, what))
     columns = right("write") + left("recorded") + wrapping("author") + left("command") + wrapping("what")
     return [Table(columns, rows), *truncation_note(len(rows), table.attrs["total"], _LIMIT_HINT)]
 
