@@ -1,6 +1,24 @@
 """Pieces of messages."""
 
 from collections.abc import Iterable
+from typing import Any, Self
+
+from ledger.errors import PYTHON
+
+
+class Message(str):
+    """Text in a result that mentions options. It spells them as Python does; other interfaces spell its `template`."""
+
+    template: str
+
+    def __new__(cls, template: str) -> Self:
+        message = super().__new__(cls, PYTHON.spell(template))
+        message.template = template
+        return message
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the text as spelled, since a template is valid only in the process that made it."""
+        return Message, (str(self),)
 
 
 def quoted(text: object) -> str:
@@ -11,8 +29,8 @@ def quoted(text: object) -> str:
 
 def listed(words: Iterable[object], most: int = 12) -> str:
     """A list for a message, cut short if it is long."""
-    found = [str(word) for word in words]
-    return ", ".join(found[:most]) + (f" and {len(found) - most:,} more" if len(found) > most else "")
+    texts = [str(word) for word in words]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def counted(n: int, noun: str, plural: str = "") -> str:

@@ -2,131 +2,95 @@
 
 import io
 import os
-from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from functools import partial
-from itertools import islice
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from ledger import outputs
 from ledger.api.base import Base, FilePath
-from ledger.core.claims import Batch
 from ledger.core.entries import Header, Retraction
-from ledger.core.pending import PendingWrite
 from ledger.core.state import LedgerState
-from ledger.core.times import Calendar
 from ledger.errors import InvalidInput
-from ledger.operations import receipts
 from ledger.operations.lookup import reading
-from ledger.operations.receipts import Entered, Imported, PreviewRow
-from ledger.parsing.times import When
-from ledger.parsing.values import Pairs, one_of
-from ledger.store import lookups, replay
-from ledger.store.reader import Reader
-from ledger.wording import listed
+from ledger.operations.receipts import Imported
+from ledger.parsing.values import one_of
+from ledger.store import replay
 
 if TYPE_CHECKING:
-    from ledger.importing.duplicates import PossibleDuplicate
-    from ledger.importing.layout import Layout
-    from ledger.importing.plan.job import ImportCounts
     from ledger.importing.sources import Source
-
-_PREVIEW = 10
 
 
 class Filing(Base):
-    def import_(
-        self,
-        *sources: "Source",
-        history: bool = False,
-        layout: FilePath | None = None,
-        map: Pairs = None,
-        alias: Pairs = None,
-        as_: str | None = None,
-        closes: When | None = None,
-        series: str | None = None,
-        tag: Pairs = None,
-        outcomes: str | Sequence[str] | None = None,
-        ordered: bool = False,
-        only: Pairs = None,
-        tz: str | None = None,
-        percent: bool = False,
-        encoding: str | None = None,
-        sheet: str | None = None,
-        day_first: bool = False,
-        month_first: bool = False,
-        devig: str | None = None,
-        skip_invalid: bool = False,
-        dry_run: bool = False,
-    ) -> Imported:
-        """Import paths, open files or DataFrames as one all-or-nothing write."""
-        from ledger.importing import layout as layouts
+    def import_(self, *sources: "Source", **options: Any) -> Imported:
+        """Import forecasts and outcomes as one all-or-nothing write. Importing the same again changes nothing.
 
-        if day_first and month_first:
-            raise InvalidInput("--day-first and --month-first contradict each other.", "Give one.")
-        if not sources:
-            raise InvalidInput("There is nothing to import.", "Give a path, a file or a DataFrame.")
-        self._who(as_)
-        options = layouts.load(layout).plus(
-            map=map, alias=alias, as_=as_, closes=closes, series=series, tag=tag, outcomes=outcomes, only=only, tz=tz,
-            ordered=ordered or None, percent=percent or None, encoding=encoding, sheet=sheet, devig=devig,
-            day_first=day_first if day_first or month_first else None,
-        )  # fmt: skip
-        return self._import(sources, options, history=history, skip_invalid=skip_invalid, dry_run=dry_run)
+        Parameters
+        ----------
+        *sources : path, open file or DataFrame
+            CSV, xlsx, Parquet, JSON or JSON Lines. Columns that are named as fields, such as `event`, `forecaster`,
+            `probability`, `p_LABEL`, `outcome`, `closes` or `tag_KEY`, need no `map`.
+        history : bool, default False
+            The forecasts were made earlier. They are reported apart from live ones.
+        layout : str or path, optional
+            "football-data", "spi", "fatebook", "metaculus", or a TOML file of options. Those given here override it.
+        map : mapping or list of "FIELD=COLUMN", optional
+            Where each field is. `NAME:FIELD` gives it to one forecaster.
+        alias : mapping or list of "FROM=TO", optional
+            Translations of outcomes, such as `{"H": "home", "0.5": "void"}`.
+        as_ : str, optional
+            The forecaster of rows that name none. By default, the ledger's `forecaster`.
+        closes : str, date or datetime, optional
+            The close of events whose rows give none. A relative time never moves a close that is set.
+        series : str, optional
+            The series of events whose rows give none.
+        tag : mapping or list of "KEY=VALUE", optional
+            Tags for every event.
+        outcomes : list of str, or "A,B,C", optional
+            The outcomes of new events, in order.
+        ordered : bool, default False
+            The outcomes have an order, so RPS applies.
+        only : mapping or list of "COLUMN=VALUE", optional
+            Take only the rows that have these values.
+        tz : str or ZoneInfo, optional
+            The zone of the file's times. By default, the ledger's.
+        percent : bool, default False
+            Bare numbers are out of 100.
+        encoding : str, optional
+            The encoding of text that is not UTF-8, UTF-16 or Windows-1252.
+        sheet : str, optional
+            The sheet of a workbook.
+        day_first : bool, default False
+            Read 03/04/2027 as 3 April.
+        month_first : bool, default False
+            Read 03/04/2027 as March 4.
+        devig : {"power", "proportional", "shin"}, optional
+            How odds lose their margin. By default, "power".
+        skip_invalid : bool, default False
+            Take the good rows, and count the others.
+        dry_run : bool, default False
+            Report how the rows are understood, and write nothing.
 
-    def _import(
-        self, sources: Sequence["Source"], options: "Layout", *, history: bool, skip_invalid: bool, dry_run: bool
-    ) -> Imported:
-        from ledger.importing import batches
-        from ledger.importing import plan as importing
+        Returns
+        -------
+        Imported
+            What was added, changed, left alone and skipped.
 
-        with self._database().read(self._actor) as reader:
-            calendar, now = reader.calendar, reader.now
-        # Files are read before the lock is taken, so that other writers wait no longer than they must.
-        read = []
-        for done, source in enumerate(sources):
-            self._feedback.progress("Reading", done, len(sources))
-            read.append(batches.read(source, options, self._who(None), calendar, now))
-        claims = [claim for batch in read for claim in batch.claims]
-        forecasters = [name for batch in read for name in batch.forecasters]
+        Raises
+        ------
+        InvalidInput
+            If a source or a row cannot be taken. Nothing is written.
+        TooLate
+            If the only fault is that forecasts missed their cut-off.
 
-        def plan(reader: Reader) -> tuple[PendingWrite, tuple["ImportCounts", list["PossibleDuplicate"]]]:
-            if reader.calendar.zone != calendar.zone:
-                raise InvalidInput(
-                    "The ledger was created in another time zone while the files were read.", "Run this again."
-                )
-            numbers = reader.numbers([claim.name for claim in claims])
-            pending, tally = importing.take(
-                lambda: reader.pending("import", reader.state(numbers)),
-                read,
-                reader.spellings(forecasters),
-                lambda done: self._feedback.progress("Checking", done, len(claims)),
-                history=history,
-                skip_invalid=skip_invalid,
-            )
-            return pending, (tally, _namesakes(reader, pending, tally))
+        Examples
+        --------
+        >>> backtest = pd.DataFrame({"event": ["a", "b"], "chance": [0.8, 0.3], "outcome": [1, 0]})
+        >>> summary = ledger.import_(backtest, history=True, map={"probability": "chance"})
+        >>> summary.added, summary.resolved
+        (2, 2)
+        """
+        from ledger.operations.import_files import ImportOptions, import_files
 
-        source = listed((batch.source for batch in read), 5).replace("\0", "")
-        pending, (tally, alike) = self._write(plan, source, dry_run=dry_run)
-        counts = ("events", "live", "history", "unchanged", "resolved", "voided", "outcomes_unchanged")
-        entered = partial(Entered.of, pending.state)
-        return Imported(
-            write=receipts.written(pending, dry_run=dry_run),
-            dry_run=dry_run,
-            rows=sum(batch.rows for batch in read),
-            blank=sum(batch.blank for batch in read),
-            filtered=sum(batch.filtered for batch in read),
-            **{name: tally.counts[name] for name in counts},
-            skipped=dict(tally.skipped.most_common()),
-            ignored=tuple(dict.fromkeys(column for batch in read for column in batch.ignored)),
-            changed=tuple(tally.changed),
-            replaced=tuple((entered(event, old), entered(event, new)) for event, old, new in tally.replaced),
-            left_alone=tuple(tally.left_alone),
-            late=receipts.newly_late(pending),
-            namesakes=tuple(alike),
-            notes=tuple(dict.fromkeys(note for batch in read for note in batch.notes)),
-            preview=tuple(islice(_understood(read, calendar), _PREVIEW)),
-        )
+        return import_files(self._store, self._actor, ImportOptions(sources, **options))
 
     def export(self, output: FilePath | IO[str] | None = None, *, format: str | None = None) -> str | None:
         """Write the record as CSV that imports again, or whole as JSON. With no `output`, return the text."""
@@ -148,26 +112,3 @@ class Filing(Base):
                 )
                 exporting.write_csv(out, LedgerState(reader.calendar, reader.retracted, entries))  # type: ignore[arg-type]
         return None if output else text.getvalue()
-
-
-def _namesakes(reader: Reader, pending: PendingWrite, tally: "ImportCounts") -> list["PossibleDuplicate"]:
-    """Open events that the files did not mention, but whose result they seem to hold."""
-    others = [n for n in lookups.unresolved(reader) if n not in pending.state.events] if tally.results else []
-    if not others:
-        return []
-    from ledger.importing import duplicates
-
-    events = reader.state(lookups.with_forecasts(reader, others), forecasts=False).events.values()
-    return duplicates.find(
-        [event for event in events if not event.resolution and not event.same_as], tally.results, pending.write
-    )
-
-
-def _understood(read: Sequence[Batch], calendar: Calendar) -> Iterator[PreviewRow]:
-    for claim in (claim for batch in read for claim in batch.claims):
-        closes = calendar.value(claim.details.closes)
-        for _, forecaster, labels, values, devig, published, _ in claim.offers[:3] or [(0, "", (), "", "", "", "")]:
-            chances = dict(zip(labels, map(float, filter(None, values.split(","))), strict=False))
-            yield PreviewRow(
-                claim.name, forecaster, chances, devig or None, calendar.value(published), closes, claim.outcome
-            )

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Unpack
 
 from ledger.api.base import Base
 from ledger.api.looking import checked_limit
-from ledger.core import names, probabilities
+from ledger.core import names
 from ledger.errors import InvalidInput
 from ledger.operations.lookup import reading
+from ledger.parsing import probabilities
 from ledger.parsing.times import TimeReader
 from ledger.parsing.values import as_text, one_of
 from ledger.reports.choice import Choice, Names, Options, several

@@ -16,7 +16,7 @@ Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 class _NoWaiting(Feedback):
     def say(self, message: str) -> None:
-        """A shell must not hang behind another command, so anything worth saying ends the search."""
+        """Give up instead of saying why there is a wait, since a shell must not hang behind another command."""
         raise LedgerError(message)
 
 
@@ -26,12 +26,12 @@ def _completer(what: Literal["event", "forecaster", "outcome"]) -> Completer:
 
         try:
             with Ledger(ctx.find_root().params.get("db"), feedback=_NoWaiting()) as ledger:
-                found = ledger.complete(what, start, ctx.params.get("event") or "")
+                suggestions = ledger.complete(what, start, ctx.params.get("event") or "")
         except LedgerError:
             return []
         # Bash puts a suggestion on the line as it is; the other shells quote it themselves.
         bash = any(value == "bash_complete" for name, value in os.environ.items() if name.endswith("_COMPLETE"))
-        return [shlex.quote(name) if bash else name for name in found if name.isprintable()]
+        return [shlex.quote(name) if bash else name for name in suggestions if name.isprintable()]
 
     return complete
 

@@ -1,13 +1,16 @@
-"""The commands that bring files in and write them out."""
+"""The commands that import and export files."""
 
 import io
 import sys
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from ledger.cli import console, record
 from ledger.cli.console import examples
+from ledger.cli.spelling import COMMAND_LINE
+from ledger.wording import Message
 
 
 @click.command(
@@ -19,7 +22,9 @@ from ledger.cli.console import examples
         "    --map probability=prob --map outcome=won --map closes=date --dry-run",
     ),
 )
-@click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
+@click.argument(
+    "sources", metavar="FILES...", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False)
+)
 @click.option(
     "--history", is_flag=True, help="The forecasts were made earlier. They are reported apart from live ones."
 )
@@ -45,7 +50,7 @@ from ledger.cli.console import examples
 @click.option("--skip-invalid", is_flag=True, help="Take the good rows, and count the others.")
 @click.option("--dry-run", is_flag=True, help="Show how the rows are understood, and write nothing.")
 @click.option("--format", type=click.Choice(["table", "json"]), help="The summary's format.")
-def import_(files: tuple[str, ...], format: str | None, **options: Any) -> None:
+def import_(sources: tuple[str, ...], format: str | None, **options: Any) -> None:
     """Bring in forecasts and outcomes from files.
 
     Reads CSV, xlsx, Parquet, JSON and JSON Lines; - is standard input. Columns named event,
@@ -55,7 +60,8 @@ def import_(files: tuple[str, ...], format: str | None, **options: Any) -> None:
     from ledger.render.formats.document import Document
     from ledger.render.views import receipts
 
-    summary = console.ledger().import_(*files, **options)
+    summary = console.ledger().import_(*sources, **options)
+    summary = replace(summary, notes=tuple(Message(COMMAND_LINE.spell(note.template)) for note in summary.notes))
     console.emit(Document(lambda: receipts.imported(summary), summary), format, None)
 
 

@@ -17,22 +17,21 @@ from ledger.wording import listed, quoted
 _ACTIONS = ("skip", "void", "quit")
 
 
-def may_resolve(ledger: Ledger, event: str) -> bool:
-    """Resolving shuts an event for good, so before its close a person is asked first."""
+def confirm_early(ledger: Ledger, event: str) -> None:
+    """Ask a person to confirm resolving before the close, which shuts the event for good. Exit if they decline."""
     if not console.interactive():
-        return True
+        return
     record = ledger.show(event)
     if record.state != "open" or record.closes is None:
-        return True
+        return
     question = f"{quoted(record.name)} does not close until {times.show(record.closes)}. Resolve it now?"
-    if click.confirm(visible(question)):
-        return True
-    click.echo("Nothing was written.", err=True)
-    raise click.exceptions.Exit(1)
+    if not click.confirm(visible(question)):
+        click.echo("Nothing was written.", err=True)
+        raise click.exceptions.Exit(1)
 
 
 def walk(ledger: Ledger) -> None:
-    """Go through the events that are due."""
+    """Ask for the outcome of each event that is due."""
     due = ledger.list(due=True, limit=None if console.interactive() else LINES)
     if due.empty:
         console.show([Text("Nothing is due. `ledger list --open` shows what is waiting.")])
@@ -52,24 +51,22 @@ def ask_one(ledger: Ledger, event: str, yes: bool, options: dict[str, Any]) -> N
     record = ledger.show(event)
     if not console.interactive():
         raise InvalidInput(f"No outcome is given for {quoted(record.name)}.", f"Add one of: {listed(record.outcomes)}.")
-    if yes or may_resolve(ledger, event):
-        _ask(ledger, record, "", options)
+    if not yes:
+        confirm_early(ledger, event)
+    _ask(ledger, record, "", options)
 
 
 def _ask(ledger: Ledger, record: EventRecord, place: str, options: dict[str, Any]) -> bool:
-    """Whether to go on to the next event. An answer that is an outcome's label is never taken for an action."""
-    said = [
-        f"{each.forecaster}: {numbers.chances(each.probabilities)}"
-        for each in record.forecasts
-        if each.status == COUNTS
-    ]
-    about = [record.title, f"Closes {times.show(record.closes)}" if record.closes else "", *said[:3]]
+    """Ask for an outcome, and return whether to go on. An answer that is a label is never taken for an action."""
+    scored = [forecast for forecast in record.forecasts if forecast.status == COUNTS]
+    forecasts = [f"{forecast.forecaster}: {numbers.chances(forecast.probabilities)}" for forecast in scored[:3]]
+    about = [record.title, f"Closes {times.show(record.closes)}" if record.closes else "", *forecasts]
     click.echo()
     console.show([Text(f"{place}{record.handle} {record.name}", "heading"), *(Text(line) for line in about if line)])
     while True:
         question = f"Outcome ({listed(record.outcomes)}), or skip, void, quit"
         answer = click.prompt(visible(question), default="", show_default=False).strip()
-        action = next((each for each in _ACTIONS if each.startswith(answer.lower())), None)
+        action = next((word for word in _ACTIONS if word.startswith(answer.lower())), None)
         try:
             if action is None or names.position(record.outcomes, answer) is not None:
                 console.show(events.resolved(ledger.resolve(record.handle, answer, **options)))

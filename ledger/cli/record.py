@@ -6,7 +6,7 @@ import click
 
 from ledger.cli import completion, console
 from ledger.cli.console import examples
-from ledger.core.probabilities import DEVIG_METHODS
+from ledger.core.kinds import DEVIG_METHODS
 from ledger.errors import InvalidInput
 from ledger.scoring.metrics import METRICS
 
@@ -14,13 +14,17 @@ METRIC = click.Choice(list(METRICS), case_sensitive=False)
 
 event_argument = click.argument("event", shell_complete=completion.events)
 forecaster_option = click.option(
-    "--as", "as_", metavar="NAME", shell_complete=completion.forecasters,
+    "--as",
+    "as_",
+    metavar="NAME",
+    shell_complete=completion.forecasters,
     help="The forecaster. Default: LEDGER_FORECASTER, else your login name.",
-)  # fmt: skip
+)
 devig_option = click.option(
-    "--devig", type=click.Choice(DEVIG_METHODS, case_sensitive=False),
+    "--devig",
+    type=click.Choice(DEVIG_METHODS, case_sensitive=False),
     help="How odds lose their margin. Default: power.",
-)  # fmt: skip
+)
 shared_details = console.stacked(
     click.option("--closes", metavar="TIME", help="No forecast after this: 2027-01-09 15:00, +3d, fri 17:00."),
     click.option("--series", metavar="NAME", help="The pool whose past outcomes make the baseline."),
@@ -117,7 +121,9 @@ def resolve(event: str | None, outcome: str | None, yes: bool, **options: Any) -
         prompts.walk(ledger)
     elif outcome is None:
         prompts.ask_one(ledger, event, yes, options)
-    elif yes or prompts.may_resolve(ledger, event):
+    else:
+        if not yes:
+            prompts.confirm_early(ledger, event)
         console.show(events.resolved(ledger.resolve(event, outcome, **options)))
 
 

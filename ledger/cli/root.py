@@ -35,6 +35,8 @@ def _hiding_passwords() -> Iterator[None]:
 
 
 class Root(click.Group):
+    """The group of all commands. It lists them in sections, and prints errors without a traceback."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _hiding_passwords():
             return super().parse_args(ctx, args)
@@ -64,6 +66,7 @@ class Root(click.Group):
 
 
 def _explained(error: BaseException) -> LedgerError:
+    """Return the ledger error to print for any exception."""
     if isinstance(error, LedgerError):
         return error
     if isinstance(error, KeyboardInterrupt | click.Abort):

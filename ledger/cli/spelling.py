@@ -11,7 +11,9 @@ class CommandLine(Spelling):
 
     def option(self, name: str, value: object) -> str:
         flag = "--" + name.rstrip("_").replace("_", "-")
-        return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
+        if value is None or value is True:
+            return flag
+        return " ".join(f"{flag} {shlex.quote(str(item))}" for item in (value if isinstance(value, list) else [value]))
 
     def command(self, name: str, arguments: Sequence[object], options: Mapping[str, object]) -> str:
         words = [name.rstrip("_"), *(shlex.quote(str(argument)) for argument in arguments)]

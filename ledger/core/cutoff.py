@@ -11,7 +11,7 @@ from typing import Any
 from ledger.core.entries import Stamp
 from ledger.core.times import HOUR, NEVER
 
-Each = Any
+Value = Any
 """An integer or a truth value, or an array of them."""
 
 UNSTATED = -NEVER
@@ -22,17 +22,17 @@ TYPO_GRACE = HOUR
 """Where the first forecast counts, it is taken as it stood this much later, so that a typo can be mended."""
 
 
-def _either(condition: Each, then: Each, otherwise: Each) -> Each:
+def _either(condition: Value, then: Value, otherwise: Value) -> Value:
     return otherwise + (then - otherwise) * condition
 
 
-def cutoff(closes: Each, known: Each, resolved: Each) -> Each:
+def cutoff(closes: Value, known: Value, resolved: Value) -> Value:
     """The earlier of the close and the time at which the outcome was known."""
     outcome = _either(known < NEVER, known, resolved)
     return _either(closes < outcome, closes, outcome)
 
 
-def is_late(live: Each, made: Each, seq: Each, closes: Each, known: Each, resolved: Each, locked: Each) -> Each:
+def is_late(live: Value, made: Value, seq: Value, closes: Value, known: Value, resolved: Value, locked: Value) -> Value:
     """Whether a forecast missed the cut-off. `locked` is the number of the entry that shut the event for good."""
     return (
         (made > closes)
@@ -42,17 +42,17 @@ def is_late(live: Each, made: Each, seq: Each, closes: Each, known: Each, resolv
     )
 
 
-def decided_by(known_last: Each, resolved: Each) -> Each:
+def decided_by(known_last: Value, resolved: Value) -> Value:
     """The instant by which an outcome was certainly known: the end of a stated time, else when it was recorded."""
     return _either(known_last < NEVER, known_last, resolved)
 
 
-def is_decided_early(has_outcome: Each, closes: Each, decided: Each) -> Each:
+def is_decided_early(has_outcome: Value, closes: Value, decided: Value) -> Value:
     """Whether an event's outcome was certainly known before its close. A void is no outcome."""
     return has_outcome & (closes < NEVER) & (decided < closes)
 
 
-def is_open(closes: Each, locked: Each, now: Each) -> Each:
+def is_open(closes: Value, locked: Value, now: Value) -> Value:
     """Whether an event takes forecasts: it has not closed, and has never been resolved or voided."""
     return (locked == NEVER) & (now < closes)
 
@@ -63,7 +63,7 @@ def has_updates(made: Iterable[int]) -> bool:
     return bool(stated) and max(stated) - min(stated) > TYPO_GRACE
 
 
-def enters_baseline(history: Each, closes: Each, close_day_end: Each, known_last: Each, resolved: Each) -> Each:
+def enters_baseline(history: Value, closes: Value, close_day_end: Value, known_last: Value, resolved: Value) -> Value:
     """The instant after which later events' baselines may count an outcome."""
     unstated = _either(history & (closes <= resolved), close_day_end, resolved)
     return _either(known_last < NEVER, known_last, unstated)
@@ -76,6 +76,6 @@ def stamp_times(stamps: Iterable[Stamp]) -> tuple[list[int], list[int]]:
     return [stamp.size for stamp in ordered], list(earliest)[::-1]
 
 
-def is_stamped(live: Each, proved_by: Each, cut_off: Each) -> Each:
+def is_stamped(live: Value, proved_by: Value, cut_off: Value) -> Value:
     """Whether a token shows that a live forecast existed before its cut-off."""
     return live & (proved_by < cut_off)

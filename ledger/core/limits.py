@@ -4,6 +4,8 @@ FILE_BYTES = 2 * 1024**3
 COLUMNS = 5_000
 SHEET_CELLS = 200_000_000
 OUTCOMES = 1_000
+LEVELS = 1_000
+"""The quantiles in one numeric forecast."""
 TAGS = 200
 NAME_LENGTH = 1_000
 TEXT_LENGTH = 100_000

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from ledger.core import limits
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, option
 from ledger.wording import listed, quoted
 
 YES_NO = ("yes", "no")
@@ -18,8 +18,8 @@ Tags = tuple[tuple[str, str], ...]
 _TRUTH = dict.fromkeys(("yes", "y", "1", "true"), True) | dict.fromkeys(("no", "n", "0", "false"), False)
 _MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "nat", "-")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
-_HANDLE = re.compile(r"@([0-9]{1,15})")
+_WHOLE_NUMBER = re.compile(r"(?P<digits>-?\d+)[.,]0+")
+_HANDLE = re.compile(r"@(?P<number>[0-9]{1,15})")
 
 
 @lru_cache(maxsize=256)
@@ -34,7 +34,7 @@ def free_text(text: str, what: str, limit: int = limits.TEXT_LENGTH) -> str:
     """Text as typed, once it is known to be storable."""
     if len(text) > limit:
         message = f"The {what} has {len(text):,} characters; the limit is {limit:,}."
-        raise InvalidInput(message, "Shorten it.", code="too long")
+        raise InvalidInput(message, "Shorten it.", code="too_long")
     if not text.isprintable() and _UNSTORABLE.search(text):
         raise InvalidInput(f"The {what} holds bytes that are not text.", "Check the encoding.")
     return text.strip()
@@ -49,14 +49,14 @@ def required(text: str, what: str) -> str:
     """A tidy name that is not empty."""
     name = tidy(text, what)
     if not name:
-        raise InvalidInput(f"The {what} is empty.", "Give it a name.", code=f"no {what}")
+        raise InvalidInput(f"The {what} is empty.", "Give it a name.", code=f"no_{what}".replace(" ", "_"))
     return name
 
 
 def handle(name: str) -> int | None:
     """The event number in a handle such as `@12`."""
-    found = name[:1] == "@" and _HANDLE.fullmatch(name)
-    return int(found[1]) if found else None
+    match = name[:1] == "@" and _HANDLE.fullmatch(name)
+    return int(match["number"]) if match else None
 
 
 def forecaster(text: str) -> str:
@@ -71,7 +71,9 @@ def tag_key(text: str) -> str:
     """A tag's key, which cannot hide `series` or `cluster`."""
     name = required(text, "tag key")
     if normalize(name) in ("series", "cluster"):
-        raise InvalidInput(f"{quoted(name)} cannot be a tag.", f"It is a field of its own: use --{normalize(name)}.")
+        raise InvalidInput(
+            f"{quoted(name)} cannot be a tag.", f"It is a field of its own: use {option(normalize(name))}."
+        )
     return name
 
 
@@ -89,7 +91,7 @@ def plain(text: str) -> str:
     """The key of a label, with `1.0` read as `1`."""
     label = normalize(text)
     whole = _WHOLE_NUMBER.fullmatch(label)
-    return whole[1] if whole else label
+    return whole["digits"] if whole else label
 
 
 @lru_cache(maxsize=4096)
@@ -97,7 +99,7 @@ def outcomes(labels: tuple[str, ...]) -> tuple[str, ...]:
     """The labels that an event may declare."""
     if len(labels) > limits.OUTCOMES:
         message = f"An event has {len(labels):,} outcomes; the limit is {limits.OUTCOMES:,}."
-        raise InvalidInput(message, "Merge the least likely into one.", code="too many outcomes")
+        raise InvalidInput(message, "Merge the least likely into one.", code="too_many_outcomes")
     tidied = tuple(required(label, "outcome label") for label in labels)
     keys = {normalize(label) for label in tidied}
     if len(tidied) < 2:
@@ -110,25 +112,25 @@ def outcomes(labels: tuple[str, ...]) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _places(labels: tuple[str, ...]) -> dict[str, int]:
-    return {normalize(label): place for place, label in enumerate(labels)}
+def _positions(labels: tuple[str, ...]) -> dict[str, int]:
+    return {normalize(label): index for index, label in enumerate(labels)}
 
 
 @lru_cache(maxsize=4096)
 def position(labels: tuple[str, ...], text: str) -> int | None:
     """Which of an event's outcomes `text` names."""
-    places = _places(labels)
-    found = places.get(normalize(text), places.get(plain(text)))
-    if found is None and len(labels) == 2 and (answer := truth(text)) is not None:
+    positions = _positions(labels)
+    index = positions.get(normalize(text), positions.get(plain(text)))
+    if index is None and len(labels) == 2 and (answer := truth(text)) is not None:
         truths = [truth(label) for label in labels]
         return truths.index(answer) if set(truths) == {True, False} else None
-    return found
+    return index
 
 
 @lru_cache(maxsize=4096)
 def arrangement(given: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[int, ...] | None:
     """Where each wanted label stands among the given ones, or None if the two sets differ."""
-    places = {position(wanted, label): place for place, label in enumerate(given)}
-    if None in places or not len(places) == len(given) == len(wanted):
+    positions = {position(wanted, label): index for index, label in enumerate(given)}
+    if None in positions or not len(positions) == len(given) == len(wanted):
         return None
-    return tuple(places[place] for place in range(len(wanted)))
+    return tuple(positions[index] for index in range(len(wanted)))

@@ -3,30 +3,33 @@
 from collections.abc import Sequence
 
 from ledger.core import rules
-from ledger.core.claims import Details
 from ledger.core.entries import (
     Change,
     Declaration,
     Entry,
     EventEntry,
     Forecast,
+    Note,
     Resolution,
     Retraction,
     Write,
     make_forecast,
 )
-from ledger.core.state import Event, LedgerState
-from ledger.parsing.times import TimeReader
+from ledger.core.state import Details, Event, LedgerState
 
 
 class PendingWrite:
-    """The entries that one command will append to a ledger of `size` entries and `events` events."""
+    """The entries that one command will append to a ledger of `size` entries and `events` events.
+
+    `state` follows them as they are added. For a retraction, `retracts` is the write and `taken_back` its entries.
+    """
 
     def __init__(self, state: LedgerState, write: Write, size: int, events: int) -> None:
         self.state = state
         self.write = write
         self.entries: list[Entry] = []
-        self.times = TimeReader(state.calendar.zone, state.calendar.zone)
+        self.retracts: Write | None = None
+        self.taken_back: Sequence[EventEntry] = ()
         self._seq = size + 1
         self._events = events
         self._late_before: dict[int, set[int]] = {}
@@ -38,65 +41,87 @@ class PendingWrite:
         return self.state.events[self._events]
 
     def forecast(
-        self, event: Event, forecaster: str, live: bool, values: str, devig: str, published: str, note: str
+        self,
+        event: Event,
+        forecaster: str,
+        live: bool,
+        values: str,
+        devig: str = "",
+        published: str = "",
+        note: str = "",
+        levels: str = "",
+        until: str = "",
     ) -> Forecast:
-        """Record a forecast whose values are in the event's order."""
+        """Record a forecast whose values are in the order of the event's outcomes, or of `levels`."""
+        number, name = event.number, event.declared_name
         entry = make_forecast(
-            (self._seq, self.write, event.number, event.name, forecaster, live, values, devig, published, note, "", "")
+            (self._seq, self.write, number, name, forecaster, live, values, devig, published, note, levels, until)
         )
-        rules.admit_forecast(self.state, event, entry)
-        event.hold(entry)
-        self.entries.append(entry)
-        self._seq += 1
+        self._append(entry)
         return entry
 
-    def resolve(self, event: Event, outcome: str, live: bool, known: str, reason: str = "", note: str = "") -> None:
+    def resolve(
+        self,
+        event: Event,
+        outcome: str,
+        live: bool,
+        known: str = "",
+        reason: str = "",
+        note: str = "",
+        measured: str = "",
+    ) -> None:
         """Record an outcome, a void or a withdrawal. A correction keeps the basis of what it corrects."""
-        self._watch(event)
+        self._remember_late(event)
         live = event.resolution.live if event.resolution else live
-        self._append(Resolution(self._seq, self.write, event.number, event.name, outcome, live, known, reason, note))
+        number, name = event.number, event.declared_name
+        self._append(Resolution(self._seq, self.write, number, name, outcome, live, known, reason, note, measured))
 
-    def change(self, event: Event, field: str, value: str, reason: str = "") -> None:
-        """Set one field of an event."""
+    def change(self, event: Event, field: str, value: str, reason: str = "", target: int = 0) -> None:
+        """Set one field of an event. The field `name` renames it."""
         if field == "closes":
-            self._watch(event)
-        self._append(Change(self._seq, self.write, event.number, event.name, field, value, 0, reason))
+            self._remember_late(event)
+        self._append(Change(self._seq, self.write, event.number, event.declared_name, field, value, target, reason))
 
-    def join(self, event: Event, other: Event, reason: str) -> None:
+    def join(self, event: Event, other: Event, reason: str = "") -> None:
         """Make `event` another name for `other`."""
-        self._watch(other)
-        self._append(
-            Change(self._seq, self.write, event.number, event.name, "same_as", other.name, other.number, reason)
-        )
+        self._remember_late(other)
+        self.change(event, "same_as", other.declared_name, reason, other.number)
+
+    def note(self, event: Event, text: str) -> None:
+        """Record a private note on an event."""
+        self._append(Note(self._seq, self.write, event.number, event.declared_name, text))
 
     def retract(self, target: Write, entries: Sequence[EventEntry], latest: Write | None, reason: str) -> list[Event]:
-        """Take a write back. Return the events that it would have reopened, which are locked instead."""
+        """Take a write back. Return the events that this would have reopened, which are locked instead."""
         state = self.state
-        shut = rules.admit_retraction(state, self.write, target, entries, latest)
+        stay_shut = rules.admit_retraction(state, self.write, target, entries, latest)
         touched = {entry.event for entry in entries}
         for number in state.family(touched):
-            self._watch(state.events[number])
+            self._remember_late(state.events[number])
         self.entries.append(Retraction(self._seq, self.write, target.number, reason))
         self._seq += 1
+        self.retracts, self.taken_back = target, entries
         state.retract(target.number, touched)
-        kept = [event for number in shut if state.exists(event := state.events[number]) and not event.same_as]
-        for event in kept:
+        locked = [event for number in stay_shut if state.exists(event := state.events[number]) and not event.same_as]
+        for event in locked:
             self.change(event, "locked", "yes", reason)
-        return kept
+        return locked
 
     def newly_late(self) -> list[tuple[Event, Forecast]]:
-        """The forecasts that this write makes late."""
+        """Return the forecasts that this write makes late, each with its event."""
         return [
             (event, forecast)
-            for number, before in self._late_before.items()
+            for number, late_before in self._late_before.items()
             for event in [self.state.events[number]]
             for forecast in event.forecasts
-            if forecast.seq not in before and self.state.is_late(event, forecast)
+            if forecast.seq not in late_before and self.state.is_late(event, forecast)
         ]
 
-    def _watch(self, event: Event) -> None:
-        if event.number not in self._late_before and (event.forecasts or event.entries[0].write is not self.write):
-            self._late_before[event.number] = {held.seq for held in event.forecasts if self.state.is_late(event, held)}
+    def _remember_late(self, event: Event) -> None:
+        """Note which forecasts are late before this write first moves an event's cut-off."""
+        if event.number not in self._late_before and (event.forecasts or event.declaration.write is not self.write):
+            late = {forecast.seq for forecast in event.forecasts if self.state.is_late(event, forecast)}
+            self._late_before[event.number] = late
 
     def _append(self, entry: EventEntry) -> None:
         rules.admit(self.state, entry)

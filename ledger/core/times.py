@@ -7,6 +7,7 @@ another zone (`2027-01-09[Australia/Sydney]`).
 
 import time
 from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 from ledger.errors import InvalidInput
@@ -69,22 +70,31 @@ def day_start(day: date, zone: ZoneInfo) -> int:
     return micros(datetime(day.year, day.month, day.day, tzinfo=zone))
 
 
+class _Day(NamedTuple):
+    first: int
+    last: int
+
+
 class Calendar:
     """Reads and prints times in a ledger's zone."""
 
     def __init__(self, zone: str) -> None:
         self.zone = zone_named(zone)
-        self._days: dict[str, tuple[int, int]] = {}
+        self._days: dict[str, _Day] = {}
 
     def earliest(self, stated: str) -> int:
         """The earliest instant that a stated time can mean; NEVER if it is absent."""
         if not stated:
             return NEVER
-        return micros(datetime.fromisoformat(stated)) if stated[-1] == "Z" else self._span(stated)[0]
+        return micros(datetime.fromisoformat(stated)) if stated[-1] == "Z" else self._day(stated).first
 
     def latest(self, stated: str) -> int:
         """The latest instant that a stated time can mean; NEVER if it is absent."""
-        return self._span(stated)[1] if is_day(stated) else self.earliest(stated)
+        return self._day(stated).last if is_day(stated) else self.earliest(stated)
+
+    def spans(self, stated: str, instant: int) -> bool:
+        """Return whether a stated time can mean an instant: it is that instant, or the day on which it falls."""
+        return self.earliest(stated) <= instant <= self.latest(stated)
 
     def local(self, instant: int) -> datetime:
         """An instant on the ledger's wall clock."""
@@ -100,11 +110,11 @@ class Calendar:
         """An instant or a stated time, for people."""
         return show(self.local(moment) if isinstance(moment, int) else self.value(moment))
 
-    def _span(self, stated: str) -> tuple[int, int]:
+    def _day(self, stated: str) -> _Day:
         if stated not in self._days:
-            day = date.fromisoformat(stated[:10])
-            zone = zone_named(stated[11:-1]) if stated[10:] else self.zone
-            self._days[stated] = day_start(day, zone), day_start(day + timedelta(days=1), zone) - 1
+            iso_date, _, zone_name = stated.removesuffix("]").partition("[")
+            day, zone = date.fromisoformat(iso_date), zone_named(zone_name) if zone_name else self.zone
+            self._days[stated] = _Day(day_start(day, zone), day_start(day + timedelta(days=1), zone) - 1)
         return self._days[stated]
 
 

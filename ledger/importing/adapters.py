@@ -2,13 +2,12 @@
 
 import ast
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 
 from ledger.core import names
-from ledger.core.claims import Problem
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, command
+from ledger.importing.rows import Problem
 from ledger.importing.table import Table
 from ledger.parsing.values import as_text, join_list
 from ledger.wording import quoted
@@ -20,9 +19,9 @@ HEADERS = ("Question ID", "Forecaster Username", "Start Time")
 _TITLE_LENGTH = 800
 
 
-def command(name: str, layout: str) -> str:
+def layout_hint(name: str, layout: str) -> str:
     """The hint for a file that a built-in layout would read."""
-    return f"Run: ledger import {shlex.quote(name)} --layout {layout} --history"
+    return f"Run {command('import_', name, layout=layout, history=True)}."
 
 
 def _rows(table: Table, **wanted: tuple[str, ...]) -> Iterator[tuple[int, dict[str, str]]]:
@@ -126,7 +125,9 @@ def _metaculus_questions(table: Table) -> tuple[dict[str, tuple[dict[str, str], 
         known=("Resolution Known Time", ""),
     )
     for problem in table.problems:
-        raise InvalidInput(f"{table.name} line {problem.row}: {problem.error.message}", problem.error.hint)
+        raise InvalidInput(
+            f"{table.name} line {problem.row}: {problem.error.message_template}", problem.error.hint_template
+        )
     events, passed_over = {}, Counter[str]()
     for _, cells in found:
         if cells["kind"] not in ("binary", "multiple_choice"):

@@ -3,12 +3,13 @@
 from pathlib import PurePath
 
 from ledger.core import names, times
-from ledger.core.claims import Batch
+from ledger.errors import option
 from ledger.importing import sources
 from ledger.importing.cells import Cells
 from ledger.importing.gathering import Gatherer
 from ledger.importing.layout import Layout
 from ledger.importing.mapping import Mapping, recogniser
+from ledger.importing.rows import Batch
 from ledger.parsing.times import TimeReader
 
 
@@ -23,14 +24,15 @@ def read(source: sources.Source, layout: Layout, forecaster: str, calendar: time
         passes = {cell: names.plain(cell) in wanted for cell in set(table.column(place))}
         table = table.keeping([at for at, cell in enumerate(table.column(place)) if passes[cell]])
     mapping = Mapping(table, layout)
-    reader = TimeReader(calendar.zone, times.zone_named(layout.tz) if layout.tz else calendar.zone, layout.day_first)
+    day_first = layout.day_first if layout.day_first or layout.month_first else None
+    reader = TimeReader(calendar.zone, times.zone_named(layout.tz) if layout.tz else calendar.zone, day_first)
     batch = Batch(
         PurePath(table.name).name, table.unit, problems=list(table.problems), passed_over=dict(table.passed_over)
     )
-    batch.rows, batch.filtered, batch.skips_late = every_row, every_row - len(table.rows), bool(layout.skip_late)
+    batch.rows, batch.filtered, batch.skips_late = every_row, every_row - len(table.rows), layout.skip_late
     used = mapping.used() | filtered_on
     batch.ignored = [name for place, name in enumerate(table.header) if name and place not in used]
     Gatherer(batch, mapping, Cells(table, layout, reader), layout.as_ or forecaster, now).gather()
     if every_row and not table.rows:
-        batch.notes.append(f"--only kept no row of {table.name}.")
+        batch.notes.append(f"{option('only')} kept no row of {table.name}.")
     return batch

@@ -7,14 +7,15 @@ from functools import cache, partial
 from itertools import filterfalse
 from operator import eq
 
-from ledger.core import names, probabilities, times
-from ledger.core.claims import Problem
+from ledger.core import names, times
 from ledger.core.names import VOID
-from ledger.errors import InvalidInput, LedgerError
+from ledger.errors import InvalidInput, LedgerError, option
 from ledger.importing.layout import Layout
 from ledger.importing.mapping import Part, Spec
+from ledger.importing.rows import Problem
 from ledger.importing.table import Table, unguarded
-from ledger.parsing.times import TimeReader, day_order
+from ledger.parsing import probabilities
+from ledger.parsing.times import DAY_OR_MONTH_FIRST, TimeReader, day_order
 from ledger.wording import quoted
 
 
@@ -43,7 +44,7 @@ class Cells:
         spec: Spec,
         parse: Callable[[str], str],
         cells: list[str] | None = None,
-        ready: Callable[[str], bool] | None = None,
+        ready: Callable[[str], object] | None = None,
     ) -> list[str]:
         """A field's values. Cells that are `ready` are values already."""
         cells = self.raw(spec) if cells is None else cells
@@ -88,8 +89,12 @@ class Cells:
         parse = partial(probabilities.probability, percent=True) if percent else probabilities.probability
         found = self.read(spec, partial(_unless_missing, parse), ready=None if percent else probabilities.is_plain)
         if percent and self.table.from_workbook and 0 < max(map(float, filter(None, found)), default=0) <= 0.01:
-            message = f"With --percent, no chance in {quoted(self.table.header[spec.places[0]])} is above 1%."
-            raise InvalidInput(message, "A cell formatted as a percentage holds a fraction: leave --percent out.")
+            message = (
+                f"With {option('percent', True)}, no chance in {quoted(self.table.header[spec.places[0]])} is above 1%."
+            )
+            raise InvalidInput(
+                message, f"A cell formatted as a percentage holds a fraction: leave {option('percent')} out."
+            )
         return found
 
     def odds(self, spec: Spec) -> list[str]:
@@ -118,14 +123,14 @@ class Cells:
         try:
             order = day_order(unsure)
         except InvalidInput as error:
-            raise InvalidInput(f"{where}: {error.message}", error.hint) from None
+            raise InvalidInput(f"{where}: {error.message_template}", error.hint_template) from None
         for text in unsure if order is None else ():
             try:
                 self.reader.written(text)
             except InvalidInput as error:
-                if error.code == "ambiguous date":
-                    message = f"{where}: {error.message} No other row settles the order."
-                    raise InvalidInput(message, "Pass --day-first or --month-first.") from None
+                if error.code == "ambiguous_date":
+                    message = f"{where}: {error.message_template} No other row settles the order."
+                    raise InvalidInput(message, f"Pass {DAY_OR_MONTH_FIRST}.") from None
         return replace(self.reader, day_first=order)
 
     def _dates(self, place: int) -> list[str]:
@@ -149,8 +154,8 @@ class Cells:
             return VOID if label == VOID else ""
         answer = names.truth(text) if names.truth(label) is None else names.truth(label)
         if answer is None:
-            hint = f"If it marks an event that should not be scored, add --alias {label[:40]}=void."
-            raise InvalidInput(f"{quoted(text)} is not 0 or 1.", hint, code="unknown outcome")
+            hint = f"If it marks an event that should not be scored, add {option('alias', f'{label[:40]}=void')}."
+            raise InvalidInput(f"{quoted(text)} is not 0 or 1.", hint, code="unknown_outcome")
         return str(int(answer))
 
 
@@ -170,7 +175,7 @@ def _odds(text: str) -> str:
 def _number(text: str) -> str:
     found = probabilities.number(text)
     if found is None or found[1]:
-        raise InvalidInput(f"{quoted(text)} is not a number.", "Leave it empty if there is none.", code="bad number")
+        raise InvalidInput(f"{quoted(text)} is not a number.", "Leave it empty if there is none.", code="bad_number")
     return repr(found[0])
 
 

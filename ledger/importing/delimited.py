@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import accumulate, islice
 
 from ledger.core import limits
-from ledger.core.claims import Problem
 from ledger.errors import InvalidInput
+from ledger.importing.rows import Problem
 from ledger.importing.table import HEADER_SEARCH_ROWS, Recognise, Table, check_width, find_header
 
 _SEPARATORS = ",;\t|"
@@ -80,7 +80,7 @@ class _Body:
             return bool(row) and row != self.header
         message = f"The row has {len(row)} cells, but the header has {len(self.header)}."
         hint = f"Put quotes around any cell that holds a {self.separator!r}, such as a decimal comma."
-        self.problems.append(Problem(line, "", InvalidInput(message, hint, code="extra cells")))
+        self.problems.append(Problem(line, "", InvalidInput(message, hint, code="extra_cells")))
         return False
 
     def _padded(self, row: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Open events that an import has just given a result under another name: a postponed match, or a respelled team."""
+"""Find unresolved events whose result was just imported under another name, as after a postponement or a typo."""
 
 import re
 from collections.abc import Sequence
@@ -18,21 +18,21 @@ _LONGEST_DELAY, _BROUGHT_FORWARD = 200 * DAY, 14 * DAY
 
 @dataclass(frozen=True)
 class PossibleDuplicate:
-    """`event` is open and holds forecasts; `result` has just been resolved."""
+    """`event` is unresolved and holds forecasts; `result` has just been resolved."""
 
     event: str
     result: str
 
 
 def find(waiting: Sequence[Event], results: Sequence[Event], write: Write) -> list[PossibleDuplicate]:
-    """For each open event, the likeliest result: the same name on another day, or a like new name on the same day."""
+    """Find each event's likeliest result: the same name on another day, or a like new name on the same day."""
     from rapidfuzz import fuzz, process
 
     by_words: dict[str, list[Event]] = {}
     by_numbers: dict[tuple[str, ...], dict[int, str]] = {}
     for place, result in enumerate(results):
         by_words.setdefault(_words(result), []).append(result)
-        if result.entries[0].write == write:
+        if result.declaration.write == write:
             by_numbers.setdefault(_numbers(result), {})[place] = _words(result)
     found, budget = [], _MOST_PAIRS
     for event in waiting:
@@ -70,7 +70,7 @@ def _one_side_differs(a: str, b: str) -> bool:
 
 def _could_have_moved(event: Event, other: Event, write: Write) -> bool:
     """Last season's meeting of the same teams is not this one's replay."""
-    new = other.entries[0].write == write
+    new = other.declaration.write == write
     if NEVER in (event.closes_at, other.closes_at):
         return new
     earliest = -_BROUGHT_FORWARD if new else 0

@@ -7,13 +7,14 @@ from functools import cache
 from itertools import count, repeat
 
 from ledger.core import names
-from ledger.core.claims import Batch, Details, EventRows, ForecastRow
 from ledger.core.names import YES_NO
-from ledger.errors import InvalidInput, LedgerError
+from ledger.core.state import Details
+from ledger.errors import InvalidInput, LedgerError, option
 from ledger.importing import longform, results
 from ledger.importing.cells import Cells
 from ledger.importing.mapping import Mapping
 from ledger.importing.offers import Forecasts
+from ledger.importing.rows import Batch, EventRows, ForecastRow
 from ledger.importing.table import unguarded
 from ledger.parsing.values import split_list
 from ledger.wording import counted, quoted
@@ -37,11 +38,13 @@ class Gatherer:
         self.notes = cells.notes(single["note"]) if "note" in single else cells.blank()
         self.names = cells.text(single["event"], "event name", mapping.date_columns())
         if not self.forecasts.columns:
-            hint = "Say where they are, as in --map probability=COLUMN --map outcome=COLUMN."
+            hint = f"Say where they are, as in {option('map', ['probability=COLUMN', 'outcome=COLUMN'])}."
             if not self.facts and "option" not in single and table.rows:
                 raise InvalidInput(f"{table.name} has no forecast and no outcome. {table.described()}", hint)
             if suspect := next(filter(_LIKE_A_FORECAST.search, batch.ignored), None):
-                batch.notes.append(f"No forecast was read. If {quoted(suspect)} holds one, name it with --map.")
+                batch.notes.append(
+                    f"No forecast was read. If {quoted(suspect)} holds one, name it with {option('map')}."
+                )
         self.closes = cells.reader.typed(layout.closes, now, ahead=True)
         if cells.reader.is_relative(layout.closes, now):
             batch.relative_close = self.closes
@@ -111,8 +114,8 @@ class Gatherer:
         if not bad and all(self.names) and any(map(all, columns)):
             return self.names
         spoiled = {names.normalize(self.names[place]) for place in bad} if self.options else set()
-        nameless = InvalidInput("The row names no event.", "Fill the name in on every row.", code="no event")
-        spoilt = InvalidInput("Another row of this event cannot be taken.", code="part of a skipped event")
+        nameless = InvalidInput("The row names no event.", "Fill the name in on every row.", code="no_event")
+        spoilt = InvalidInput("Another row of this event cannot be taken.", code="part_of_a_skipped_event")
         usable = []
         for place, (name, says) in enumerate(zip(self.names, map(any, zip(*columns, strict=True)), strict=True)):
             if says and not name:
@@ -212,8 +215,8 @@ class Gatherer:
 
 def _disagreement(name: str, what: str, *values: str) -> InvalidInput:
     both = " and ".join(quoted(value.strip() or "a level score") for value in values)
-    hint = "If they are two events, add a column to the name with --map event=A,B."
-    return InvalidInput(f"{quoted(name)} has two different {what}: {both}.", hint, code="rows disagree")
+    hint = f"If they are two events, add a column to the name with {option('map', 'event=A,B')}."
+    return InvalidInput(f"{quoted(name)} has two different {what}: {both}.", hint, code="rows_disagree")
 
 
 def _agree(fact: str, a: str, b: str) -> bool:

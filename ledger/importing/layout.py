@@ -1,4 +1,4 @@
-"""How to read a file: the options of `import`, from a TOML file, the command line or both."""
+"""The options of an import, and layouts, which keep them in a TOML file."""
 
 import dataclasses
 import os
@@ -10,17 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from ledger.core import limits, names
-from ledger.core.probabilities import DEVIG_METHODS
-from ledger.errors import InvalidInput, file_errors
+from ledger.core.kinds import DEVIG_METHODS
+from ledger.errors import InvalidInput, file_errors, option
+from ledger.parsing.arguments import Request
 from ledger.parsing.values import one_of, read_pairs, read_tags, split_list
 from ledger.wording import listed, quoted
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "layouts").glob("*.toml"))}
 
-_Pairs = tuple[tuple[str, str], ...]
+KeyValues = tuple[tuple[str, str], ...]
 _PAIRED = ("map", "alias", "tag", "only")
-_KINDS: dict[str, Any] = {
-    **dict.fromkeys(("ordered", "percent", "day_first", "skip_late"), bool),
+_NOT_IN_LAYOUTS = ("sources", "history", "layout", "skip_invalid", "dry_run")
+_TOML_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("ordered", "percent", "day_first", "month_first", "skip_late"), bool),
     **dict.fromkeys((*_PAIRED, "signature"), dict | list),
     "outcomes": list | str,
     "closes": str | date,
@@ -28,81 +30,115 @@ _KINDS: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Layout:
-    """None means that an option was not given."""
+class ImportOptions(Request):
+    """The arguments of `Ledger.import_`, which explains them. Pairs and lists are parsed on construction."""
 
-    map: _Pairs = ()
-    alias: _Pairs = ()
-    tag: _Pairs = ()
-    only: _Pairs = ()
-    outcomes: tuple[str, ...] = ()
+    sources: tuple[Any, ...] = ()
+    history: bool = False
+    layout: str | os.PathLike[str] | None = None
+    map: KeyValues = ()
+    alias: KeyValues = ()
     as_: str | None = None
     closes: str | date | None = None
     series: str | None = None
-    ordered: bool | None = None
+    tag: KeyValues = ()
+    outcomes: tuple[str, ...] = ()
+    ordered: bool = False
+    only: KeyValues = ()
     tz: str | None = None
-    percent: bool | None = None
+    percent: bool = False
     encoding: str | None = None
-    day_first: bool | None = None
-    devig: str | None = None
     sheet: str | None = None
+    day_first: bool = False
+    month_first: bool = False
+    devig: str | None = None
+    skip_invalid: bool = False
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.day_first and self.month_first:
+            raise InvalidInput(f"{option('day_first')} and {option('month_first')} contradict each other.", "Give one.")
+        if isinstance(self.as_, tuple):
+            raise InvalidInput("A forecast has one forecaster.", "Give one name.")
+        one_of(option("devig"), self.devig, (None, *DEVIG_METHODS))
+        for name in _PAIRED:
+            given = getattr(self, name)
+            object.__setattr__(
+                self, name, read_tags(given) if name == "tag" else tuple(read_pairs(given, option(name)))
+            )
+        if isinstance(self.outcomes, str):
+            object.__setattr__(self, "outcomes", split_list(self.outcomes))
+
+
+_SHARED = [field for field in dataclasses.fields(ImportOptions) if field.name not in _NOT_IN_LAYOUTS]
+
+
+@dataclass(frozen=True)
+class Layout(ImportOptions):
+    """How to read a file: an import's options, and four settings that only a layout file can give."""
+
     knockout: str | None = None
     """A column that is 0 where a level score leaves the winner unknown."""
-    skip_late: bool | None = None
+    skip_late: bool = False
     adapter: str | None = None
     signature: tuple[str, ...] = ()
-    """Columns by which a file of this kind is recognised."""
+    """The columns by which a file of this kind is recognised."""
 
-    def plus(self, **options: Any) -> "Layout":
-        """With further options. Those that hold pairs add to the ones here; the others replace them."""
-        given = {name: value for name, value in options.items() if value is not None}
+    def __post_init__(self) -> None:
+        """Parse nothing: a layout gets its options through `plus`, already parsed."""
+
+    def plus(self, options: ImportOptions) -> "Layout":
+        """Return this layout with the options that were given. Pairs add to the ones here; the others replace them."""
+        given = {field.name: value for field in _SHARED if (value := getattr(options, field.name)) != field.default}
         for name in given.keys() & _PAIRED:
-            more = read_tags(given[name]) if name == "tag" else read_pairs(given[name], f"--{name}")
-            replaced = {names.normalize(key) for key, _ in more} if name != "map" else set()
-            given[name] = (*(pair for pair in getattr(self, name) if names.normalize(pair[0]) not in replaced), *more)
-        for name in given.keys() & {"outcomes", "signature"}:
-            given[name] = split_list(given[name]) if isinstance(given[name], str) else tuple(map(str, given[name]))
-        one_of("--devig", given.get("devig"), (None, *DEVIG_METHODS))
+            replaced = {names.normalize(key) for key, _ in given[name]} if name != "map" else set()
+            kept = [(key, value) for key, value in getattr(self, name) if names.normalize(key) not in replaced]
+            given[name] = (*kept, *given[name])
+        if options.day_first or options.month_first:
+            given |= {"day_first": options.day_first, "month_first": options.month_first}
         return dataclasses.replace(self, **given)
 
 
-def load(given: str | os.PathLike[str] | None) -> Layout:
-    """A built-in layout, or one in a TOML file."""
-    if given is None:
+def load(name_or_path: str | os.PathLike[str] | None) -> Layout:
+    """Return a built-in layout, the one in a TOML file, or for None an empty one."""
+    if name_or_path is None:
         return Layout()
-    path = BUILT_IN.get(os.fspath(given).lower()) or Path(given).expanduser()
+    path = BUILT_IN.get(os.fspath(name_or_path).lower()) or Path(name_or_path).expanduser()
     if not path.suffix and not path.is_file():
-        raise InvalidInput(f"There is no layout {quoted(given)}.", f"Use {listed(BUILT_IN)} or a .toml file.")
-    with file_errors("read", given, InvalidInput), path.open("rb") as file:
+        raise InvalidInput(f"There is no layout {quoted(name_or_path)}.", f"Use {listed(BUILT_IN)} or a .toml file.")
+    with file_errors("read", name_or_path, InvalidInput), path.open("rb") as file:
         data = file.read(limits.SMALL_FILE_BYTES + 1)
     try:
         if len(data) > limits.SMALL_FILE_BYTES:
             raise ValueError("it is far too large")
-        options = tomllib.loads(data.decode("utf-8-sig"))
+        table = tomllib.loads(data.decode("utf-8-sig"))
     except ValueError as error:
-        raise InvalidInput(f"{given} is not a TOML layout: {error}.", "Mend it, and save it as UTF-8.") from None
-    return Layout().plus(**dict(_option(given, name, value) for name, value in options.items()))
+        message = f"{name_or_path} is not a TOML layout: {error}."
+        raise InvalidInput(message, "Mend it, and save it as UTF-8.") from None
+    settings = dict(_setting(name_or_path, key, value) for key, value in table.items())
+    options = {field.name: settings.pop(field.name) for field in _SHARED if field.name in settings}
+    return Layout(**settings).plus(ImportOptions(**options))
 
 
-def _option(file: object, given: str, value: Any) -> tuple[str, Any]:
-    name = given.replace("-", "_")
-    if name == "month_first" and isinstance(value, bool):
-        return "day_first", not value
-    known = {field.name.rstrip("_"): field.name for field in dataclasses.fields(Layout)}
+def _setting(file: object, key: str, value: Any) -> tuple[str, Any]:
+    """Return the field of `Layout` that a TOML key sets, and its value."""
+    name = key.replace("-", "_")
+    fields = {field.name.rstrip("_"): field.name for field in dataclasses.fields(Layout)}
+    known = [setting for setting in fields if setting not in _NOT_IN_LAYOUTS]
     if name not in known:
-        raise InvalidInput(f"{file} has an unknown option {quoted(given)}.", f"Layouts take: {listed(known, 30)}.")
-    if not isinstance(value, _KINDS.get(name, str)):
-        raise InvalidInput(
-            f"{file} gives {quoted(given)} the wrong kind of value.", "See docs/files.md for an example."
-        )
+        raise InvalidInput(f"{file} has an unknown option {quoted(key)}.", f"Layouts take: {listed(known, 30)}.")
+    if not isinstance(value, _TOML_TYPES.get(name, str)):
+        raise InvalidInput(f"{file} gives {quoted(key)} the wrong kind of value.", "See docs/files.md for an example.")
+    if name in ("day_first", "month_first"):
+        return ("day_first" if value == (name == "day_first") else "month_first"), True
     if name == "map" and isinstance(value, dict):
-        value = dict(pair for field, spec in value.items() for pair in _mapped(field, spec))
-    return known[name], value
+        value = dict(pair for field, columns in value.items() for pair in _flattened(field, columns))
+    return fields[name], tuple(map(str, value)) if name == "signature" else value
 
 
-def _mapped(field: str, spec: Any) -> list[tuple[str, Any]]:
-    return (
-        [(f"{field}:{inner}", column) for inner, column in spec.items()]
-        if isinstance(spec, Mapping)
-        else [(field, spec)]
-    )
+def _flattened(field: str, columns: Any) -> list[tuple[str, Any]]:
+    """Return a map's entry, or the entries of a forecaster's own table as `NAME:FIELD`."""
+    if isinstance(columns, Mapping):
+        return [(f"{field}:{inner}", column) for inner, column in columns.items()]
+    return [(field, columns)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ledger.core import names
-from ledger.core.claims import ForecastRow
+from ledger.importing.rows import ForecastRow
 from ledger.wording import quoted
 
 

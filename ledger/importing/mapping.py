@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ledger.core import names
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, option
 from ledger.importing import adapters, layout
 from ledger.importing.layout import Layout
 from ledger.importing.table import Recognise, Table, column_key
@@ -158,7 +158,8 @@ def _target(text: str) -> tuple[str, str, str]:
     name, label = _field(text)
     if not name:
         fields = listed([*FIELDS, *(f"{family}_{'KEY' if family == 'tag' else 'LABEL'}" for family in FAMILIES)], 30)
-        hint = f"Write --map FIELD=COLUMN. The fields are {fields}. A forecaster's NAME: goes with forecasts only."
+        form = option("map", "FIELD=COLUMN")
+        hint = f"Write {form}. The fields are {fields}. A forecaster's NAME: goes with forecasts only."
         raise InvalidInput(f"{quoted(text)} is not a field.", hint)
     return "", name, label
 
@@ -202,14 +203,15 @@ def _no_event(table: Table) -> InvalidInput:
         return InvalidInput(f"{table.name} is empty.", "It needs a header row, such as: event,probability,outcome")
     if "\0" in "".join(table.header):
         return InvalidInput(
-            f"{table.name} does not read as text.", "For UTF-16 with no byte-order mark, add --encoding utf-16-le."
+            f"{table.name} does not read as text.",
+            f"For UTF-16 with no byte-order mark, add {option('encoding', 'utf-16-le')}.",
         )
     have = set(map(column_key, table.header))
     for name in layout.BUILT_IN:
         if have >= set(map(column_key, layout.load(name).signature)):
             message = f'{table.name} has no "event" column, but it fits the {name} layout.'
-            return InvalidInput(message, adapters.command(table.name, name))
+            return InvalidInput(message, adapters.layout_hint(table.name, name))
     return InvalidInput(
         f'{table.name} has no "event" column. {table.described()}',
-        "Say which columns name the event, as in --map event=date,home,away.",
+        f"Say which columns name the event, as in {option('map', 'event=date,home,away')}.",
     )

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ledger.core import names
-from ledger.core.claims import ForecastRow
+from ledger.core.kinds import DEVIG_METHODS
 from ledger.core.names import YES_NO
-from ledger.core.probabilities import DEVIG_METHODS
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, option
 from ledger.importing.cells import Cells
 from ledger.importing.mapping import Fields, Mapping, Spec
+from ledger.importing.rows import ForecastRow
 from ledger.importing.table import unguarded
 from ledger.wording import quoted
 
@@ -102,13 +102,11 @@ class Forecasts:
         if len(own) < 2:
             return
         odds = self.row.families["odds"]
-        maps = " ".join(
-            f"--map bookmaker:odds_{label}={self.cells.table.header[s.places[0]]}" for label, s in odds.items()
-        )
+        maps = [f"bookmaker:odds_{label}={self.cells.table.header[s.places[0]]}" for label, s in odds.items()]
         error = InvalidInput(
             "The row holds two kinds of forecast for one forecaster.",
-            f"Give one kind a forecaster of its own, as in {maps or '--map NAME:probability=COLUMN'}.",
-            code="two forecasts",
+            f"Give one kind a forecaster of its own, as in {option('map', maps or 'NAME:probability=COLUMN')}.",
+            code="two_forecasts",
         )
         for place, values in enumerate(zip(*(column.values for column in own), strict=True)):
             if values.count("") < len(own) - 1:

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, command, option
 from ledger.importing.table import Table
 from ledger.parsing.values import as_text, join_list
 
@@ -36,7 +36,8 @@ def _unwrapped(name: str, value: Any) -> list[Any]:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     if "ledger" in value and "entries" in value:
-        hint = "Use `ledger copy` for an exact move, or import the CSV export with --history."
+        copy, history = command("copy", "TARGET"), option("history", True)
+        hint = f"Use {copy} for an exact move, or import the CSV export with {history}."
         raise InvalidInput(f"{name} is a ledger's whole record, not a table.", hint)
     inner = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
     return inner[0] if len(inner) == 1 else [value]

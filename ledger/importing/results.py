@@ -2,7 +2,7 @@
 
 from ledger.core import names
 from ledger.core.names import VOID, YES_NO
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, option
 from ledger.importing.cells import Cells
 from ledger.importing.mapping import Fields, Part, Spec
 
@@ -21,7 +21,7 @@ def outcomes(cells: Cells, fields: Fields, options: list[str]) -> list[str] | No
         found.append(_higher(cells, fields.families["score"]))
     if spec := fields.single.get("happened"):
         marks = zip(cells.flags(spec), options, strict=True)
-        found.append([VOID if mark == VOID else option * (mark == "1") for mark, option in marks])
+        found.append([VOID if mark == VOID else label * (mark == "1") for mark, label in marks])
     if len(found) < 2:
         return found[0] if found else None
     for place, labels in enumerate(zip(*found, strict=True)):
@@ -41,7 +41,7 @@ def _marked(cells: Cells, family: dict[str, Spec]) -> list[str]:
 
 def _higher(cells: Cells, family: dict[str, Spec]) -> list[str]:
     if len(family) != 2:
-        hint = "Map one for each side, as in --map score_home=HG --map score_away=AG."
+        hint = f"Map one for each side, as in {option('map', ['score_home=HG', 'score_away=AG'])}."
         raise InvalidInput(f"An outcome follows from two scores, not {len(family)}.", hint)
     first, second = family
     knockout = cells.options.knockout

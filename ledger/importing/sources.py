@@ -16,7 +16,7 @@ from zipfile import BadZipFile, ZipFile
 from charset_normalizer import from_bytes
 
 from ledger.core import limits
-from ledger.errors import InvalidInput, file_errors
+from ledger.errors import InvalidInput, file_errors, option
 from ledger.importing import adapters, delimited, records
 from ledger.importing.layout import Layout
 from ledger.importing.table import Recognise, Table
@@ -122,7 +122,7 @@ class _Reader:
             return self._workbook(name, data)
         if members.keys() >= set(adapters.METACULUS_FILES):
             if self.layout.adapter != "metaculus":
-                raise InvalidInput(f"{name} looks like a Metaculus export.", adapters.command(name, "metaculus"))
+                raise InvalidInput(f"{name} looks like a Metaculus export.", adapters.layout_hint(name, "metaculus"))
             return adapters.metaculus(*(self._text(f, archive.read(members[f])) for f in adapters.METACULUS_FILES))
         if len(members) != 1 or self.layout.adapter == "metaculus":
             wanted = " and ".join(adapters.METACULUS_FILES) if self.layout.adapter else "one table"
@@ -136,7 +136,9 @@ class _Reader:
 
     def _text(self, name: str, data: bytes) -> Table:
         encoding = self.layout.encoding or _encoding(data)
-        hint = "If it is text, name its encoding, as in --encoding utf-8 or --encoding cp1251."
+        hint = (
+            f"If it is text, name its encoding, as in {option('encoding', 'utf-8')} or {option('encoding', 'cp1251')}."
+        )
         if encoding is None:
             raise InvalidInput(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.", hint)
         try:

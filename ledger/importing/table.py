@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from ledger.core import limits, names
-from ledger.core.claims import Problem
 from ledger.errors import InvalidInput
+from ledger.importing.rows import Problem
 from ledger.wording import listed, quoted
 
 HEADER_SEARCH_ROWS = 50

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from ledger.core import limits, names
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, option
 from ledger.importing.table import HEADER_SEARCH_ROWS, Recognise, Table, find_header
 from ledger.parsing.values import as_text
 from ledger.wording import listed, quoted
@@ -47,7 +47,9 @@ def read(name: str, data: bytes, recognise: Recognise, sheet: str | None) -> Tab
     }
     fitting = [title for title, (merit, _) in headers.items() if merit[0] > 1]
     if len(fitting) > 1:
-        raise InvalidInput(f"{name} has several sheets that fit: {listed(fitting)}.", "Choose one with --sheet.")
+        raise InvalidInput(
+            f"{name} has several sheets that fit: {listed(fitting)}.", f"Choose one with {option('sheet')}."
+        )
     title = max(headers, key=lambda title: headers[title][0])
     above = headers[title][1]
     header, *rows = cells[title][above:] or [[]]

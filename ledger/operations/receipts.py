@@ -1,4 +1,4 @@
-"""What the commands that write hand back. `write` is None when the ledger already said the same."""
+"""The results of the operations that write. `write` is None when the ledger already said the same."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ledger.core.entries import Forecast
 from ledger.core.pending import PendingWrite
 from ledger.core.state import Event, LedgerState
+from ledger.wording import Message
 
 if TYPE_CHECKING:
     from ledger.importing.duplicates import PossibleDuplicate
@@ -28,6 +29,7 @@ class Entered:
 
     @classmethod
     def of(cls, state: LedgerState, event: Event, forecast: Forecast) -> "Entered":
+        """Describe a forecast, with its values in the order of the event that now holds it."""
         values = dict(zip(event.outcomes, map(float, state.values(event, forecast).split(",")), strict=False))
         recorded = state.calendar.local(forecast.write.recorded)
         return cls(event.name, forecast.forecaster, values, forecast.devig or None, recorded, forecast.write.number)
@@ -123,7 +125,7 @@ class Imported:
     left_alone: tuple[str, ...]
     late: tuple[Entered, ...]
     namesakes: "tuple[PossibleDuplicate, ...]"
-    notes: tuple[str, ...]
+    notes: tuple[Message, ...]
     preview: tuple[PreviewRow, ...]
 
     @property
@@ -175,11 +177,11 @@ class Copied:
     checkpoint: "Checkpoint"
 
 
-def written(pending: PendingWrite, *, dry_run: bool = False) -> int | None:
-    """A draft's write number, if it was written."""
-    return pending.write.number if pending.entries and not dry_run else None
+def written(pending: PendingWrite) -> int | None:
+    """Return a write's number, or None if it has no entries and so was not made."""
+    return pending.write.number if pending.entries else None
 
 
 def newly_late(pending: PendingWrite) -> tuple[Entered, ...]:
-    """The forecasts that a draft made late."""
+    """Return the forecasts that a write made late."""
     return tuple(Entered.of(pending.state, event, forecast) for event, forecast in pending.newly_late())

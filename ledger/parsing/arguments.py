@@ -13,8 +13,8 @@ from datetime import UTC, date, timedelta, tzinfo
 from numbers import Number
 from typing import Any, ParamSpec, TypeVar
 
-from ledger.core import probabilities
 from ledger.errors import InvalidInput, option
+from ledger.parsing import probabilities
 from ledger.parsing.values import as_text
 
 P = ParamSpec("P")
@@ -135,7 +135,7 @@ def number(value: Any) -> float:
     parsed = probabilities.number(text(value))
     if parsed is None:
         raise WrongType("a number")
-    return parsed[0]
+    return parsed.value
 
 
 def whole_number(value: Any) -> int:

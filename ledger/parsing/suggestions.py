@@ -7,18 +7,14 @@ from ledger.wording import quoted
 
 
 def similar(name: str, known: Sequence[str], most: int = 3) -> list[str]:
-    """The closest few, best first."""
+    """Return the known names that are most like this one, best first."""
     from rapidfuzz import fuzz, process
 
-    return [
-        found
-        for found, *_ in process.extract(
-            name, known, scorer=fuzz.WRatio, processor=names.normalize, limit=most, score_cutoff=72
-        )
-    ]
+    matches = process.extract(name, known, scorer=fuzz.WRatio, processor=names.normalize, limit=most, score_cutoff=72)
+    return [match for match, _score, _index in matches]
 
 
 def did_you_mean(name: str, known: Sequence[str], otherwise: str) -> str:
-    """A hint for an unknown name."""
-    found = similar(name, known)
-    return f"Did you mean {' or '.join(map(quoted, found))}?" if found else otherwise
+    """Return a hint that suggests similar names, or `otherwise` if there are none."""
+    matches = similar(name, known)
+    return f"Did you mean {' or '.join(map(quoted, matches))}?" if matches else otherwise

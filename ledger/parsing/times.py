@@ -1,4 +1,4 @@
-"""Times as people type and save them."""
+"""Read times and durations as people type them and spreadsheets save them."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from ledger.core import times
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, option
 from ledger.wording import quoted
 
 When = str | date | datetime
@@ -24,21 +24,22 @@ _UNITS = {
     **dict.fromkeys(("d", "day", "days"), times.DAY),
     **dict.fromkeys(("w", "week", "weeks"), 7 * times.DAY),
 }
-_DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) ?([a-z]+)")
+_DURATION = re.compile(r"(?P<count>\d{1,9}(?:\.\d+)?) ?(?P<unit>[a-z]+)")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\d{8}T\d{4}")
-_ZONED_DAY = re.compile(r"(\d{4}-\d\d-\d\d)\[(.+)\]")
+_ZONED_DAY = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)\[(?P<zone>.+)\]")
 _CLOCK = re.compile(
     r"(?:^|,? (?:at )?|(?<=\d)t)(?P<hour>\d{1,2})(?=:| ?[ap]\.?m)"
     r"(?::(?P<minute>\d\d)(?::(?P<second>\d{1,2})(?:[.,](?P<fraction>\d+))?)?)? ?(?:(?P<half>[ap])\.?m\.?)?"
     r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?$"
 )
-_NUMERIC_DAY = re.compile(r"(\d{1,2})[./ -] ?(\d{1,2})[./ -] ?(\d{4}|\d\d)(?![\d:])")
+_NUMERIC_DAY = re.compile(r"(?P<first>\d{1,2})[./ -] ?(?P<second>\d{1,2})[./ -] ?(?:\d{4}|\d\d)(?![\d:])")
 _DECORATION = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b|(?<=\bsep)t\b")
 _NAMED_MONTH = [
     form.replace("M", month)
     for form in ("%d M %Y", "M %d %Y", "%Y M %d", "%d M %y", "M %d %y")
     for month in ("%b", "%B")
 ]
+DAY_OR_MONTH_FIRST = f"{option('day_first', True)} or {option('month_first', True)}"
 _FORMS = "Write it like 2027-01-09, 2027-01-09 15:00 or 2027-01-09T15:00+01:00."
 
 
@@ -46,22 +47,23 @@ def duration(text: str | timedelta) -> int:
     """Microseconds in `2d`, `36h` or `90m`."""
     if isinstance(text, timedelta):
         text = f"{text.total_seconds():f}s"
-    found = _DURATION.fullmatch(text.strip().lower().removeprefix("+"))
-    if not found or found[2] not in _UNITS or float(found[1]) * _UNITS[found[2]] > 365_000 * times.DAY:
+    match = _DURATION.fullmatch(text.strip().lower().removeprefix("+"))
+    length = float(match["count"]) * _UNITS[match["unit"]] if match and match["unit"] in _UNITS else None
+    if length is None or length > 365_000 * times.DAY:
         raise InvalidInput(f"{quoted(text)} is not a length of time.", "Write it like 90m, 36h, 2d or 1w.")
-    return round(float(found[1]) * _UNITS[found[2]])
+    return round(length)
 
 
 def day_order(texts: Iterable[str]) -> bool | None:
     """Whether a column's dates put the day first; None if no value settles it."""
     proofs: dict[bool, str] = {}
     for text in texts:
-        found = _NUMERIC_DAY.match(_DECORATION.sub("", text.lower()).lstrip(", ") if text[:1].isalpha() else text)
-        if found and min(int(found[1]), int(found[2])) <= 12 < max(int(found[1]), int(found[2])):
-            proofs.setdefault(int(found[1]) > 12, text)
+        match = _NUMERIC_DAY.match(_DECORATION.sub("", text.lower()).lstrip(", ") if text[:1].isalpha() else text)
+        if match and (day_first := int(match["first"]) > 12) != (int(match["second"]) > 12):
+            proofs.setdefault(day_first, text)
     if len(proofs) > 1:
         message = f"The dates mix two orders: {quoted(proofs[True])} is day first, {quoted(proofs[False])} month first."
-        raise InvalidInput(message, "Mend the file, or pass --day-first or --month-first to list the rows that differ.")
+        raise InvalidInput(message, f"Mend the file, or pass {DAY_OR_MONTH_FIRST} to list the rows that differ.")
     return next(iter(proofs), None)
 
 
@@ -109,7 +111,7 @@ class TimeReader:
             except ValueError:
                 pass
         if zoned := _ZONED_DAY.fullmatch(text):
-            return TimeReader(self.home, times.zone_named(zoned[2])).written(zoned[1])
+            return TimeReader(self.home, times.zone_named(zoned["zone"])).written(zoned["day"])
         lower = " ".join(text.lower().split()) if len(text) < 100 else ""
         clock = _CLOCK.search(lower)
         words = lower[: clock.start()] if clock else lower
@@ -117,10 +119,10 @@ class TimeReader:
         days = sorted({day for order in orders if (day := _day(words, order))})
         if not days:
             order = {None: "", True: " with the day first", False: " with the month first"}[self.day_first]
-            raise InvalidInput(f"{quoted(text)} is not a date or time{order}.", _FORMS, code="bad time")
+            raise InvalidInput(f"{quoted(text)} is not a date or time{order}.", _FORMS, code="bad_time")
         if len(days) > 1:
-            hint = "Write it year first, or import with --day-first or --month-first."
-            raise InvalidInput(f"{quoted(text)} could be {days[0]} or {days[1]}.", hint, code="ambiguous date")
+            hint = f"Write it year first, or import with {DAY_OR_MONTH_FIRST}."
+            raise InvalidInput(f"{quoted(text)} could be {days[0]} or {days[1]}.", hint, code="ambiguous_date")
         return self._at(days[0], clock, text)
 
     def _at(self, day: date, clock: re.Match[str] | None, text: str) -> str:
@@ -131,7 +133,7 @@ class TimeReader:
         try:
             return self._instant(datetime.combine(day, _time(clock)), text)
         except ValueError:
-            raise InvalidInput(f"{quoted(text)} is not a time of day.", _FORMS, code="bad time") from None
+            raise InvalidInput(f"{quoted(text)} is not a time of day.", _FORMS, code="bad_time") from None
 
     def _instant(self, moment: datetime, text: str) -> str:
         _check_year(moment, text)
@@ -142,7 +144,7 @@ class TimeReader:
         if offset is None or (changes and offset != self.zone.utcoffset(moment.replace(fold=1))):
             readings = " or ".join(times.show(moment.replace(tzinfo=self.zone, fold=fold)) for fold in (0, 1))
             message = f"Daylight saving skips or repeats {quoted(text)} in {self.zone.key}."
-            raise InvalidInput(message, f"Add an offset: {readings}.", code="ambiguous time")
+            raise InvalidInput(message, f"Add an offset: {readings}.", code="ambiguous_time")
         return times.format_utc(moment - offset)
 
 
@@ -153,7 +155,7 @@ def _offset_changes_near(zone: ZoneInfo, day: date) -> bool:
 
 def _check_year(day: date, text: str) -> None:
     if not 1000 <= day.year <= 9000:
-        raise InvalidInput(f"The year of {quoted(text)} is not between 1000 and 9000.", _FORMS, code="bad time")
+        raise InvalidInput(f"The year of {quoted(text)} is not between 1000 and 9000.", _FORMS, code="bad_time")
 
 
 @lru_cache(maxsize=65536)

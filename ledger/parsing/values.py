@@ -1,4 +1,4 @@
-"""Values as they are given to an option or in a cell: one of a few, pairs, lists."""
+"""Read choices, lists and KEY=VALUE pairs from an option or a cell."""
 
 import csv
 import io
@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ledger.core.names import Tags, normalize, tag_key, tidy
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, option
 from ledger.wording import listed, quoted
 
 Pairs = Mapping[str, object] | Sequence[str] | None
 """An option that holds keys and values: a mapping, or `KEY=VALUE` words."""
 
 
-def one_of(option: str, value: Any, allowed: Sequence[str | None]) -> Any:
-    """A value that must be among a few."""
+def one_of(what: str, value: Any, allowed: Sequence[str | None]) -> Any:
+    """Return a value if it is allowed, and otherwise raise. `what` names it in the error, as `option(...)` does."""
     if value not in allowed:
-        raise InvalidInput(f"{quoted(value)} is not a value for {option}.", f"Use {listed(filter(None, allowed))}.")
+        raise InvalidInput(f"{quoted(value)} is not a value for {what}.", f"Use {listed(filter(None, allowed))}.")
     return value
 
 
@@ -32,27 +32,27 @@ def join_list(items: Sequence[str]) -> str:
     return text.getvalue()
 
 
-def read_pairs(given: Pairs, option: str, default: str | None = None) -> list[tuple[str, str]]:
+def read_pairs(given: Pairs, what: str, default: str | None = None) -> list[tuple[str, str]]:
     """Keys with their values, from a mapping or from `KEY=VALUE` words. A bare word takes `default`, if any."""
     if isinstance(given, Mapping):
         return [(str(name).strip(), as_text(item)) for name, value in given.items() for item in _several(value)]
-    found = []
+    pairs = []
     for word in _several(given or ()):
         name, equals, value = str(word).partition("=")
         if not name.strip() or (not equals and default is None):
-            raise InvalidInput(f"{quoted(word)} is not a value for {option}.", "Write it as KEY=VALUE.")
-        found.append((name.strip(), value.strip() if equals else default or ""))
-    return found
+            raise InvalidInput(f"{quoted(word)} is not a value for {what}.", "Write it as KEY=VALUE.")
+        pairs.append((name.strip(), value.strip() if equals else default or ""))
+    return pairs
 
 
 def read_tags(given: Pairs) -> Tags:
     """Tags as they are stored. A bare word means `word=yes`."""
-    found: dict[str, tuple[str, str]] = {}
-    for name, value in read_pairs(given, "--tag", "yes"):
-        tag = (tag_key(name), tidy(value, "tag value"))
-        if normalize(found.setdefault(normalize(name), tag)[1]) != normalize(tag[1]):
+    tags: dict[str, tuple[str, str]] = {}
+    for name, value in read_pairs(given, option("tag"), "yes"):
+        _, first_value = tags.setdefault(normalize(name), (tag_key(name), tidy(value, "tag value")))
+        if normalize(first_value) != normalize(value):
             raise InvalidInput(f"The tag {quoted(name)} is given two values.", "An event has one value for each key.")
-    return tuple(found.values())
+    return tuple(tags.values())
 
 
 def as_text(value: object) -> str:

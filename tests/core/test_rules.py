@@ -183,7 +183,7 @@ def test_writes_from_a_clock_far_ahead_can_be_retracted(ledger, clock):
     ledger.add("stray", 0.5)
     ledger.resolve("stray", "yes")
     clock.set("2027-01-04 13:00")
-    with pytest.raises(LedgerError, match="retract 4"):
+    with pytest.raises(LedgerError, match=r"retract\(4, "):
         ledger.add("real", 0.6)
     for write in (4, 3):
         ledger.retract(write, reason="the clock was wrong")

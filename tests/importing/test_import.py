@@ -127,15 +127,15 @@ def test_ways_to_give_an_outcome(ledger, rows, options, outcomes):
         (["event,outcome", "a,yes", "a,0"], "two different outcome"),
         (["event,probability,forecaster,closes", "a,0.5,x,2024-01-01", "a,0.5,y,2024-01-02"], "two different closes"),
         (["event,option,probability", "a,x,0.5", "a,y,0.5", "a,x,0.4"], "two different chances"),
-        (["event,outcome", "a,home"], "--outcomes"),
-        (["event,probability,outcome", "a,0.5,0.5"], "--alias 0.5=void"),
+        (["event,outcome", "a,home"], "outcomes='A,B,C'"),
+        (["event,probability,outcome", "a,0.5,0.5"], "alias='0.5=void'"),
         (["event,p_a,p_b,p_c", "x,0.5,,0.5"], "outcomes are a, b, c"),
         (["event,outcome_a,outcome_b", "x,1,1"], "Two outcomes"),
-        (["event,p_a,p_b,odds_a,odds_b", "x,.5,.5,1.9,1.9"], "--map bookmaker:odds_a=odds_a"),
-        (["event,probability", "a,70"], "--percent"),
+        (["event,p_a,p_b,odds_a,odds_b", "x,.5,.5,1.9,1.9"], "bookmaker:odds_a=odds_a"),
+        (["event,probability", "a,70"], "percent=True"),
         (["event,probability,probability", "a,0.5,0.6"], "two columns"),
-        (["name,probability", "a,0.5"], "--map event="),
-        (["event,prob", "a,0.5"], "--map probability="),
+        (["name,probability", "a,0.5"], "map='event="),
+        (["event,prob", "a,0.5"], "probability=COLUMN"),
         (["event,probability", '"a,0.5', "b,0.5"], "line 2 has a quote"),
         (["event,probability,closes", "a,0.5,25/03/2024", "b,0.5,03/25/2024"], "mix two orders"),
         (["event,probability,closes", "a,0.5,45376"], "not a date"),
@@ -149,7 +149,7 @@ def test_files_that_are_refused(ledger, rows, said):
 
 def test_an_unsettled_date_order_is_never_skipped_past(ledger):
     rows = ("event,probability,closes", "a,0.5,03/04/2024")
-    with pytest.raises(InvalidInput, match="--day-first"):
+    with pytest.raises(InvalidInput, match="day_first=True"):
         ledger.import_(sheet(*rows), history=True, skip_invalid=True)
     ledger.import_(sheet(*rows), history=True, month_first=True)
     assert ledger.show("a").closes == date(2024, 3, 4)
@@ -206,7 +206,7 @@ def test_stale_cells_undo_nothing(ledger):
 
 def test_another_outcome_needs_a_correction(ledger):
     ledger.import_(sheet("event,outcome", "a,yes"))
-    with pytest.raises(InvalidInput, match="ledger resolve a no --correct"):
+    with pytest.raises(InvalidInput, match=r"ledger.resolve\('a', 'no', correct=True"):
         ledger.import_(sheet("event,outcome", "a,no"))
 
 

@@ -5,22 +5,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ledger.core import names
-from ledger.core.claims import Batch
 from ledger.core.entries import Forecast
 from ledger.core.pending import PendingWrite
 from ledger.core.state import Event
+from ledger.core.updates import IMPORT, Updater
+from ledger.importing.rows import Batch
 
 
 @dataclass
 class ImportCounts:
     """What an import did."""
 
+    changed: list[str]
+    left_alone: list[str]
     counts: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
-    changed: list[str] = field(default_factory=list)
     replaced: list[tuple[Event, Forecast, Forecast]] = field(default_factory=list)
-    left_alone: list[str] = field(default_factory=list)
     results: list[Event] = field(default_factory=list)
+    repeated_live: set[str] = field(default_factory=set)
+    """The forecasters of the rows that would be live forecasts on open events if they were not repeats."""
 
 
 class ImportContext:
@@ -33,7 +36,8 @@ class ImportContext:
     ) -> None:
         self.pending, self.state, self.now = pending, pending.state, pending.write.recorded
         self.spellings, self.history = spellings, history
-        self.tally = ImportCounts()
+        self.updater = Updater(pending, IMPORT)
+        self.tally = ImportCounts(self.updater.changed, self.updater.left_alone)
         self._file = -1
         later = [
             (n, names.normalize(claim.name), claim) for n, batch in enumerate(batches) if n for claim in batch.claims
@@ -53,7 +57,3 @@ class ImportContext:
     def updated_later(self, name: str, forecaster: str) -> bool:
         """Whether a later file holds a forecast by the same forecaster on the same event."""
         return self._last_file.get((names.normalize(name), names.normalize(forecaster)), 0) > self._file
-
-    def leave(self, event: Event, what: str) -> None:
-        """Note a difference that the import does not act on."""
-        self.tally.left_alone.append(f"{event.name}: {what}")

@@ -1,36 +1,11 @@
-"""What a command or a file says about an event, before the rules have seen it."""
+"""What a file says about its events, before the rules have seen it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ledger.core.entries import TAG_FIELD
-from ledger.core.names import Tags
+from ledger.core.state import Details
 from ledger.errors import LedgerError
 from ledger.wording import quoted
-
-
-class Details(NamedTuple):
-    """An event's particulars, in the order of its declaration."""
-
-    ordered: bool = False
-    title: str = ""
-    closes: str = ""
-    series: str = ""
-    cluster: str = ""
-    tags: Tags = ()
-
-    def fields(self) -> Iterator[tuple[str, str]]:
-        """Each stated particular but the close, as a change would name it."""
-        stated = {
-            "ordered": ("yes" if self.ordered else ""),
-            "title": self.title,
-            "series": self.series,
-            "cluster": self.cluster,
-        }
-        yield from ((name, value) for name, value in stated.items() if value)
-        yield from ((TAG_FIELD + key, value) for key, value in self.tags)
-
 
 ForecastRow = tuple[int, str, tuple[str, ...], str, str, str, str]
 """A forecast: its row, forecaster, labels, values in the labels' order, devig method, published time and note."""
@@ -79,7 +54,7 @@ class Batch:
     also_bare: set[int] = field(default_factory=set)
     """The first rows of the claims that have a row with no forecast, and so outlast their forecasts being skipped."""
     relative_close: str = ""
-    """What an option such as `--closes +7d` means just now. It moves no close, or each repeat would."""
+    """The time that a relative close option, such as `+7d`, means just now."""
 
     def place(self, problem: Problem) -> str:
         """Where a problem is, for a message."""

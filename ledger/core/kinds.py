@@ -1,0 +1,193 @@
+"""The kinds of event, each with what makes a valid declaration, forecast and outcome.
+
+A forecast's values are decimal numbers joined by commas. On a categorical event there is one for each outcome, in the
+event's order, though a yes/no forecast may hold the chance of yes alone. On a numeric event there is one a level.
+"""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+
+from ledger.core import limits, names
+from ledger.core.entries import CATEGORICAL, NUMBER, Declaration, Forecast, Resolution
+from ledger.core.names import YES_NO
+from ledger.errors import InvalidInput, option
+from ledger.wording import listed, quoted
+
+Labels = tuple[str, ...]
+
+DEVIG_METHODS = ("power", "proportional", "shin")
+LOWEST_BOOK, HIGHEST_BOOK = 0.85, 2.5
+"""The bounds on what the inverse odds of a whole market add up to."""
+LEVEL_DECIMALS = 9
+"""Quantile levels that agree to this many decimals are the same level."""
+
+_DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class EventKind:
+    """What differs between kinds of event. Each check raises InvalidInput; the labels are the event's outcomes."""
+
+    check_declaration: Callable[[Declaration], None]
+    check_forecast: Callable[[Labels, Forecast], None]
+    check_outcome: Callable[[Labels, Resolution], None]
+    """Checks a resolution that is neither a void nor a withdrawal."""
+    stored_outcome: Callable[[Labels, str, str], str]
+    """Given the labels, the event's name and an outcome as it was typed, returns that outcome as it is stored."""
+    same_value: Callable[[float, float], bool]
+    """Tells whether two values of a forecast differ only by digits that a spreadsheet drops on saving."""
+
+    def same_values(self, first: str, second: str) -> bool:
+        """Return whether two forecasts' values, which are in the same order, say the same."""
+        return first == second or all(map(self.same_value, _floats(first), _floats(second)))
+
+
+def _floats(values: str) -> list[float]:
+    return list(map(float, values.split(",")))
+
+
+# Categorical events
+
+
+def _check_labels(declaration: Declaration) -> None:
+    names.outcomes(declaration.outcomes)
+
+
+def _check_chances(outcomes: Labels, forecast: Forecast) -> None:
+    if forecast.levels:
+        raise InvalidInput("The event has labelled outcomes, so it takes chances, not quantiles.", code="other_kind")
+    text, devig = forecast.values, forecast.devig
+    if not devig and outcomes == YES_NO and "," not in text and 0 <= float(text) <= 1:
+        return
+    values = _floats(text)
+    if len(values) != len(outcomes):
+        raise _other_outcomes(f"{len(values)} values", outcomes)
+    rounding = min(0.005 * len(values), 0.05) + 1e-9
+    if devig:
+        _check_odds(values, devig)
+    elif min(values) < 0 or max(values) > 1 or not abs(sum(values) - 1) <= rounding:
+        hint = "Give every outcome its chance, so that they add up to 1."
+        raise InvalidInput(f"The probabilities add up to {sum(values):.4g}, not 1.", hint, code="sum_is_not_1")
+
+
+def _check_odds(odds: list[float], devig: str) -> None:
+    if devig not in DEVIG_METHODS:
+        raise InvalidInput(f"{quoted(devig)} is no way to remove a margin.", f"Choose from {listed(DEVIG_METHODS)}.")
+    book = sum(1 / price if 1 < price < math.inf else math.nan for price in odds)
+    if not LOWEST_BOOK <= book <= HIGHEST_BOOK:
+        hint = "Give the decimal odds of every outcome, all from one market."
+        raise InvalidInput(f"The odds imply chances that add up to {book:.3g}.", hint, code="bad_odds")
+    if devig == "shin" and book < 1 - 1e-12:
+        message = f"Shin's method needs a margin, but these odds imply a total of {book:.4g}."
+        raise InvalidInput(message, f"Use {option('devig', 'power')}.", code="bad_odds")
+
+
+def _check_label(outcomes: Labels, resolution: Resolution) -> None:
+    if resolution.outcome not in outcomes:
+        raise _unknown_outcome(outcomes, resolution.name, resolution.outcome)
+    if resolution.measured:
+        _finite(resolution.measured)
+
+
+def _stored_label(outcomes: Labels, event_name: str, text: str) -> str:
+    position = names.position(outcomes, text)
+    if position is None:
+        raise _unknown_outcome(outcomes, event_name, text)
+    return outcomes[position]
+
+
+def _same_chance(first: float, second: float) -> bool:
+    # No chance is rounded to zero: their log losses are far apart.
+    return math.isclose(first, second, rel_tol=1e-9, abs_tol=1e-9 if first and second else 0)
+
+
+def complement(probability: str) -> str:
+    """Return one minus a probability, without binary rounding."""
+    return repr(float(1 - Decimal(probability)))
+
+
+def reorder(values: str, given: Labels, wanted: Labels) -> str:
+    """Put values that follow the `given` labels in the order of the `wanted` ones."""
+    if given == wanted:
+        return values
+    order = names.arrangement(given, wanted)
+    if order is None:
+        raise _other_outcomes(listed(given), wanted)
+    parts = values.split(",")
+    if len(parts) == 1:
+        parts.append(complement(values))
+    return ",".join(parts[position] for position in order)
+
+
+def _other_outcomes(given: str, outcomes: Labels) -> InvalidInput:
+    if not outcomes:
+        return _chances_on_a_number()
+    message = f"The forecast is for {given}, but the event's outcomes are {listed(outcomes)}."
+    hint = "Outcomes are fixed when an event is created; give each of them."
+    return InvalidInput(message, hint, code="other_outcomes")
+
+
+def _unknown_outcome(outcomes: Labels, event_name: str, text: str) -> InvalidInput:
+    message = f"{quoted(text)} is not an outcome of {quoted(event_name)}."
+    return InvalidInput(message, f"Its outcomes are {listed(outcomes)}.", code="unknown_outcome")
+
+
+# Numeric events
+
+
+def _check_no_labels(declaration: Declaration) -> None:
+    if declaration.outcomes or declaration.ordered:
+        raise InvalidInput("A numeric event has no outcomes to name or to order.", code="other_kind")
+
+
+def _check_quantiles(outcomes: Labels, forecast: Forecast) -> None:
+    if forecast.devig or not forecast.levels:
+        raise _chances_on_a_number()
+    levels = [round(_finite(level), LEVEL_DECIMALS) for level in forecast.levels.split(",")]
+    quantiles = [_finite(value) for value in forecast.values.split(",")]
+    if len(levels) > limits.LEVELS:
+        message = f"The forecast has {len(levels):,} levels; the limit is {limits.LEVELS:,}."
+        raise InvalidInput(message, "Give fewer quantiles.", code="too_many_levels")
+    if not all(lower < higher for lower, higher in pairwise([0, *levels, 1])):
+        message = f"The levels {listed(levels)} do not rise strictly between 0 and 1."
+        raise InvalidInput(message, "Give each level once, such as 0.1, 0.5 and 0.9.", code="bad_levels")
+    if len(quantiles) != len(levels):
+        message = f"The forecast has {len(quantiles):,} values for {len(levels):,} levels."
+        raise InvalidInput(message, "Give one value for each level.", code="bad_levels")
+    if quantiles != sorted(quantiles):
+        message = f"The quantiles {listed(quantiles)} cross."
+        raise InvalidInput(message, "A higher level cannot have a lower value.", code="crossing_quantiles")
+
+
+def _check_number(outcomes: Labels, resolution: Resolution) -> None:
+    _finite(resolution.outcome)
+    if resolution.measured:
+        raise InvalidInput("A numeric event's outcome is itself the number measured.", code="other_kind")
+
+
+def _stored_number(outcomes: Labels, event_name: str, text: str) -> str:
+    return repr(_finite(text) + 0.0).removesuffix(".0")  # Adding zero turns -0 into 0.
+
+
+def _same_quantile(first: float, second: float) -> bool:
+    return math.isclose(first, second, rel_tol=1e-14)
+
+
+def _finite(text: str) -> float:
+    if not _DECIMAL.fullmatch(text) or math.isinf(value := float(text)):
+        raise InvalidInput(f"{quoted(text)} is not a finite number.", "Write it like 12 or -0.5.", code="bad_number")
+    return value
+
+
+def _chances_on_a_number() -> InvalidInput:
+    return InvalidInput("The event is a number, so it takes quantiles, not chances or odds.", code="other_kind")
+
+
+KINDS = {
+    CATEGORICAL: EventKind(_check_labels, _check_chances, _check_label, _stored_label, _same_chance),
+    NUMBER: EventKind(_check_no_labels, _check_quantiles, _check_number, _stored_number, _same_quantile),
+}

@@ -1,0 +1,299 @@
+"""The operations that record: init, add, resolve, void, unresolve, event and retract."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ledger.core import cutoff, kinds, names, rules
+from ledger.core.access import Actor, Right
+from ledger.core.entries import Change, Header, Retraction
+from ledger.core.names import VOID
+from ledger.core.pending import PendingWrite
+from ledger.core.repeats import ExistingForecasts
+from ledger.core.state import Details, Event, LedgerState
+from ledger.core.updates import EDIT, STATE, Updater
+from ledger.errors import InvalidInput, command, option
+from ledger.operations import receipts, writing
+from ledger.operations.lookup import find_event
+from ledger.operations.receipts import Added, Created, Entered, Retracted, Updated
+from ledger.parsing.arguments import Request
+from ledger.parsing.probabilities import labels_and_values
+from ledger.parsing.times import TimeReader, When
+from ledger.parsing.values import Pairs, one_of, read_tags
+from ledger.scoring.metrics import METRICS
+from ledger.store.reader import Reader
+from ledger.store.store import Store
+from ledger.wording import listed
+
+
+@dataclass(frozen=True)
+class InitRequest(Request):
+    """The arguments of `Ledger.init`."""
+
+    tz: str | None = None
+    metric: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _DetailsRequest(Request):
+    """An event, and the details that both `add` and `event` can set."""
+
+    event: str
+    closes: When | None = None
+    ordered: bool = False
+    title: str | None = None
+    series: str | None = None
+    cluster: str | None = None
+    tag: Pairs = None
+
+    def details(self, pending: PendingWrite) -> Details:
+        """Return the details as they are stored. A relative close counts from the time of the write."""
+        return Details(
+            ordered=self.ordered,
+            title=names.tidy(self.title or "", "title"),
+            closes=_time_reader(pending).typed(self.closes, pending.write.recorded, ahead=True),
+            series=names.tidy(self.series or "", "series"),
+            cluster=names.tidy(self.cluster or "", "cluster"),
+            tags=read_tags(self.tag),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddRequest(_DetailsRequest):
+    """The arguments of `Ledger.add`."""
+
+    probability: Any = None
+    odds: Any = None
+    devig: str = "power"
+    as_: str | None = None
+    published: When | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventRequest(_DetailsRequest):
+    """The arguments of `Ledger.event`."""
+
+    same_as: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class ResolveRequest(Request):
+    """The arguments of `Ledger.resolve`."""
+
+    event: str
+    outcome: Any
+    at: When | None = None
+    note: str | None = None
+    correct: bool = False
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class ReasonedRequest(Request):
+    """The arguments of `Ledger.void` and `Ledger.unresolve`."""
+
+    event: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class RetractRequest(Request):
+    """The arguments of `Ledger.retract`."""
+
+    write: int
+    reason: str
+
+
+def init(store: Store, actor: Actor, request: InitRequest) -> Created:
+    """Create the ledger, unless it exists already with the settings asked for."""
+    actor.require(Right.AMEND)
+    one_of(option("metric"), request.metric, (None, *METRICS))
+    header, new = store.init(actor, request.tz, request.metric)
+    same_zone = names.normalize(request.tz or header.zone) == names.normalize(header.zone)
+    if not same_zone or request.metric not in (None, header.metric):
+        message = f"{store.backend.name} already has the zone {header.zone} and the metric {header.metric}."
+        raise InvalidInput(message, f"Those are fixed when a ledger is created. Start another with {option('db')}.")
+    return Created(store.backend.name, header.id, header.zone, header.metric, new)
+
+
+def add(store: Store, actor: Actor, request: AddRequest) -> Added:
+    """Record a live forecast, and create its event or set the details that come with it."""
+    if isinstance(request.as_, tuple):
+        raise InvalidInput("A forecast has one forecaster.", "Give one name.")
+    name = names.required(request.event, "event name")
+    forecaster = names.forecaster(actor.name if request.as_ is None else request.as_)
+    writing.require_forecasting_as(actor, [forecaster])
+    has_odds = request.odds is not None
+    if has_odds == (request.probability is not None):
+        hint = "Write 70%, or home=0.5 draw=0.3 away=0.2."
+        raise InvalidInput("A forecast needs either probabilities or odds.", hint)
+    labels, given_values = labels_and_values(request.odds if has_odds else request.probability, odds=has_odds)
+    devig = one_of(option("devig"), request.devig, kinds.DEVIG_METHODS) if has_odds else ""
+    note = names.free_text(request.note or "", "note")
+
+    def plan(reader: Reader) -> tuple[PendingWrite, tuple[Added, Event, bool]]:
+        pending = reader.pending("add", reader.state(reader.numbers([name])))
+        state, now = pending.state, pending.write.recorded
+        published = _time_reader(pending).typed(request.published, now)
+        event, kept_close = _event_to_forecast(pending, name, labels, request)
+        values = kinds.reorder(given_values, labels, event.outcomes)
+        earlier = event.forecasts_by_forecaster().get(names.normalize(forecaster), [])
+        existing = ExistingForecasts(state, event, earlier, now, live=True)
+        if (forecast := existing.last()) and existing.repeated_by_command(values, devig, published, note):
+            replaced = None
+        else:
+            spelling = reader.spellings([forecaster])[forecaster]
+            replaced, forecast = forecast, pending.forecast(event, spelling, True, values, devig, published, note)
+        receipt = Added(
+            write=receipts.written(pending),
+            forecast=Entered.of(state, event, forecast),
+            handle=f"@{event.number}",
+            created=event.declaration.write is pending.write,
+            closes=state.calendar.value(event.closes),
+            replaces=replaced and Entered.of(state, event, replaced),
+            changed=tuple(entry.field for entry in pending.entries if isinstance(entry, Change)),
+            kept_close=kept_close,
+        )
+        live_times = (state.made(entry) for entry in (*earlier, forecast) if entry.live)
+        return pending, (receipt, event, replaced is not None and cutoff.has_updates(live_times))
+
+    pending, (receipt, event, may_go_unscored) = writing.write(store, actor, plan)
+    if not may_go_unscored:
+        return receipt
+    from ledger.reports import events
+
+    with store.read(actor) as reader:
+        return replace(receipt, uncounted=events.why_first_counts(reader, pending.state, event) or "")
+
+
+def _event_to_forecast(
+    pending: PendingWrite, name: str, labels: kinds.Labels, request: AddRequest
+) -> tuple[Event, bool]:
+    """Create or amend a forecast's event. Return it, and whether it kept its close in place of a relative one."""
+    details, now = request.details(pending), pending.write.recorded
+    event = pending.state.find(name)
+    if event is None:
+        tags = tuple((key, value) for key, value in details.tags if value)
+        return pending.declare(name, names.outcomes(labels), details._replace(tags=tags)), False
+    updater, relative = Updater(pending, STATE), _time_reader(pending).is_relative(request.closes, now)
+    kept_close = updater.keeps_close(event, relative=relative)
+    if event.is_open(now):
+        # A close in the past makes the forecast too late. With a reason, that is the error that the user gets.
+        in_the_past = not kept_close and pending.state.calendar.earliest(details.closes) <= now
+        reason = "stated with a forecast" if in_the_past else ""
+        updater.amend(event, details, reason, labels=labels, relative_close=relative)
+    return event, kept_close
+
+
+def resolve(store: Store, actor: Actor, request: ResolveRequest) -> Updated:
+    """Record an event's outcome, or correct it."""
+    typed_outcome = names.required(request.outcome, "outcome")
+    note, reason = names.free_text(request.note or "", "note"), names.free_text(request.reason or "", "reason")
+    if names.normalize(typed_outcome) == VOID:
+        raise InvalidInput('"void" is not an outcome.', f"Run {command('void', request.event, reason='TEXT')}.")
+
+    def change(pending: PendingWrite, event: Event) -> None:
+        known = _time_reader(pending).typed(request.at, pending.write.recorded)
+        outcome = kinds.KINDS[event.kind].stored_outcome(event.outcomes, event.name, typed_outcome)
+        Updater(pending, EDIT if request.correct else STATE).resolve(event, outcome, known, reason=reason, note=note)
+        if note and not pending.entries and event.resolution and event.resolution.note != note:
+            store.feedback.say("The note was not added. To add it, correct the resolution and give a reason.")
+
+    return _amend(store, actor, "resolve", change, request.event)
+
+
+def void(store: Store, actor: Actor, request: ReasonedRequest) -> Updated:
+    """Leave an event out of every score."""
+    reason = _required_reason(request.reason)
+
+    def change(pending: PendingWrite, event: Event) -> None:
+        Updater(pending, EDIT).resolve(event, VOID, reason=reason)
+
+    return _amend(store, actor, "void", change, request.event)
+
+
+def unresolve(store: Store, actor: Actor, request: ReasonedRequest) -> Updated:
+    """Withdraw an event's resolution."""
+    reason = _required_reason(request.reason)
+
+    def change(pending: PendingWrite, event: Event) -> None:
+        Updater(pending, EDIT).unresolve(event, reason)
+
+    return _amend(store, actor, "unresolve", change, request.event)
+
+
+def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
+    """Change an event's details, or join it to another."""
+    reason = names.free_text(request.reason or "", "reason")
+    cleared = [field for field in ("title", "series", "cluster") if getattr(request, field) == ""]
+    if request.closes == "":
+        raise InvalidInput("A close can be moved, but not removed.", "Give a later time.")
+
+    def change(pending: PendingWrite, event: Event) -> None:
+        state, updater, details = pending.state, Updater(pending, EDIT), request.details(pending)
+        if details == Details() and not cleared and not request.same_as:
+            choices = map(option, ("closes", "title", "tag", "series", "cluster", "ordered", "same_as"))
+            raise InvalidInput("There is nothing to change.", f"Give one of {listed(choices)}.")
+        if request.same_as and (other := state.find(request.same_as.strip())):
+            updater.join(state.named(request.event.strip()) or event, other, reason)
+        updater.amend(state.owner(event), details, reason, cleared=cleared)
+
+    return _amend(store, actor, "event", change, request.event, *filter(None, [request.same_as]))
+
+
+def retract(store: Store, actor: Actor, request: RetractRequest) -> Retracted:
+    """Take back a whole write."""
+    actor.require(Right.FORECAST)
+    number, reason = request.write, _required_reason(request.reason)
+
+    def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
+        target, previous = reader.seal(number), reader.seal(number - 1)
+        if target is None or not reader.exists:
+            raise InvalidInput(f"There is no write {number}.", f"{command('log')} lists the writes.")
+        if number in reader.retracted:
+            return reader.pending("retract", LedgerState(reader.calendar)), Retracted(None, number, 0, 0, (), ())
+        stored = reader.between(previous.size if previous else 0, target.size)
+        entries = [entry for entry in stored if not isinstance(entry, Header | Retraction)]
+        state = reader.state({entry.event for entry in entries})
+        existed = [event.number for event in state.events.values() if state.exists(event)]
+        pending = reader.pending("retract", state)
+        locked = tuple(event.name for event in pending.retract(target.write, entries, reader.latest, reason))
+        freed = sum(not state.exists(state.events[event_number]) for event_number in existed)
+        late = receipts.newly_late(pending)
+        return pending, Retracted(pending.write.number, number, len(entries), freed, locked, late)
+
+    _, receipt = writing.write(store, actor, plan)
+    return receipt
+
+
+def _amend(
+    store: Store, actor: Actor, command_name: str, change: Callable[[PendingWrite, Event], None], *event_names: str
+) -> Updated:
+    """Make a change to the first of these events, all of which must exist, and describe it afterwards."""
+    from ledger.reports import events
+
+    actor.require(Right.AMEND)
+
+    def plan(reader: Reader) -> tuple[PendingWrite, Event]:
+        state, event = find_event(reader, *event_names)
+        pending = reader.pending(command_name, state)
+        change(pending, event)
+        return pending, state.owner(event)
+
+    pending, event = writing.write(store, actor, plan)
+    with store.read(actor) as reader:
+        record = events.record(reader, pending.state, event, pending.write.recorded)
+    return Updated(receipts.written(pending), record, receipts.newly_late(pending))
+
+
+def _time_reader(pending: PendingWrite) -> TimeReader:
+    zone = pending.state.calendar.zone
+    return TimeReader(zone, zone)
+
+
+def _required_reason(text: str) -> str:
+    if reason := names.free_text(text, "reason"):
+        return reason
+    raise InvalidInput("The reason is empty.", rules.GIVE_A_REASON)
