@@ -57,7 +57,11 @@ class PendingWrite:
         entry = make_forecast(
             (self._seq, self.write, number, name, forecaster, live, values, devig, published, note, levels, until)
         )
-        self._append(entry)
+        # This is `_append` without the detour through `state.apply`, since an import comes here for every row.
+        rules.admit(self.state, entry)
+        event.hold(entry)
+        self.entries.append(entry)
+        self._seq += 1
         return entry
 
     def resolve(

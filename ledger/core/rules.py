@@ -75,6 +75,7 @@ def _admit_declaration(state: LedgerState, entry: Declaration) -> None:
     if entry.kind != CATEGORICAL or entry.unit or entry.opens or entry.due or entry.rolling:
         _require_format_2(entry)
         _admit_opening(state, entry.opens, entry.closes)
+        state.calendar.earliest(entry.due)  # Raises unless it is a time.
     if names.handle(entry.name) is not None:
         raise InvalidInput(f"No event has the handle {entry.name}.", f"{command('list')} shows the handles.")
     if state.named(entry.name):
@@ -190,6 +191,8 @@ def _admit_change(state: LedgerState, event: Event, entry: Change) -> None:
         if not entry.reason and not event.is_open(entry.write.recorded):
             message = f"Changing how {quoted(event.name)} is scored, after its cut-off, needs a reason."
             raise InvalidInput(message, GIVE_A_REASON)
+    elif field == "due":
+        state.calendar.earliest(entry.value)  # Raises unless it is a time.
     elif field == "ordered":
         KINDS[event.kind].check_declaration(event.declaration._replace(ordered=bool(entry.value)))
     elif field.startswith(TAG_FIELD):

@@ -45,6 +45,12 @@ class Event:
     for good, and `locked` that entry's number. `same_as` is the number of the event that it was joined to, or 0.
     """
 
+    __slots__ = (
+        "closes", "closes_at", "cluster", "corrected", "declaration", "declared_name", "due", "entries", "forecasts",
+        "joined_late", "kind", "known", "known_at", "lock", "locked", "name", "number", "opens", "ordered", "outcomes",
+        "resolution", "resolved_at", "rolling", "same_as", "series", "tags", "title", "unit",
+    )  # fmt: skip
+
     def __init__(self, declaration: Declaration, closes_at: int) -> None:
         self.declaration = declaration
         self.number = declaration.event

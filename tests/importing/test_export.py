@@ -83,7 +83,7 @@ def test_json_is_the_whole_record(varied):
         "retraction",
     }
     assert 'line one\nline "two"' in [entry.get("note_text") for entry in record["entries"]]
-    with pytest.raises(InvalidInput, match="ledger copy"):
+    with pytest.raises(InvalidInput, match=r"ledger\.copy"):
         varied.import_(sheet(json.dumps(record)))
 
 

@@ -121,7 +121,7 @@ def test_nested_json(ledger):
 def test_percent(ledger):
     ledger.import_(sheet("event,probability", "a,70", "b,0.5", "c,20%"), percent=True)
     assert [each["yes"] for each in ledger.list()["forecast"]] == [0.7, 0.005, 0.2]
-    with pytest.raises(InvalidInput, match="leave --percent out"):
+    with pytest.raises(InvalidInput, match="leave `percent` out"):
         ledger.import_(io.BytesIO(workbook(Data=ROWS)), percent=True, history=True)
 
 
@@ -134,7 +134,7 @@ def test_symbols_in_a_short_file(ledger, name, encoding):
 
 def test_another_encoding_is_named(ledger):
     data = "event,probability\nСпартак против Динамо в Москве,0.4\nЗенит против Локомотива,0.5\n".encode("cp1251")  # noqa: RUF001
-    with pytest.raises(InvalidInput, match="--encoding"):
+    with pytest.raises(InvalidInput, match="encoding='utf-8'"):
         ledger.import_(io.BytesIO(data))
     ledger.import_(io.BytesIO(data), encoding="cp1251")
     assert ledger.show("@2").name == "Зенит против Локомотива"
@@ -147,7 +147,7 @@ def test_a_spreadsheet_error_is_not_an_empty_cell(ledger):
 
 def test_two_sheets_that_fit_need_a_choice(ledger):
     data = workbook(One=ROWS[:2], Two=ROWS)
-    with pytest.raises(InvalidInput, match="--sheet"):
+    with pytest.raises(InvalidInput, match="`sheet`"):
         ledger.import_(io.BytesIO(data), history=True)
     assert ledger.import_(io.BytesIO(data), history=True, sheet="two").added == 2
 

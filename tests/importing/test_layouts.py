@@ -24,7 +24,7 @@ def samples():
 
 @pytest.mark.parametrize("layout", ["football-data", "spi", "fatebook", "metaculus"])
 def test_the_error_for_a_known_file_gives_a_command_that_works(cli, samples, layout):
-    command = cli(["import", samples[layout]], INVALID).stderr.partition("Run: ledger ")[2]
+    command = cli(["import", samples[layout]], INVALID).stderr.partition("`ledger ")[2].rpartition("`")[0]
     assert shlex.split(command)[2:4] == ["--layout", layout]
     cli(command)
     assert "(unchanged)" in cli(command).stdout
