@@ -14,10 +14,11 @@ from ledger.analysis.dataset import Dataset
 from ledger.analysis.options import Names, ReportOptions, distinct_names
 from ledger.analysis.select import Selection
 from ledger.analysis.sources import FREQUENCY, UNIFORM
-from ledger.core import names, probabilities
+from ledger.core import names
 from ledger.core.access import Actor
 from ledger.errors import InvalidInput, command, option
 from ledger.operations.lookup import reading, row_limit
+from ledger.parsing import probabilities
 from ledger.parsing.times import TimeReader
 from ledger.parsing.values import one_of
 from ledger.reports.meta import describe, report_metric

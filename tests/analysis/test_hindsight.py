@@ -148,7 +148,7 @@ def test_late_hits_do_not_lift_the_worst_case(ledger):
 def test_a_joined_miss_does_not_take_the_outcome_of_the_hit_that_it_displaces(ledger):
     ledger.add("hit", 0.6)
     ledger.add("miss", 0.99)
-    with pytest.raises(InvalidInput, match="--reason"):
+    with pytest.raises(InvalidInput, match="reason="):
         ledger.event("miss", same_as="hit")
     ledger.event("miss", same_as="hit", reason="a typo")
     ledger.resolve("hit", "yes")
