@@ -6,10 +6,11 @@ than a Python object per cell. No stored name, label, time or number holds a lin
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import orjson
@@ -55,8 +56,38 @@ Columns = dict[str, Any]
 
 
 def writes(reader: Reader) -> Columns:
-    """Each write's last entry and time."""
-    return _read(reader, WRITES.c.number, reader.head.write.number, ("size", "recorded"))
+    """Each write's last entry, time and author."""
+    table = _read(reader, WRITES.c.number, reader.head.write.number, ("size", "recorded"))
+    return table | {"author": Coded(np.zeros_like(table["size"]), [""])}
+
+
+class TextColumn(Sequence[str]):
+    """A column of text that stays one string until a cell is asked for."""
+
+    def __init__(self, joined: str) -> None:
+        self._joined = joined
+
+    @cached_property
+    def _cells(self) -> list[str]:
+        return self._joined.split("\0")
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._cells[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cells)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TextColumn, (self._joined,)
+
+
+def event_texts(reader: Reader, field: Literal["name", "title"]) -> Sequence[str]:
+    """Return each event's name or title as declared, indexed by its number. Index 0 is empty."""
+    statement = select(EVENTS.c[field]).where(EVENTS.c.seq <= reader.head.size).order_by(EVENTS.c.id)
+    return TextColumn("\0".join(["", *(text for (text,) in reader.session.rows(statement))]))
 
 
 def events(reader: Reader) -> Columns:

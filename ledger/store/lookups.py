@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from sqlalchemy import Table, func, select
+from sqlalchemy import Column, Table, func, select
 
 from ledger.core import names
 from ledger.core.entries import WITHDRAWN, Retraction, Write, WriteRecord
@@ -90,9 +90,24 @@ def notes(reader: Reader, forecasts: Collection[int]) -> dict[int, str]:
     """The notes of forecasts, by entry number. Those that have none may be left out."""
     if len(forecasts) < CHUNK:
         return dict(reader.matching(FORECASTS.c.seq, forecasts, "seq", "note"))
-    noted = select(FORECASTS.c.seq, FORECASTS.c.note).where(FORECASTS.c.note != "")
-    ranges = (FORECASTS.c.seq.between(start + 1, start + CHUNK) for start in range(0, reader.head.size, CHUNK))
-    return {seq: note for in_range in ranges for seq, note in reader.session.rows(noted.where(in_range))}
+    return all_notes(reader)
+
+
+def all_notes(reader: Reader) -> dict[int, str]:
+    """Return every forecast's note that is not empty, by entry number."""
+    return _texts(reader, FORECASTS.c.note)
+
+
+def resolution_reasons(reader: Reader) -> dict[int, str]:
+    """Return every resolution's reason that is not empty, by entry number."""
+    return _texts(reader, RESOLUTIONS.c.reason)
+
+
+def _texts(reader: Reader, column: Column[str]) -> dict[int, str]:
+    seq, size = column.table.c.seq, reader.head.size
+    written = select(seq, column).where(column != "")
+    ranges = (seq.between(start + 1, min(start + CHUNK, size)) for start in range(0, size, CHUNK))
+    return {entry: text for in_range in ranges for entry, text in reader.session.rows(written.where(in_range))}
 
 
 def with_forecasts(reader: Reader, events: Iterable[int]) -> set[int]:
