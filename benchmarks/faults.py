@@ -16,10 +16,17 @@ from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from sqlalchemy import inspect
+
 from databases import scratch_database
-from ledger import Ledger
+from ledger import Feedback, Ledger
+from ledger.proof.checkpoint import load_checkpoints
+from ledger.store import location, migrate
+from ledger.store.models import Row
+from ledger.store.store import Store
 
 WORKER = Path(__file__).with_name("fault_worker.py")
+FROZEN = Path(__file__).resolve().parents[1] / "fixtures" / "frozen"
 BATCH = 400
 
 
@@ -37,7 +44,7 @@ def go(workers):
         worker.stdin.flush()
 
 
-def said(worker):
+def answers_of(worker):
     """Each whole line that a worker printed before it ended."""
     with worker:
         worker.stdin.close()
@@ -56,8 +63,8 @@ def race(db, writers, writes):
     reader = start("read", db)
     go([*workers, reader])
     started = time.perf_counter()
-    answers = [answer for worker in workers for answer in said(worker)]
-    seconds, reports = time.perf_counter() - started, said(reader)
+    answers = [answer for worker in workers for answer in answers_of(worker)]
+    seconds, reports = time.perf_counter() - started, answers_of(reader)
     assert [worker.returncode for worker in (*workers, reader)] == [0] * (writers + 1)
     record = entries(db)
     acknowledged = sorted((answer["write"], answer["event"]) for answer in answers if answer["write"])
@@ -84,20 +91,28 @@ def execute(db, *statements):
         ]
 
 
-def older_ledger(db):
-    """A ledger at schema 0001, which has no table of stamps. Returns its checkpoint."""
-    with Ledger(db, forecaster="me") as ledger:
-        ledger.add("kept", 0.7)
-        checkpoint = ledger.checkpoint()
-    execute(db, "DROP TABLE ledger_stamp", "UPDATE ledger_version SET version_num = '0001'")
+def older_ledger(db, revision="0001"):
+    """Put the frozen record of format 1 into a new database at an older schema. Returns its checkpoint."""
+    with closing(Store(location.parse(str(db)), Feedback())) as store:
+        store.backend.create()
+        with store.backend.session() as session, session.locked(), closing(open_frozen()) as frozen:
+            migrate.upgrade(session, revision)
+            for table in Row.metadata.sorted_tables:
+                if inspect(session.connection).has_table(table.name):
+                    session.insert(table, frozen.execute(f"SELECT * FROM {table.name}").fetchall())
+    (checkpoint,) = load_checkpoints(FROZEN / "checkpoint.txt")
     return checkpoint
+
+
+def open_frozen():
+    return sqlite3.connect(f"{(FROZEN / 'schema-0002.db').as_uri()}?immutable=1", uri=True)
 
 
 def upgrade_together(db, processes):
     checkpoint = older_ledger(db)
     workers = [start("upgrade", db) for _ in range(processes)]
     go(workers)
-    assert [said(worker) for worker in workers] == [[{"checkpoint": str(checkpoint)}]] * processes
+    assert [answers_of(worker) for worker in workers] == [[{"checkpoint": str(checkpoint)}]] * processes
 
 
 def kills(new_ledger, count, seed=1):
@@ -112,7 +127,7 @@ def kills(new_ledger, count, seed=1):
         go([worker])
         time.sleep(draw.uniform(0, {"add": 0.1, "import": 0.2, "upgrade": 0.03}[job]))
         worker.kill()
-        answers = said(worker)
+        answers = answers_of(worker)
         tally[job] += 1
         tally["left a journal"] += isinstance(target, Path) and Path(f"{target}-journal").exists()
         if job == "upgrade":

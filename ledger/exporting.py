@@ -1,4 +1,4 @@
-"""The record as files that other tools, and `import`, can read."""
+"""Write the record as files that other tools, and an import, can read."""
 
 import base64
 import csv
@@ -8,173 +8,167 @@ from functools import cache
 from typing import IO
 
 from ledger.core import encoding, names, times
-from ledger.core.entries import Entry, Forecast, Header, Resolution, Stamp, WriteRecord
+from ledger.core.entries import NUMBER, Forecast, Header, NotedEntry, Retraction
 from ledger.core.names import YES_NO
 from ledger.core.state import Event, LedgerState
 from ledger.importing.table import guarded
 from ledger.parsing.values import join_list
+from ledger.store import whole_record
+from ledger.store.reader import Reader
 
 WIDE_LABELS = 30
 """With more labels than this in the whole ledger, forecasts are written in long form."""
 
 
-def write_json(
-    out: IO[str], header: Header, writes: Iterable[tuple[WriteRecord, Sequence[Entry]]], stamps: Iterable[Stamp]
-) -> None:
-    """Every entry in its canonical form, with the text of its note, then the writes and the timestamps."""
-    about = {"format": encoding.FORMAT, "id": header.id, "zone": header.zone, "metric": header.metric}
-    out.write(f'{{"ledger":{json.dumps(about)},\n"entries":[')
+def write_json(file: IO[str], reader: Reader) -> None:
+    """Write every entry in its canonical form, with the text of its note, then the writes and the timestamps."""
+    header = reader.header
+    about = {"format": reader.head.write.format, "id": header.id, "zone": header.zone, "metric": header.metric}
+    file.write(f'{{"ledger":{json.dumps(about)},\n"entries":[')
     log, separator = [], "\n"
-    for seal, entries in writes:
-        number, recorded, command = seal.write[:3]
-        log.append(
-            {"write": number, "recorded": times.format_instant(recorded), "command": command, "source": seal.source}
-        )
-        for entry, leaf in zip(entries, encoding.leaves(seal.write, seal.secret, entries), strict=True):
+    for record, entries in whole_record.writes(reader):
+        write = record.write
+        when = {"write": write.number, "recorded": times.format_instant(write.recorded)}
+        log.append(when | {"command": write.command, "source": record.source, "author": write.author})
+        for entry, leaf in zip(entries, encoding.leaves(write, record.secret, entries), strict=True):
             line = leaf.decode()
-            if isinstance(entry, Forecast | Resolution) and entry.note:
-                line = f'{line[:-1]},"note_text":{json.dumps(entry.note)}}}'
-            out.write(separator + line)
+            if isinstance(entry, NotedEntry) and entry.note:
+                line = f'{line.removesuffix("}")},"note_text":{json.dumps(entry.note)}}}'
+            file.write(separator + line)
             separator = ",\n"
-    tokens = [
+    stamps = [
         {
-            "size": s.size,
-            "root": s.root.hex(),
-            "time": times.format_instant(s.time),
-            "token": base64.b64encode(s.token).decode(),
+            "size": stamp.size,
+            "root": stamp.root.hex(),
+            "time": times.format_instant(stamp.time),
+            "token": base64.b64encode(stamp.token).decode(),
         }
-        for s in stamps
+        for stamp in reader.stamps()
     ]
-    out.write(f'\n],\n"writes":{json.dumps(log)},\n"stamps":{json.dumps(tokens)}}}\n')
+    file.write(f'\n],\n"writes":{json.dumps(log)},\n"stamps":{json.dumps(stamps)}}}\n')
 
 
-def write_csv(out: IO[str], state: LedgerState) -> None:
-    """One row per forecast that can be scored, or per event that has none."""
+def write_csv(file: IO[str], reader: Reader) -> None:
+    """Write one row per forecast that can be scored, or per event that has none."""
+    entries = (entry for _, its_entries in whole_record.writes(reader) for entry in its_entries)
+    about_events = (entry for entry in entries if not isinstance(entry, Header | Retraction))
+    state = LedgerState(reader.calendar, reader.retracted, about_events)
     events = [event for event in state.events.values() if not event.same_as and state.exists(event)]
-    layout = _Columns(events)
-    writer = csv.writer(out, lineterminator="\n")
+    layout = _CsvLayout(events)
+    writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(guarded, layout.header))
     for event in events:
         writer.writerows(layout.rows(state, event))
 
 
-class _Columns:
+class _CsvLayout:
+    """The columns that these events need. The value columns lie between the forecaster and the forecast's details."""
+
     def __init__(self, events: list[Event]) -> None:
-        priced = {event.outcomes for event in events if any(forecast.devig for forecast in event.forecasts)}
-        several = [event.outcomes for event in events if event.outcomes != YES_NO or _has_pairs(event)]
+        several = [event.outcomes for event in events if event.outcomes != YES_NO or _gives_both_chances(event)]
         self.labels = _first_spellings(label for outcomes in dict.fromkeys(several) for label in outcomes)
         self.tags = _first_spellings(key for tags in dict.fromkeys(event.tags for event in events) for key, _ in tags)
-        self.long = len(self.labels) > WIDE_LABELS or len({label.replace(" ", "_") for label in self.labels}) < len(
-            self.labels
-        )
+        self.has_odds = any(forecast.devig for event in events for forecast in event.forecasts)
+        labels_collide = len({label.replace(" ", "_") for label in self.labels}) < len(self.labels)
+        self.is_long = len(self.labels) > WIDE_LABELS or labels_collide
         values = ["probability"]
-        if self.long:
-            values += ["option", *(["odds"] if priced else [])]
+        if self.is_long:
+            values += ["option", "odds"] if self.has_odds else ["option"]
         else:
-            values += [
-                f"{kind}_{label}" for kind in ("p", "odds")[: 1 + bool(priced)] for label in self.labels.values()
-            ]
-        self.width = len(values)
-        self.priced = bool(priced)
-        self.header = [
-            "event",
-            "forecaster",
-            *values,
-            *(["devig"] if self.priced else []),
-            "published",
-            "basis",
-            "sequence",
-            "note",
-            "outcome",
-            "closes",
-            "known",
-            "outcomes",
-            "ordered",
-            "title",
-            "series",
-            "cluster",
-            *(f"tag_{key}" for key in self.tags.values()),
-        ]
+            prefixes = ("p", "odds") if self.has_odds else ("p",)
+            values += [f"{prefix}_{label}" for prefix in prefixes for label in self.labels.values()]
+        numeric = (forecast for event in events if not event.outcomes for forecast in event.forecasts)
+        levels = {level for forecast in numeric for level in forecast.levels.split(",")}
+        self.level_columns = {level: column for column, level in enumerate(sorted(levels, key=float), len(values))}
+        values += [f"q_{level}" for level in self.level_columns]
+        self.value_count = len(values)
+        self.header = ["event", "forecaster", *values, *["devig"] * self.has_odds]
+        self.header += ["published", "basis", "sequence", "note", "outcome", "closes", "known", "outcomes", "ordered"]
+        self.header += ["title", "series", "cluster", *(f"tag_{key}" for key in self.tags.values())]
         self._guarded = cache(guarded)
-        self._places = cache(
-            lambda outcomes: [1 + list(self.labels).index(names.normalize(label)) for label in outcomes]
-        )
-        self._listed = cache(lambda outcomes: "" if outcomes == YES_NO else guarded(join_list(outcomes)))
+        self._label_columns = cache(self._find_label_columns)
+        self._outcomes_cell = cache(self._format_outcomes)
+
+    def _find_label_columns(self, outcomes: tuple[str, ...], is_odds: bool) -> list[int]:
+        first, keys = 1 + is_odds * len(self.labels), list(self.labels)
+        return [first + keys.index(names.normalize(label)) for label in outcomes]
+
+    def _format_outcomes(self, outcomes: tuple[str, ...]) -> str:
+        return "" if outcomes == YES_NO and not self.labels else guarded(join_list(outcomes)) or NUMBER
 
     def rows(self, state: LedgerState, event: Event) -> Iterator[Sequence[object]]:
-        forecasts = _scorable(state, event)
+        """Yield an event's rows."""
+        forecasts, name = _scorable(state, event), guarded(event.name)
         tags = {names.normalize(key): value for key, value in event.tags}
-        name = guarded(event.name)
-        about = (
-            self._guarded(event.resolution.outcome) if event.resolution else "",
+        event_cells = (
+            self._outcome_cell(event),
             event.closes,
             _known(event, forecasts),
-            self._listed(event.outcomes) or ("yes,no" if self.labels else ""),
+            self._outcomes_cell(event.outcomes),
             "yes" if event.ordered else "",
             guarded(event.title),
-            *(self._guarded(text) for text in (event.series, event.cluster, *(tags.get(key, "") for key in self.tags))),
+            *map(self._guarded, (event.series, event.cluster, *[tags.get(key, "") for key in self.tags])),
         )
         if not forecasts:
             note = guarded(event.resolution.note) if event.resolution else ""
-            yield (name, *[""] * (4 + self.width + self.priced), note, *about)
-        blank = ("",) * (self.width - 1)
-        for number, forecast in enumerate(forecasts, 1):
+            yield (name, *[""] * (self.header.index("note") - 1), note, *event_cells)
+        no_other_values = ("",) * (self.value_count - 1)
+        for sequence, forecast in enumerate(forecasts, 1):
             values = forecast.values if forecast.event == event.number else state.values(event, forecast)
             published = times.format_instant(forecast.write.recorded) if forecast.live else forecast.published
-            basis = "live" if forecast.live else "history"
-            rest = (
-                *([forecast.devig] if self.priced else []),
-                published,
-                basis,
-                number,
-                forecast.note and guarded(forecast.note),
-                *about,
-            )
-            for cells in self._spread(event, forecast, values.split(",")) if "," in values else ((values, *blank),):
-                yield (name, self._guarded(forecast.forecaster), *cells, *rest)
+            basis, note = "live" if forecast.live else "history", forecast.note and guarded(forecast.note)
+            details = (*[forecast.devig] * self.has_odds, published, basis, sequence, note, *event_cells)
+            is_one_chance = "," not in values and not forecast.levels
+            for cells in [(values, *no_other_values)] if is_one_chance else self._value_cells(event, forecast, values):
+                yield (name, self._guarded(forecast.forecaster), *cells, *details)
 
-    def _spread(self, event: Event, forecast: Forecast, values: list[str]) -> Iterator[Sequence[str]]:
-        if self.long:
-            for label, value in zip(event.outcomes, values, strict=True):
-                yield (
-                    ("", guarded(label), value)
-                    if forecast.devig
-                    else (value, guarded(label), *([""] if self.priced else []))
-                )
+    def _outcome_cell(self, event: Event) -> str:
+        outcome = event.resolution.outcome if event.resolution else ""
+        return self._guarded(outcome) if event.outcomes else outcome  # A negative number is no formula.
+
+    def _value_cells(self, event: Event, forecast: Forecast, values: str) -> Iterator[Sequence[str]]:
+        """Yield the value columns of a forecast that is more than one chance: a row, or in long form one per label."""
+        cells = [""] * self.value_count
+        if forecast.levels:
+            columns = [self.level_columns[level] for level in forecast.levels.split(",")]
+        elif self.is_long:
+            for label, value in zip(event.outcomes, values.split(","), strict=True):
+                filled = ["", guarded(label), value] if forecast.devig else [value, guarded(label)]
+                yield filled + cells[len(filled) :]
             return
-        cells, shift = [""] * self.width, len(self.labels) if forecast.devig else 0
-        for place, value in zip(self._places(event.outcomes), values, strict=True):
-            cells[place + shift] = value
+        else:
+            columns = self._label_columns(event.outcomes, bool(forecast.devig))
+        for column, value in zip(columns, values.split(","), strict=True):
+            cells[column] = value
         yield cells
 
 
 def _first_spellings(words: Iterable[str]) -> dict[str, str]:
-    found: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     for word in words:
-        found.setdefault(names.normalize(word), word)
-    return found
+        spellings.setdefault(names.normalize(word), word)
+    return spellings
 
 
-def _has_pairs(event: Event) -> bool:
+def _gives_both_chances(event: Event) -> bool:
     return any("," in forecast.values for forecast in event.forecasts)
 
 
 def _scorable(state: LedgerState, event: Event) -> list[Forecast]:
-    """Not the late ones, nor history that the same forecaster's live forecast outranks."""
+    """Return an event's forecasts but the late ones, and history that the same forecaster's live forecast outranks."""
     in_time = [
-        forecast for forecast in event.forecasts
-        if not ((forecast.live or forecast.published) and state.is_late(event, forecast))
-    ]  # fmt: skip
-    live = {names.normalize(forecast.forecaster) for forecast in in_time if forecast.live}
-    return [
         forecast
-        for forecast in in_time
-        if forecast.live or not live or names.normalize(forecast.forecaster) not in live
+        for forecast in event.forecasts
+        if not ((forecast.live or forecast.published) and state.is_late(event, forecast))
     ]
+    live = {names.normalize(forecast.forecaster) for forecast in in_time if forecast.live}
+    if not live:
+        return in_time
+    return [forecast for forecast in in_time if forecast.live or names.normalize(forecast.forecaster) not in live]
 
 
 def _known(event: Event, forecasts: list[Forecast]) -> str:
-    """The stated time, or else the one that stood in for it, where a history import would assume another."""
+    """Return the stated time, or else the one that stood in for it, where a history import would assume another."""
     if event.resolution is None or event.known or (event.closes_at <= event.resolved_at and not event.resolution.live):
         return event.known if event.resolution else ""
     same_tick = any(forecast.live and forecast.write.recorded == event.resolved_at for forecast in forecasts)

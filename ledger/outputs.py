@@ -1,4 +1,4 @@
-"""Writing a file for the user: whole or not at all, private unless it is for publishing, and never over a ledger.
+"""Write a file for the user: whole or not at all, private unless it is for publishing, and never over a ledger.
 
 Output is made in a scratch folder that only its owner can enter, and moved to its name when it is complete.
 """
@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from ledger.errors import InvalidInput, file_errors
+from ledger.errors import InvalidInput, file_errors, option
 
 _SQLITE = b"SQLite format 3\0"
 _PAGES = (".html", ".htm", ".xhtml", ".svg")
@@ -27,7 +27,7 @@ def text_file(
     public: bool = False,
     page: bool = False,
 ) -> Iterator[IO[str]]:
-    """A file that takes the place of `target` once it is complete.
+    """Open a file that takes the place of `target` once it is complete.
 
     Only its owner can read it. A `public` file instead has the mode of the file that it replaces, or else the umask's.
     Only a `page`, whose text is escaped, may take a name that a browser would open as one.
@@ -35,7 +35,7 @@ def text_file(
     with file_errors("write", target):
         path = Path(target).expanduser()
         if path.suffix.lower() in _PAGES and not page:
-            hint = "Choose another name, or write a report with --format html."
+            hint = f"Choose another name, or write a report with {option('format', 'html')}."
             raise InvalidInput(f"A browser would open {target} as a page, and this output is not one.", hint)
         if path.exists() and not path.is_file():
             with path.open("w", encoding=encoding, newline="") as device:
@@ -55,7 +55,7 @@ def text_file(
 
 @contextmanager
 def partial_path(path: Path) -> Iterator[Path]:
-    """A free name at which to make `path`, in a private folder beside it. The folder is removed afterwards."""
+    """Yield a free name at which to make `path`, in a private folder beside it. The folder is removed afterwards."""
     folder = tempfile.mkdtemp(prefix=f".{path.name[:50]}.", suffix=".partial", dir=path.absolute().parent)
     try:
         yield Path(folder, "unfinished")

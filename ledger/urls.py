@@ -1,4 +1,4 @@
-"""Recognising URLs, and hiding their passwords.
+"""Recognise URLs, and hide their passwords.
 
 A URL that went through pathlib has one slash, or one backslash, after its scheme. It is recognised all the same.
 """
@@ -22,23 +22,23 @@ _OPTION_PASSWORD = re.compile(r"(password\s*=\s*)(?:'(?:\\.|[^'\\])*'|[^\s&]+)",
 
 
 def scheme(text: str) -> str:
-    """The scheme that `text` starts with, in lower case. It is empty for a path, even one with a drive letter."""
+    """Return the scheme that `text` starts with, in lower case. A path has none, even with a drive letter."""
     match = _SCHEME.match(text)
     return match[1].lower() if match else ""
 
 
 def is_url(text: str) -> bool:
-    """Whether `text` is a URL, or a path made by joining a folder to a URL that has a password."""
+    """Return whether `text` is a URL, or a path made by joining a folder to a URL that has a password."""
     return bool(scheme(text) or _LOGIN.search(text))
 
 
 def hide_passwords(text: str) -> str:
-    """`text` with *** for the password of each URL or libpq connection string in it."""
+    """Return `text` with *** for the password of each URL or libpq connection string in it."""
     if ":/" in text or ":\\" in text:
         text = _LOGIN_PASSWORD.sub(r"\1***", text)
     return hide_password_options(text)
 
 
 def hide_password_options(text: str) -> str:
-    """`text` with *** for the value of each `password=` in it."""
+    """Return `text` with *** for the value of each `password=` in it."""
     return _OPTION_PASSWORD.sub(r"\1***", text) if "=" in text else text

@@ -1,167 +1,176 @@
-"""The methods that prove the record, and copy it."""
+"""The methods that prove the record, copy it and export it."""
 
-import os
-import re
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
-from ledger import outputs, urls
 from ledger.api.base import Base, FilePath
-from ledger.core.access import Actor
-from ledger.errors import DamagedLedger, InvalidInput, LedgerError
-from ledger.operations.lookup import find_event, reading
+from ledger.operations import prove
+from ledger.operations.prove import Posted
 from ledger.operations.receipts import Copied, Stamped
-from ledger.parsing.times import TimeReader
-from ledger.proof import checkpoint as checkpoints
 from ledger.proof.checkpoint import Checkpoint
-from ledger.store import location, replay, rows
-from ledger.store.reader import Reader
-from ledger.store.store import Store
 
 if TYPE_CHECKING:
     from ledger.proof.bundle import Bundle
-    from ledger.proof.tokens import Roots
     from ledger.proof.verify import Verification
-
-Posted = Checkpoint | FilePath | Sequence[Checkpoint | FilePath] | None
-"""Checkpoints, or files that hold them."""
 
 
 class Proving(Base):
     def checkpoint(self, output: FilePath | None = None) -> Checkpoint:
-        """The three lines that pin the record so far, also written to `output` if that is given."""
-        with reading(self._store, self._actor, must_exist=True) as reader:
-            found = _checkpoint(reader)
-        if output is not None:
-            with outputs.text_file(output, self._location, public=True) as file:
-                file.write(str(found))
-        return found
+        """Return the three lines that pin the record so far, to post in public before the events.
+
+        Parameters
+        ----------
+        output : path, optional
+            A file to write them to as well.
+
+        Returns
+        -------
+        Checkpoint
+            The ledger's `id`, its `size` in entries and their Merkle `root`. `str()` gives the three lines.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7)
+        >>> ledger.checkpoint("posted.txt").size
+        3
+        """
+        return prove.checkpoint(self._store, self._actor, prove.CheckpointRequest(output))
 
     def stamp(self, *, authority: str | None = None, trust: FilePath | None = None, timeout: float = 20) -> Stamped:
-        """Get, check and keep an RFC 3161 token for the checkpoint. The authority is remembered."""
-        from ledger.proof import authority as authorities
-        from ledger.proof import tokens
+        """Have an RFC 3161 authority timestamp the record so far. Only a hash leaves this machine.
 
-        with reading(self._database(), self._actor, must_exist=True) as reader:
-            head, held = _checkpoint(reader), reader.stamps()
-        url = authority or (held[-1].authority if held else None)
-        if url is None:
-            raise InvalidInput(
-                "No timestamp authority has been chosen.", "Name one, once: ledger stamp --authority URL"
-            )
-        address = urls.hide_password_options(re.sub(r"(?<=//)[^/]*@", "", url.strip()))
-        stamp = next((each for each in held if (each.size, each.authority) == (head.size, address)), None)
-        if stamp and (roots := self._roots(trust)):
-            try:
-                tokens.check(stamp.token, head, roots)
-            except tokens.BadToken as error:
-                raise LedgerError(f"The token held from {address} {error.message}.", "Check --trust.") from None
-        if new := stamp is None:
-            stamp = authorities.stamp(head, url, self._roots(trust), timeout)
-            stamp = stamp._replace(authority=urls.hide_password_options(stamp.authority))
-            self._store.save_stamp(stamp)
-        assert stamp is not None
-        return Stamped(head, reader.calendar.local(stamp.time), stamp.authority, new)
+        Parameters
+        ----------
+        authority : str, optional
+            The authority's URL. By default, the last one used.
+        trust : path, optional
+            A PEM file of the roots under which the token must be signed. By default, the ledger's `trust`.
+        timeout : float, default 20
+            How many seconds to wait for the answer.
+
+        Returns
+        -------
+        Stamped
+            The `checkpoint`, the `time` by which it existed, the `authority`, and whether the token is `new`.
+
+        Raises
+        ------
+        LedgerError
+            If the authority cannot be reached, or its token fails a check. Nothing is saved then.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7)
+        >>> ledger.stamp(authority="https://tsa.example.org/tsr").new  # doctest: +SKIP
+        True
+        """
+        return prove.stamp(self._store, self._actor, prove.StampRequest(authority, trust, timeout))
 
     def verify(
         self, bundle: FilePath | None = None, *, checkpoint: Posted = None, trust: FilePath | None = None
     ) -> "Verification":
-        """Check this ledger, or a bundle: every hash, every rule, each token, and any checkpoints kept elsewhere."""
-        from ledger.proof import unbundle
-        from ledger.proof.verify import Verification
-        from ledger.reports import audit
+        """Check every hash, rule and token of this ledger, or of a bundle.
 
-        posted, roots = _posted(checkpoint), self._roots(trust)
-        if path := Path(bundle).expanduser() if bundle else self._bundle:
-            opened = unbundle.read(path, posted, roots)
-            if opened.verification.ok and opened.verification.excerpt:
-                return replace(opened.verification, audit=audit.summary_of_excerpt(opened.writes))
-            return _with_audit(opened.verification, lambda: Store.holding(opened.writes))
-        findings: list[str] = []
-        try:
-            with reading(self._store, self._actor, must_exist=True) as reader:
-                verification = self._audit(reader, posted, roots, findings)
-            return _with_audit(verification, lambda: self._store)
-        except DamagedLedger as error:
-            return Verification((*findings, error.message))
+        Parameters
+        ----------
+        bundle : path, optional
+            A bundle's folder or ZIP, to check instead of this ledger.
+        checkpoint : Checkpoint, path or a list of them, optional
+            Checkpoints that were kept elsewhere. Without one, a history that was rewritten whole also passes.
+        trust : path, optional
+            A PEM file of the roots under which tokens must be signed. By default, the ledger's `trust`.
 
-    def _audit(
-        self, reader: Reader, posted: list[Checkpoint], roots: "Roots | None", findings: list[str]
-    ) -> "Verification":
-        from ledger.proof.verify import Verifier
+        Returns
+        -------
+        Verification
+            Whether it is `ok`, and otherwise the `findings`. Damage is a finding, not an error.
 
-        audit = Verifier()
-        audit.findings = findings
-        with ThreadPoolExecutor(1) as pool, rows.decoding(reader.name):
-            faults = pool.submit(replay.side_checks, reader)
-            for seal, entries in replay.writes(reader):
-                audit.stored_write(seal, entries)
-                self._feedback.progress("Verifying", audit.size, reader.head.size)
-            findings += replay.strays(reader)
-            for stamp in reader.stamps():
-                audit.stored_stamp(stamp, roots)
-            findings += faults.result()
-            return audit.result(posted, trusted=roots is not None)
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7)
+        >>> posted = ledger.checkpoint()
+        >>> _ = ledger.resolve("rain", "yes")
+        >>> result = ledger.verify(checkpoint=posted)
+        >>> result.ok, result.entries, result.checkpoints
+        (True, 4, 1)
+        """
+        return prove.verify(self._store, self._actor, prove.VerifyRequest(bundle, checkpoint, trust))
 
     def bundle(
         self, output: FilePath, *, event: str | None = None, notes: bool = False, checkpoint: Posted = None
     ) -> "Bundle":
-        """Write the record, or one event's part of it, as a folder or a ZIP that a stranger can verify."""
-        from ledger.proof import bundle
+        """Write the record, or one event's part of it, as files that a stranger can verify.
 
-        if checkpoint and event is None:
-            raise InvalidInput(
-                "--checkpoint goes with --event.", "A whole bundle can be checked against any checkpoint."
-            )
-        with reading(self._database(), self._actor, must_exist=True) as reader, rows.decoding(reader.name):
-            contents = bundle.Contents(
-                _checkpoint(reader), replay.sound_writes(reader), reader.stamps(), notes, posted=_posted(checkpoint)
-            )
-            if event is not None:
-                state, held = find_event(reader, event)
-                contents.events = state.family([held.number])
-            return bundle.write(Path(output).expanduser(), contents)
+        Parameters
+        ----------
+        output : path
+            A new folder, or a name that ends in `.zip`.
+        event : str, optional
+            Prove this event alone, and reveal nothing of the others.
+        notes : bool, default False
+            Include private notes.
+        checkpoint : Checkpoint, path or a list of them, optional
+            With `event`, posted checkpoints to prove it against as well.
+
+        Returns
+        -------
+        Bundle
+            Its `path` and `checkpoint`, and how many `entries`, `tokens` and `notes` it holds.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7, note="a hunch")
+        >>> written = ledger.bundle("season.zip")
+        >>> written.entries, written.notes, ledger.verify("season.zip").ok
+        (3, 0, True)
+        """
+        return prove.bundle(self._store, self._actor, prove.BundleRequest(output, event, notes, checkpoint))
 
     def copy(self, target: FilePath) -> Copied:
-        """Copy the ledger exactly, while others write, to a new file or an empty PostgreSQL database."""
-        from ledger.store import copy_ledger
+        """Copy the ledger exactly, even while others write to it.
 
-        place = location.parse(os.fspath(target))
-        if isinstance(place, Path) and location.is_bundle(place):
-            raise InvalidInput(
-                f"{place} is a folder or a bundle's name.", "Give the new file's name, such as backup.db."
-            )
-        with reading(self._database(), self._actor, must_exist=True) as reader:
-            copy_ledger.copy(reader, place, self._feedback)
-            return Copied(str(place), _checkpoint(reader))
+        Parameters
+        ----------
+        target : path or str
+            A new file, or the URL of an empty PostgreSQL database.
 
+        Returns
+        -------
+        Copied
+            The copy's `location` and `checkpoint`.
 
-def _with_audit(verification: "Verification", open_store: Callable[[], Store]) -> "Verification":
-    """A sound record's verification, with the summary of what was done after the fact."""
-    from ledger.reports import audit
-    from ledger.reports.choice import Choice
-    from ledger.reports.selection import Selection
-    from ledger.reports.snapshot import Snapshot
+        Raises
+        ------
+        InvalidInput
+            If there is a ledger at the target already.
 
-    if not verification.ok:
-        return verification
-    store = open_store()
-    with store.read(Actor("")) as reader:
-        choice = Choice.of({}, TimeReader(reader.calendar.zone, reader.calendar.zone), reader.now)
-        snapshot = Snapshot(reader)
-    return replace(verification, audit=audit.summary(Selection(snapshot, choice, store)))
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7)
+        >>> ledger.copy("backup.db").checkpoint == Ledger("backup.db").checkpoint()
+        True
+        """
+        return prove.copy(self._store, self._actor, prove.CopyRequest(target))
 
+    def export(self, output: FilePath | IO[str] | None = None, *, format: str | None = None) -> str | None:
+        """Write the record, with its private notes, as CSV that imports again, or whole as JSON.
 
-def _checkpoint(reader: Reader) -> Checkpoint:
-    with rows.decoding(reader.name):
-        return Checkpoint.of(reader.header, reader.head)
+        Parameters
+        ----------
+        output : path or open text file, optional
+            Where to write it.
+        format : {"csv", "json"}, optional
+            By default JSON if the path ends in `.json`, and otherwise CSV.
 
+        Returns
+        -------
+        str or None
+            The text, if there is no `output`.
 
-def _posted(given: Posted) -> list[Checkpoint]:
-    found: list[Checkpoint] = []
-    for each in [given] if isinstance(given, Checkpoint | str | os.PathLike) else given or ():
-        found += [each] if isinstance(each, Checkpoint) else checkpoints.parse(checkpoints.small_file(each), each)
-    return found
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7)
+        >>> ledger.export("forecasts.csv")
+        >>> pd.read_csv("forecasts.csv")[["event", "forecaster", "probability"]].values.tolist()
+        [['rain', 'me', 0.7]]
+        """
+        return prove.export(self._store, self._actor, prove.ExportRequest(output, format))

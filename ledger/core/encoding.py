@@ -1,172 +1,245 @@
-"""Format 1 of an entry's canonical bytes: one line of JSON, which is a leaf of the Merkle tree.
+"""Encode an entry as its canonical bytes: one line of JSON, which is a leaf of the Merkle tree.
 
-Proofs rest on these bytes, so they never change. A new format takes a new "v".
+Proofs rest on these bytes, so those of a released format never change. Format 2 adds the author to every leaf. Its
+other keys come last, and only where they differ from their defaults. docs/proof.md is the specification.
 """
 
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from json.encoder import encode_basestring as _text
+from json.encoder import encode_basestring as _quoted
 from typing import Any
 
 from ledger.core import times
-from ledger.core.entries import Change, Declaration, Entry, Forecast, Header, Resolution, Retraction, Write
+from ledger.core.entries import (
+    CATEGORICAL,
+    Change,
+    Declaration,
+    Entry,
+    Forecast,
+    Header,
+    Note,
+    Resolution,
+    Retraction,
+    Write,
+)
 from ledger.core.names import Tags
 
-FORMAT = 1
+FORMATS = (1, 2)
+"""The entry formats that this version reads."""
 
 SALT_DIGITS = 32
-_SALT_BLOCK = 64
-_BASES = {True: "live", False: "history"}
+_SALTS_PER_BLOCK = 64
+_BASIS = {True: "live", False: "history"}
+_IS_LIVE = {"live": True, "history": False}
+_FORMAT_2_CHANGES = ("name", "unit", "opens", "due", "rolling")
+
+
+class WrongFormat(ValueError):
+    """A write is of an unknown format, or holds something that its format does not have."""
+
+
+def _check_write_format(write: Write) -> None:
+    if write.format not in FORMATS:
+        raise WrongFormat(f"format {write.format!r} is not known to this version")
+    if write.format == 1 and write.author != "":
+        raise WrongFormat("it is of format 1, but has an author")
+
+
+def _check_fits_format_1(entry: Entry) -> None:
+    defaults = tuple(entry._field_defaults.values())  # Only format 2's fields have defaults, and they come last.
+    is_new_kind = isinstance(entry, Note) or (isinstance(entry, Change) and entry.field in _FORMAT_2_CHANGES)
+    if is_new_kind or (defaults and entry[-len(defaults) :] != defaults):
+        raise WrongFormat(f"entry {entry.seq} is of format 1, but holds a field of format 2")
 
 
 def note_salt(secret: bytes, seq: int) -> str:
-    """The salt under which an entry's note is hashed."""
+    """Return the salt under which an entry's note is hashed."""
     return hashlib.shake_256(b"%b note %d" % (secret, seq)).hexdigest(SALT_DIGITS // 2)
 
 
 def note_hash(salt: str, note: str) -> str:
-    """What stands in a leaf for a private note."""
+    """Return the hash that stands in a leaf for a private note."""
     return hashlib.sha256((salt + note).encode()).hexdigest()
 
 
 def leaves(write: Write, secret: bytes, entries: Iterable[Entry]) -> Iterator[bytes]:
-    """The canonical bytes of entries of one write."""
-    recorded = times.format_instant(write.recorded)
-    shared = f',"write":{write.number},"recorded":"{recorded}","command":{_text(write.command)},"salt":"'
-    version, block, salts = f'{{"v":{FORMAT},"seq":', -1, ""
-    about, about_text = None, ""
+    """Yield the canonical bytes of entries of one write. Raises WrongFormat if its format cannot hold them."""
+    _check_write_format(write)
+    is_format_1, recorded = write.format == 1, times.format_instant(write.recorded)
+    author = "" if is_format_1 else f',"author":{_quoted(write.author)}'
+    before_seq = f'{{"v":{write.format},"seq":'
+    before_salt = f',"write":{write.number},"recorded":"{recorded}","command":{_quoted(write.command)}{author},"salt":"'
+    block, salts = -1, ""
+    last_event, last_name, event_keys = 0, "", ""
     for entry in entries:
-        seq = entry[0]
-        if seq // _SALT_BLOCK != block:
-            block = seq // _SALT_BLOCK
-            salts = hashlib.shake_256(b"%b entry %d" % (secret, block)).hexdigest(_SALT_BLOCK * SALT_DIGITS // 2)
-        start = seq % _SALT_BLOCK * SALT_DIGITS
+        seq = entry.seq
+        if seq // _SALTS_PER_BLOCK != block:
+            block = seq // _SALTS_PER_BLOCK
+            salts = hashlib.shake_256(b"%b entry %d" % (secret, block)).hexdigest(_SALTS_PER_BLOCK * SALT_DIGITS // 2)
+        start = seq % _SALTS_PER_BLOCK * SALT_DIGITS
         salt = salts[start : start + SALT_DIGITS]
         if not isinstance(entry, Forecast):
-            yield f'{version}{seq}{shared}{salt}","kind":{_body(entry, secret)}}}'.encode()
+            if is_format_1:
+                _check_fits_format_1(entry)
+            yield f'{before_seq}{seq}{before_salt}{salt}","kind":{_kind_and_keys(entry, secret)}}}'.encode()
             continue
         # Most entries are forecasts, so the parts that they repeat are put together once.
-        _, _, event, name, forecaster, live, values, devig, published, note = entry[:10]
-        if about != (event, name):
-            about, about_text = (event, name), f'","kind":"forecast","event":{event},"name":{_text(name)},"forecaster":'
+        _, _, event, name, forecaster, live, values, devig, published, note, levels, until = entry
+        if event != last_event or name != last_name:
+            last_event, last_name = event, name
+            event_keys = f'","kind":"forecast","event":{event},"name":{_quoted(name)},"forecaster":'
         if devig == published == note == "":
-            rest = _PLAIN_END
+            end = '],"devig":"","published":"","note":""'
         else:
-            rest = _end(devig, published, note_hash(note_salt(secret, seq), note) if note != "" else "")
-        yield f"{version}{seq}{shared}{salt}{about_text}{_text(forecaster)}{_BASIS[live]}{values}{rest}".encode()
+            end = f'],"devig":{_quoted(devig)},"published":{_quoted(published)},"note":"{_hidden(entry, secret)}"'
+        if not levels == until == "":
+            if is_format_1:
+                _check_fits_format_1(entry)
+            end += (f',"levels":[{levels}]' if levels != "" else "") + _optional(until=until)
+        answer = f'{_quoted(forecaster)},"basis":"{_BASIS[live]}","values":[{values}{end}'
+        yield f"{before_seq}{seq}{before_salt}{salt}{event_keys}{answer}}}".encode()
 
 
-def _end(devig: str, published: str, note: str) -> str:
-    return f'],"devig":{_text(devig)},"published":{_text(published)},"note":"{note}"}}'
+def _hidden(entry: Forecast | Resolution | Note, secret: bytes) -> str:
+    """Return the hash of an entry's note, or nothing if it has none."""
+    return note_hash(note_salt(secret, entry.seq), entry.note) if entry.note != "" else ""
 
 
-_PLAIN_END = _end("", "", "")
-_BASIS = {live: f',"basis":"{basis}","values":[' for live, basis in _BASES.items()}
+def _optional(**texts: str) -> str:
+    """Return the keys whose text is not empty, each after a comma."""
+    return "".join([f',"{key}":{_quoted(text)}' for key, text in texts.items() if text != ""])
 
 
-def _body(entry: Header | Declaration | Resolution | Change | Retraction, secret: bytes) -> str:
+def _kind_and_keys(entry: Header | Declaration | Resolution | Change | Note | Retraction, secret: bytes) -> str:
     if isinstance(entry, Declaration):
-        return (
-            f'"event","event":{entry.event},"name":{_text(entry.name)},'
+        keys = (
+            f'"event","event":{entry.event},"name":{_quoted(entry.name)},'
             f'"outcomes":{outcomes_text(entry.outcomes)},"ordered":{"true" if entry.ordered else "false"},'
-            f'"title":{_text(entry.title)},"closes":{_text(entry.closes)},"series":{_text(entry.series)},'
-            f'"cluster":{_text(entry.cluster)},"tags":{tags_text(entry.tags)}'
+            f'"title":{_quoted(entry.title)},"closes":{_quoted(entry.closes)},"series":{_quoted(entry.series)},'
+            f'"cluster":{_quoted(entry.cluster)},"tags":{tags_text(entry.tags)}'
         )
+        if entry.kind != CATEGORICAL:
+            keys += f',"type":{_quoted(entry.kind)}'
+        if not entry.unit == entry.opens == entry.due == "":
+            keys += _optional(unit=entry.unit, opens=entry.opens, due=entry.due)
+        return keys + ',"rolling":true' if entry.rolling else keys
     if isinstance(entry, Resolution):
-        return (
-            f'"resolution","event":{entry.event},"name":{_text(entry.name)},"outcome":{_text(entry.outcome)},'
-            f'"basis":"{_BASES[entry.live]}","known":{_text(entry.known)},"reason":{_text(entry.reason)},'
-            f'"note":"{note_hash(note_salt(secret, entry.seq), entry.note) if entry.note != "" else ""}"'
+        keys = (
+            f'"resolution","event":{entry.event},"name":{_quoted(entry.name)},"outcome":{_quoted(entry.outcome)},'
+            f'"basis":"{_BASIS[entry.live]}","known":{_quoted(entry.known)},"reason":{_quoted(entry.reason)},'
+            f'"note":"{_hidden(entry, secret)}"'
         )
+        return keys + _optional(measured=entry.measured) if entry.measured != "" else keys
     if isinstance(entry, Change):
         return (
-            f'"change","event":{entry.event},"name":{_text(entry.name)},"field":{_text(entry.field)},'
-            f'"value":{_text(entry.value)},"target":{entry.target:d},"reason":{_text(entry.reason)}'
+            f'"change","event":{entry.event},"name":{_quoted(entry.name)},"field":{_quoted(entry.field)},'
+            f'"value":{_quoted(entry.value)},"target":{entry.target:d},"reason":{_quoted(entry.reason)}'
         )
+    if isinstance(entry, Note):
+        return f'"note","event":{entry.event},"name":{_quoted(entry.name)},"note":"{_hidden(entry, secret)}"'
     if isinstance(entry, Retraction):
-        return f'"retraction","target":{entry.target:d},"reason":{_text(entry.reason)}'
-    return f'"ledger","id":{_text(entry.id)},"zone":{_text(entry.zone)},"metric":{_text(entry.metric)}'
+        return f'"retraction","target":{entry.target:d},"reason":{_quoted(entry.reason)}'
+    return f'"ledger","id":{_quoted(entry.id)},"zone":{_quoted(entry.zone)},"metric":{_quoted(entry.metric)}'
 
 
 @lru_cache(maxsize=4096)
 def outcomes_text(outcomes: tuple[str, ...]) -> str:
-    """An event's outcomes as a JSON array."""
-    return f"[{','.join(map(_text, outcomes))}]"
+    """Return an event's outcomes as a JSON array."""
+    return f"[{','.join(map(_quoted, outcomes))}]"
 
 
 @lru_cache(maxsize=4096)
 def tags_text(tags: Tags) -> str:
-    """An event's tags as a JSON object."""
-    return "{" + ",".join([f"{_text(key)}:{_text(value)}" for key, value in tags]) + "}"
+    """Return an event's tags as a JSON object."""
+    return "{" + ",".join([f"{_quoted(key)}:{_quoted(value)}" for key, value in tags]) + "}"
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) != len(pairs):
+def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    parsed = dict(pairs)
+    if len(parsed) != len(pairs):
         raise ValueError("a key appears twice")
-    return found
+    return parsed
 
 
-class _Number(str):
-    """A decimal number with the digits it was written in."""
+class _Decimal(str):
+    """A decimal number with the digits that it was written in."""
 
 
-class Decoder:
-    """Reads leaves back. Anything malformed raises ValueError, KeyError or TypeError."""
-
-    def __init__(self) -> None:
-        self._json = json.JSONDecoder(parse_float=_Number, object_pairs_hook=_unique)
-        self._shared, self._write = (-1, "", ""), Write(0, 0, "")
-        self._calendar = times.Calendar("UTC")
-
-    def __call__(self, leaf: bytes) -> tuple[Entry, str]:
-        """An entry without its note, and the hash of that note."""
-        item = self._json.decode(leaf.decode())
-        if item["v"] != FORMAT:
-            raise ValueError(f"format {item['v']} is not known to this version")
-        number, (recorded, command) = _whole(item["write"]), _texts(item, "recorded", "command")
-        if self._shared != (number, recorded, command):
-            self._shared = number, recorded, command
-            self._write = Write(number, self._calendar.earliest(recorded), command)
-        return _entry(item, _whole(item["seq"]), self._write), item.get("note", "")
+_JSON = json.JSONDecoder(parse_float=_Decimal, object_pairs_hook=_object_without_repeats)
+_OMITTED = {"author": "", "type": CATEGORICAL, "unit": "", "opens": "", "due": "", "until": "", "measured": ""}
+"""The text keys that a leaf may lack, with their defaults."""
 
 
-def _whole(value: object) -> int:
+def decode(leaf: bytes) -> tuple[Entry, str]:
+    """Return a leaf's entry without its note, and the hash of that note.
+
+    Anything malformed raises ValueError, KeyError or TypeError.
+    """
+    keys = _OMITTED | _JSON.decode(leaf.decode())
+    write = _write(keys["write"], keys["recorded"], keys["command"], keys["author"], keys["v"])
+    entry = _entry(keys, _whole_number(keys["seq"]), write)
+    if write.format == 1:
+        _check_fits_format_1(entry)
+    return entry, keys.get("note", "")
+
+
+@lru_cache(maxsize=16, typed=True)
+def _write(number: Any, recorded: Any, command: Any, author: Any, version: Any) -> Write:
+    _texts(recorded, command, author)
+    instant = times.Calendar("UTC").earliest(recorded)
+    write = Write(_whole_number(number), instant, command, author, _whole_number(version))
+    _check_write_format(write)
+    return write
+
+
+def _whole_number(value: object) -> int:
     if type(value) is not int or not 0 <= value < times.NEVER:
         raise TypeError(f"{value!r} is not a whole number")
     return value
 
 
-def _texts(item: Any, *keys: Any) -> Any:
-    found = [item[key] for key in keys]
-    "".join(found).encode()
-    return found
+def _texts(*values: Any) -> tuple[Any, ...]:
+    """Return the values, having checked that each is text that UTF-8 can hold."""
+    "".join(values).encode()
+    return values
 
 
-def _entry(item: dict[str, Any], seq: int, write: Write) -> Entry:
-    kind = item["kind"]
+def _numbers(values: Any) -> str:
+    """Return a JSON array of numbers as text joined by commas."""
+    if not {_Decimal, int}.issuperset(map(type, values)):
+        raise TypeError("a list of numbers holds something else")
+    return ",".join(map(str, values))
+
+
+def _entry(keys: dict[str, Any], seq: int, write: Write) -> Entry:
+    kind = keys["kind"]
     if kind == "ledger":
-        return Header(seq, write, *_texts(item, "id", "zone", "metric"))
+        return Header(seq, write, *_texts(keys["id"], keys["zone"], keys["metric"]))
     if kind == "retraction":
-        return Retraction(seq, write, _whole(item["target"]), *_texts(item, "reason"))
-    event, (name,) = _whole(item["event"]), _texts(item, "name")
-    if kind == "event":
-        outcomes = tuple(_texts(item["outcomes"], *range(len(item["outcomes"]))))
-        tags = tuple(zip(item["tags"], _texts(item["tags"], *item["tags"]), strict=True))
-        title, closes, series, cluster = _texts(item, "title", "closes", "series", "cluster")
-        return Declaration(
-            seq, write, event, name, outcomes, item["ordered"] is True, title, closes, series, cluster, tags
+        return Retraction(seq, write, _whole_number(keys["target"]), *_texts(keys["reason"]))
+    common = (seq, write, _whole_number(keys["event"]), *_texts(keys["name"]))
+    if kind == "forecast":
+        forecaster, devig, published, until = _texts(
+            keys["forecaster"], keys["devig"], keys["published"], keys["until"]
         )
-    if kind == "change":
-        field, value, reason = _texts(item, "field", "value", "reason")
-        return Change(seq, write, event, name, field, value, _whole(item["target"]), reason)
-    live = {"live": True, "history": False}[item["basis"]]
+        values, levels = _numbers(keys["values"]), _numbers(keys["levels"]) if "levels" in keys else ""
+        return Forecast._make(
+            (*common, forecaster, _IS_LIVE[keys["basis"]], values, devig, published, "", levels, until)
+        )
+    if kind == "event":
+        outcomes, tags = _texts(*keys["outcomes"]), tuple(_texts(*tag) for tag in keys["tags"].items())
+        details = _texts(keys["title"], keys["closes"], keys["series"], keys["cluster"])
+        added = _texts(keys["type"], keys["unit"], keys["opens"], keys["due"])
+        ordered, rolling = keys["ordered"] is True, keys.get("rolling") is True
+        return Declaration._make((*common, outcomes, ordered, *details, tags, *added, rolling))
     if kind == "resolution":
-        outcome, known, reason = _texts(item, "outcome", "known", "reason")
-        return Resolution(seq, write, event, name, outcome, live, known, reason, "")
-    if kind != "forecast" or any(type(value) not in (_Number, int) for value in item["values"]):
-        raise ValueError(f"it is no {kind!r} entry of this format")
-    forecaster, devig, published = _texts(item, "forecaster", "devig", "published")
-    return Forecast(seq, write, event, name, forecaster, live, ",".join(map(str, item["values"])), devig, published, "")
+        outcome, known, reason, measured = _texts(keys["outcome"], keys["known"], keys["reason"], keys["measured"])
+        return Resolution._make((*common, outcome, _IS_LIVE[keys["basis"]], known, reason, "", measured))
+    if kind == "change":
+        field, value, reason = _texts(keys["field"], keys["value"], keys["reason"])
+        return Change._make((*common, field, value, _whole_number(keys["target"]), reason))
+    if kind == "note":
+        return Note._make((*common, ""))
+    raise ValueError(f"there is no {kind!r} entry in this format")

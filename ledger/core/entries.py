@@ -149,6 +149,8 @@ class Retraction(NamedTuple):
 
 EventEntry = Declaration | Forecast | Resolution | Change | Note
 Entry = Header | EventEntry | Retraction
+NotedEntry = Forecast | Resolution | Note
+"""The entries that can hold a private note."""
 
 
 class WriteRecord(NamedTuple):

@@ -9,16 +9,16 @@ HASH_BYTES = 32
 
 def _hashes(prefix: bytes, items: Iterable[bytes]) -> list[bytes]:
     # Copying a started hash is a fifth faster than starting one.
-    started, found = sha256(prefix).copy, []
+    started, hashes = sha256(prefix).copy, []
     for item in items:
         state = started()
         state.update(item)
-        found.append(state.digest())
-    return found
+        hashes.append(state.digest())
+    return hashes
 
 
 def leaf_hashes(leaves: Iterable[bytes]) -> list[bytes]:
-    """The hash of each leaf."""
+    """Return the hash of each leaf."""
     return _hashes(b"\0", leaves)
 
 
@@ -31,11 +31,11 @@ def _parent(left: bytes, right: bytes) -> bytes:
 
 
 def extend(frontier: bytes, size: int, hashes: list[bytes]) -> bytes:
-    """The frontier after appending leaves to a tree of `size`.
+    """Return the frontier after appending leaves to a tree of `size`.
 
     A frontier is the roots of the tree's largest complete subtrees, left to right: one per set bit of its size.
     """
-    peaks = _split(frontier)
+    peaks = _peaks(frontier)
     right: list[bytes] = []
     level = hashes
     while level:
@@ -48,15 +48,15 @@ def extend(frontier: bytes, size: int, hashes: list[bytes]) -> bytes:
 
 
 def root(frontier: bytes) -> bytes:
-    """The root of the tree with this frontier."""
-    peaks = _split(frontier)
+    """Return the root of the tree with this frontier."""
+    peaks = _peaks(frontier)
     top = peaks.pop() if peaks else sha256().digest()
     for peak in reversed(peaks):
         top = _parent(peak, top)
     return top
 
 
-def _split(frontier: bytes) -> list[bytes]:
+def _peaks(frontier: bytes) -> list[bytes]:
     return [frontier[start : start + HASH_BYTES] for start in range(0, len(frontier), HASH_BYTES)]
 
 
@@ -70,14 +70,14 @@ class Tree:
             self._levels.append(_parents(self._levels[-1]))
 
     def root(self, size: int) -> bytes:
-        """The root of the first `size` leaves."""
-        return self._hash(0, size)
+        """Return the root of the first `size` leaves."""
+        return self._subtree_root(0, size)
 
     def proof(self, index: int, size: int) -> list[bytes]:
-        """The audit path of a leaf, counted from 0, among the first `size`."""
-        return [self._hash(start, stop) for start, stop in _siblings(index, size)]
+        """Return the audit path of a leaf, counted from 0, among the first `size`."""
+        return [self._subtree_root(start, stop) for start, stop in _siblings(index, size)]
 
-    def _hash(self, start: int, stop: int) -> bytes:
+    def _subtree_root(self, start: int, stop: int) -> bytes:
         peaks = []
         while start < stop:
             height = (stop - start).bit_length() - 1
@@ -87,7 +87,7 @@ class Tree:
 
 
 def _siblings(index: int, size: int) -> list[tuple[int, int]]:
-    """The ranges of leaves whose hashes make an audit path, from the leaf upwards."""
+    """Return the ranges of leaves whose hashes make an audit path, from the leaf upwards."""
     start, stop, ranges = 0, size, []
     while stop - start > 1:
         middle = start + (1 << (stop - start - 1).bit_length() - 1)
@@ -97,7 +97,7 @@ def _siblings(index: int, size: int) -> list[tuple[int, int]]:
 
 
 def proves(leaf_hash: bytes, index: int, size: int, path: Sequence[bytes], expected: bytes) -> bool:
-    """Whether an audit path leads from a leaf to the expected root."""
+    """Return whether an audit path leads from a leaf to the expected root."""
     ranges = _siblings(index, size)
     if not 0 <= index < size or len(path) != len(ranges) or any(len(step) != HASH_BYTES for step in path):
         return False

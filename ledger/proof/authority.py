@@ -12,7 +12,7 @@ from rfc3161_client import HashAlgorithm, TimestampRequestBuilder
 
 from ledger.core import limits
 from ledger.core.entries import Stamp
-from ledger.errors import InvalidInput, LedgerError
+from ledger.errors import InvalidInput, LedgerError, option
 from ledger.proof import tokens
 from ledger.proof.checkpoint import Checkpoint
 
@@ -26,7 +26,7 @@ def stamp(checkpoint: Checkpoint, url: str, roots: tokens.Roots | None, timeout:
     address, login_headers = _split_login(url)
     headers = {"Content-Type": "application/timestamp-query", **login_headers}
     query = TimestampRequestBuilder().data(str(checkpoint).encode()).hash_algorithm(HashAlgorithm.SHA256).build()
-    hint = "Nothing was saved. Try again later, or choose another with --authority URL."
+    hint = f"Nothing was saved. Try again later, or choose another with {option('authority', 'URL')}."
     try:
         token = _send_with_deadline(urllib.request.Request(address, query.as_bytes(), headers), timeout)
         time = tokens.check(token, checkpoint, roots, query.nonce)
@@ -57,7 +57,8 @@ def _split_login(url: str) -> tuple[str, dict[str, str]]:
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError(parts.scheme)
     except ValueError:
-        raise InvalidInput("The authority's address is not an http or https URL.", "Check --authority.") from None
+        hint = f"Check {option('authority')}."
+        raise InvalidInput("The authority's address is not an http or https URL.", hint) from None
     headers = {}
     login, _, host = parts.netloc.rpartition("@")
     if login:

@@ -1,24 +1,22 @@
-"""Writing a bundle: a record as plain files, in a folder or a ZIP."""
+"""Write a bundle: a record as plain files, in a folder or a ZIP."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from ledger import outputs
 from ledger.core import encoding, merkle
-from ledger.core.entries import Entry, Forecast, Header, Resolution, Retraction, Stamp, WriteRecord
-from ledger.errors import DamagedLedger, InvalidInput, file_errors
+from ledger.core.entries import Entry, Header, NotedEntry, Retraction, Stamp, WriteRecord
+from ledger.errors import DamagedLedger, InvalidInput, command, file_errors
 from ledger.proof.checkpoint import Checkpoint
 
-MANIFEST, CHECKPOINT, ENTRIES, NOTES, PROOFS = (
-    "bundle.json",
-    "checkpoint.txt",
-    "entries.jsonl",
-    "notes.jsonl",
-    "proofs.json",
-)
+MANIFEST = "bundle.json"
+CHECKPOINT = "checkpoint.txt"
+ENTRIES = "entries.jsonl"
+NOTES = "notes.jsonl"
+PROOFS = "proofs.json"
 STAMPS = "stamps"
 
 _README = """\
@@ -40,7 +38,7 @@ _SCOPES = {
 
 @dataclass(frozen=True)
 class Bundle:
-    """What was written."""
+    """A bundle that was written, with how many entries, tokens and private notes it holds."""
 
     path: Path
     checkpoint: Checkpoint
@@ -49,7 +47,7 @@ class Bundle:
     notes: int
 
 
-@dataclass
+@dataclass(frozen=True)
 class Contents:
     """What goes in. With `events`, only their entries do, each with proofs for the tokens and `posted` checkpoints."""
 
@@ -73,8 +71,12 @@ class _Folder:
         outputs.create_file(self.path / name, public=self.public)
         return self.path / name
 
+    def write_text(self, name: str, text: str) -> None:
+        """Add a file of UTF-8 text, with its line ends as they are."""
+        self.new_file(name).write_bytes(text.encode())
 
-def write(path: Path, contents: Contents) -> Bundle:
+
+def write_bundle(path: Path, contents: Contents) -> Bundle:
     """Make the bundle under a scratch name, and move it into place when it is whole. With notes, it is private."""
     public = not contents.notes
     with file_errors("write", path):
@@ -83,16 +85,16 @@ def write(path: Path, contents: Contents) -> Bundle:
         outputs.create_folder(path.absolute().parent, public=public)
         with outputs.partial_path(path) as partial:
             outputs.create_folder(partial / STAMPS, public=public)
-            made = _fill(_Folder(partial, public), path, contents)
+            written = _fill(_Folder(partial, public), path, contents)
             if path.suffix.lower() == ".zip":
                 outputs.move_to_new_name(_zipped(partial, public=public), path)
             else:
                 outputs.replace(partial, path, public=public)
-    return made
+    return written
 
 
 def _zipped(folder: Path, *, public: bool) -> Path:
-    """A ZIP of the folder's files, beside it."""
+    """Put the folder's files into a ZIP beside it, and return its path."""
     path = folder.with_suffix(".zip")
     outputs.create_file(path, public=public)
     with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as archive:
@@ -102,50 +104,51 @@ def _zipped(folder: Path, *, public: bool) -> Path:
 
 
 def _fill(folder: _Folder, path: Path, contents: Contents) -> Bundle:
+    """Write every file of the bundle that will be moved to `path`."""
     hashes: list[bytes] = []
     shown: list[int] = []
-    shown_writes: set[int] = set()
+    formats: dict[int, int] = {}  # By number, of the writes that have an entry shown.
     notes = []
     with folder.new_file(ENTRIES).open("wb") as file:
-        for seal, entries in contents.writes:
-            leaves = list(encoding.leaves(seal.write, seal.secret, entries))
+        for record, entries in contents.writes:
+            leaves = list(encoding.leaves(record.write, record.secret, entries))
             hashes += merkle.leaf_hashes(leaves)
             for entry, leaf in zip(entries, leaves, strict=True):
-                if contents.events is None or _concerns(entry, contents.events, shown_writes):
+                if contents.events is None or _concerns(entry, contents.events, formats):
                     file.write(leaf + b"\n")
                     shown.append(entry.seq)
-                    shown_writes.add(seal.write.number)
-                    if contents.notes and isinstance(entry, Forecast | Resolution) and entry.note:
-                        notes.append(
-                            {"seq": entry.seq, "salt": encoding.note_salt(seal.secret, entry.seq), "note": entry.note}
-                        )
+                    formats[record.write.number] = record.write.format
+                    if contents.notes and isinstance(entry, NotedEntry) and entry.note:
+                        salt = encoding.note_salt(record.secret, entry.seq)
+                        notes.append({"seq": entry.seq, "salt": salt, "note": entry.note})
     tree, head = merkle.Tree(hashes), contents.head
     if tree.size != head.size or tree.root(tree.size).hex() != head.root:
-        raise DamagedLedger("The ledger's entries do not match its checkpoint.", "Run `ledger verify`.")
+        raise DamagedLedger("The ledger's entries do not match its checkpoint.", f"Run {command('verify')}.")
     scope, stamps = "whole", contents.stamps
     if contents.events is not None:
-        scope, stamps = "event", _first_to_cover(stamps, shown[1:])
-        _write_proofs(folder, tree, shown, contents, stamps)
+        _, *after_header = shown
+        scope, stamps = "event", _first_to_cover(stamps, after_header)
+        folder.write_text(PROOFS, json.dumps(_proofs(tree, shown, contents.posted, stamps), indent=1) + "\n")
     for number, stamp in enumerate(stamps, 1):
         folder.new_file(f"{STAMPS}/{number}.tsr").write_bytes(stamp.token)
-        stamped = Checkpoint(head.id, stamp.size, stamp.root.hex())
-        folder.new_file(f"{STAMPS}/{number}.txt").write_bytes(str(stamped).encode())
+        folder.write_text(f"{STAMPS}/{number}.txt", str(Checkpoint(head.id, stamp.size, stamp.root.hex())))
     if notes:
-        folder.new_file(NOTES).write_bytes("".join(json.dumps(note) + "\n" for note in notes).encode())
-    folder.new_file(MANIFEST).write_bytes(json.dumps({"format": encoding.FORMAT, "scope": scope}).encode() + b"\n")
-    folder.new_file(CHECKPOINT).write_bytes(str(head).encode())
-    folder.new_file("README.txt").write_bytes(_README.format(what=_SCOPES[scope]).encode())
+        folder.write_text(NOTES, "".join(json.dumps(note) + "\n" for note in notes))
+    folder.write_text(MANIFEST, json.dumps({"format": max(formats.values()), "scope": scope}) + "\n")
+    folder.write_text(CHECKPOINT, str(head))
+    folder.write_text("README.txt", _README.format(what=_SCOPES[scope]))
     return Bundle(path, head, len(shown), len(stamps), len(notes))
 
 
-def _concerns(entry: Entry, events: set[int], writes: set[int]) -> bool:
+def _concerns(entry: Entry, events: set[int], shown_writes: Container[int]) -> bool:
+    """Return whether an entry belongs in the bundle of these events."""
     if isinstance(entry, Retraction):
-        return entry.target in writes
+        return entry.target in shown_writes
     return isinstance(entry, Header) or entry.event in events
 
 
 def _first_to_cover(stamps: Sequence[Stamp], entries: list[int]) -> list[Stamp]:
-    """Each authority's earliest token for each entry."""
+    """Return each authority's earliest token for each entry."""
     kept, covered = [], dict.fromkeys((stamp.authority for stamp in stamps), 0)
     for stamp in sorted(stamps):
         if any(covered[stamp.authority] < seq <= stamp.size for seq in entries):
@@ -154,18 +157,17 @@ def _first_to_cover(stamps: Sequence[Stamp], entries: list[int]) -> list[Stamp]:
     return kept
 
 
-def _write_proofs(
-    folder: _Folder, tree: merkle.Tree, shown: list[int], contents: Contents, stamps: Sequence[Stamp]
-) -> None:
-    for posted in contents.posted:
-        if not 0 < posted.size <= tree.size or tree.root(posted.size).hex() != posted.root:
-            raise InvalidInput(f"The checkpoint of {posted.size:,} entries is not from this history.", "Leave it out.")
-    proofs = [
+def _proofs(tree: merkle.Tree, shown: list[int], posted: Sequence[Checkpoint], stamps: Sequence[Stamp]) -> list[object]:
+    """Return the shown entries' audit paths in the whole tree, and at each posted or stamped size."""
+    for checkpoint in posted:
+        if not 0 < checkpoint.size <= tree.size or tree.root(checkpoint.size).hex() != checkpoint.root:
+            message = f"The checkpoint of {checkpoint.size:,} entries is not from this history."
+            raise InvalidInput(message, "Leave it out.")
+    return [
         {
             "size": size,
             "root": tree.root(size).hex(),
             "paths": {seq: [step.hex() for step in tree.proof(seq - 1, size)] for seq in shown if seq <= size},
         }
-        for size in sorted({tree.size, *(each.size for each in contents.posted), *(stamp.size for stamp in stamps)})
+        for size in sorted({tree.size, *(checkpoint.size for checkpoint in posted), *(stamp.size for stamp in stamps)})
     ]
-    folder.new_file(PROOFS).write_bytes(json.dumps(proofs, indent=1).encode() + b"\n")

@@ -1,101 +1,102 @@
-"""Running a record through the rules again."""
+"""Run a record through the rules again."""
 
 from collections.abc import Iterator, Sequence
 
 from ledger.core import rules
-from ledger.core.entries import Change, Declaration, Entry, EventEntry, Forecast, Header, Retraction, Write
-from ledger.core.state import Event, LedgerState
+from ledger.core.entries import Change, Declaration, Entry, EventEntry, Header, Note, Retraction, Write
+from ledger.core.state import LedgerState
 from ledger.core.times import Calendar
 from ledger.errors import InvalidInput, LedgerError
 from ledger.scoring.metrics import METRICS
 
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
-"""What a cell that no write could have made leads to."""
+"""The errors that come of a value that no write could have made."""
 
 
 class Replay:
-    """Takes writes in order and yields what is wrong with each. An excerpt lacks the entries of other events."""
+    """Takes writes in order and finds what is wrong with each. An excerpt lacks the entries of other events."""
 
     def __init__(self, *, excerpt: bool = False) -> None:
         self.excerpt = excerpt
         self.header: Header | None = None
         self.state = LedgerState(Calendar("UTC"))
         self._writes: dict[int, tuple[Write, Sequence[Entry]]] = {}
-        self._standing: list[Write] = []
-        self._last: Write | None = None
-        self._events = 0
-        self._broken: set[int] = set()
+        self._retractable: list[Write] = []
+        self._previous: Write | None = None
+        self._last_event = 0
+        self._declared_names: dict[int, str] = {}
+        self._malformed_events: set[int] = set()
 
-    def take(self, write: Write, entries: Sequence[Entry]) -> Iterator[str]:
-        """The findings in one write."""
-        while self._standing and self._standing[-1].number in self.state.retracted:
-            self._standing.pop()
-        latest = self._standing[-1] if self._standing else None
-        yield from self._order(write, latest)
-        self._writes[write.number], self._last = (write, entries), write
+    def check_write(self, write: Write, entries: Sequence[Entry]) -> Iterator[str]:
+        """Apply the next write, and yield its findings."""
+        while self._retractable and self._retractable[-1].number in self.state.retracted:
+            self._retractable.pop()
+        latest = self._retractable[-1] if self._retractable else None
+        yield from self._check_order(write, latest)
+        self._writes[write.number], self._previous = (write, entries), write
         if write.command not in rules.FINAL_COMMANDS:
-            self._standing.append(write)
-        shut: list[int] = []
-        event: Event | None = None
+            self._retractable.append(write)
+        must_stay_shut: list[int] = []
         for entry in entries:
             try:
-                if isinstance(entry, Forecast) and event and entry[2:4] == (event.number, event.name):
-                    # A run of forecasts on one event: what was checked of the event for the first still holds.
-                    event.hold(entry)
-                    rules.admit_forecast(self.state, event, entry)
-                    continue
-                event = None
-                if isinstance(entry, Header):
-                    self._open(entry)
-                elif isinstance(entry, Retraction):
-                    shut += self._retract(entry, latest)
+                if type(entry) is Header:
+                    self._admit_header(entry)
+                elif type(entry) is Retraction:
+                    must_stay_shut += self._admit_retraction(entry, latest)
                 else:
-                    self._admit(entry)
-                    event = None if isinstance(entry, Change) else self.state.events[entry.event]
+                    self._admit(entry)  # type: ignore[arg-type]
             except LedgerError as error:
                 yield f"Entry {entry.seq} breaks the rules: {error.message}"
             except MALFORMED as error:
-                if (number := getattr(entry, "event", 0)) not in self._broken:
-                    self._broken.add(number)
+                if (number := getattr(entry, "event", 0)) not in self._malformed_events:
+                    self._malformed_events.add(number)
                     yield f"Entry {entry.seq} makes no sense ({type(error).__name__}: {str(error)[:80]})."
-        for event in map(self.state.events.__getitem__, shut):
+        for event in map(self.state.events.__getitem__, must_stay_shut):
             if self.state.exists(event) and not event.same_as and event.lock is None:
                 yield f"Write {write.number} reopens {event.name}."
 
-    def _order(self, write: Write, latest: Write | None) -> Iterator[str]:
-        expected = self._last.number + 1 if self._last else 1
+    def _check_order(self, write: Write, latest: Write | None) -> Iterator[str]:
+        expected = self._previous.number + 1 if self._previous else 1
         if write.number < expected or (write.number > expected and not self.excerpt):
             yield f"Write {write.number} stands where write {expected} should."
         if latest and write.command != "retract" and write.recorded < latest.recorded and not self.excerpt:
             yield f"Write {write.number} is recorded earlier than write {latest.number}."
+        if self._previous and write.format < self._previous.format:
+            yield f"Write {write.number} goes back from format {self._previous.format} to format {write.format}."
 
-    def _open(self, entry: Header) -> None:
+    def _admit_header(self, entry: Header) -> None:
         if entry.seq != 1 or entry.metric not in METRICS or entry.write.command != "init":
             raise InvalidInput("It is not a ledger's first entry.")
         self.header = entry
         self.state = LedgerState(Calendar(entry.zone))
 
     def _admit(self, entry: EventEntry) -> None:
-        if isinstance(entry, Declaration):
-            if entry.event <= self._events:
-                raise InvalidInput(f"Event {entry.event} is declared out of turn.")
-            self._events = entry.event
+        """Check an entry by the rules, and for what a writer gets right by construction. It is applied either way."""
+        state, number = self.state, entry.event
+        if type(entry) is Declaration:
+            if number <= self._last_event:
+                raise InvalidInput(f"Event {number} is declared out of turn.")
+            self._last_event, self._declared_names[number] = number, entry.name
+        elif type(entry) is Note and not entry.note:
+            entry = entry._replace(note="(withheld)")  # A bundle may hold only the hash of its text.
         try:
-            rules.admit(self.state, entry)
-            event = self.state.events.get(entry.event)
-            if event and (event.name != entry.name or not self.state.exists(event)):
-                raise InvalidInput(f"No event @{entry.event} is named {entry.name}.")
-            if (entry.write.command == "retract") != (isinstance(entry, Change) and entry.field == "locked"):
+            rules.admit(state, entry)
+            # Only a retraction can end an event.
+            is_gone = state.retracted and number in state.events and not state.exists(state.events[number])
+            if is_gone or self._declared_names[number] != entry.name:
+                raise InvalidInput(f"No event @{number} is named {entry.name}.")
+            if (entry.write.command == "retract") != (type(entry) is Change and entry.field == "locked"):
                 raise InvalidInput(f"It does not belong in a `{entry.write.command}`.")
         finally:
-            self.state.apply(entry)
+            state.apply(entry)
 
-    def _retract(self, entry: Retraction, latest: Write | None) -> list[int]:
-        target, held = self._writes[entry.target]
+    def _admit_retraction(self, entry: Retraction, latest: Write | None) -> list[int]:
+        """Check a retraction and apply it. Return the events that must stay shut."""
+        target, its_entries = self._writes[entry.target]
         if entry.target in self.state.retracted or entry.write.command != "retract":
             raise InvalidInput(f"Write {entry.target} cannot be retracted here.")
-        about_events = [each for each in held if not isinstance(each, Header | Retraction)]
+        taken_back = [other for other in its_entries if not isinstance(other, Header | Retraction)]
         try:
-            return rules.admit_retraction(self.state, entry.write, target, about_events, latest)
+            return rules.admit_retraction(self.state, entry.write, target, taken_back, latest)
         finally:
-            self.state.retract(entry.target, {each.event for each in about_events})
+            self.state.retract(entry.target, {other.event for other in taken_back})

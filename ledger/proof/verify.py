@@ -1,19 +1,19 @@
-"""Verifying a record: its hashes, its rules, and the checkpoints and tokens that vouch for it."""
+"""Verify a record: its hashes, its rules, and the checkpoints and tokens that vouch for it."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter, eq
 from typing import TYPE_CHECKING, Any
 
-from ledger.core import cutoff, encoding, merkle, sealing
+from ledger.core import cutoff, hashing, merkle
+from ledger.core.encoding import WrongFormat
 from ledger.core.entries import Entry, Stamp, Write, WriteRecord
 from ledger.proof.checkpoint import Checkpoint
 from ledger.proof.replay import MALFORMED, Replay
 
 if TYPE_CHECKING:
     from ledger.proof.tokens import Roots
-
-_CHUNK = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -39,113 +39,117 @@ class Verification:
 
 
 class Verifier:
-    """Gathers findings. `roots` holds the tree's root at each size at which a checkpoint can be checked."""
+    """Gathers the findings in one record. Tokens must be signed under the `trusted` roots, if there are any.
 
-    def __init__(self, *, excerpt: bool = False) -> None:
+    `tree_roots` holds the Merkle root at each size at which a checkpoint can be checked, and `stamps` the sound tokens.
+    """
+
+    def __init__(self, trusted: "Roots | None") -> None:
+        self.trusted = trusted
         self.findings: list[str] = []
-        self.replay = Replay(excerpt=excerpt)
-        self.roots: dict[int, bytes] = {}
-        self.size = self.entries = 0
+        self.replay = Replay()
+        self.tree_roots: dict[int, bytes] = {}
+        self.size = 0
         self.stamps: list[Stamp] = []
-        self.frontier = b""
-        self._tokens = 0
+        self._previous: WriteRecord | None = None
+        self._entry_count = self._token_count = 0
 
-    def stored_write(self, seal: WriteRecord, entries: Sequence[Entry] | str) -> None:
-        """A write from a database, or the reason it cannot be read. Each is held to its own seal, so all are found."""
-        write, first = seal.write, self.size + 1
-        where = f"Write {write.number} (entries {first} to {seal.size})"
+    def check_stored_write(self, record: WriteRecord, entries: Sequence[Entry] | str) -> None:
+        """Check the next write of a database, given its entries or the reason why they cannot be read.
+
+        Each is hashed onto the stored record of the one before, so that every damaged write is found.
+        """
+        write, first = record.write, self.size + 1
+        where = f"Write {write.number} (entries {first} to {record.size})"
         try:
             if isinstance(entries, str):
                 self.findings.append(f"{where} cannot be read: {entries}")
                 entries = []
-            elif len(entries) != seal.size - self.size or any(
-                e.seq != n or e.write != write for n, e in enumerate(entries, first)
-            ):
+            elif not _fill_range(entries, write, range(first, record.size + 1)):
                 self.findings.append(f"{where} has entries missing, added or out of place.")
-            else:
-                for start in range(0, len(entries), _CHUNK):
-                    self.leaves(encoding.leaves(write, seal.secret, entries[start : start + _CHUNK]))
-                if (self.frontier, sealing.digest(write, seal.size, seal.source, self.frontier)) != seal[4:]:
-                    self.findings.append(f"{where} does not match its hash: something in it was changed.")
-            self.write(write, entries)
+            elif hashing.hash_write(self._previous, entries, record.source, record.secret) != record:
+                self.findings.append(f"{where} does not match its hash: something in it was changed.")
+            self.check_write(record, entries)
+        except WrongFormat as error:
+            self.findings.append(f"{where} cannot be read: {error}.")
         except MALFORMED as error:
             self.findings.append(f"{where} holds a value that cannot be read ({type(error).__name__}).")
-        if isinstance(seal.size, int) and isinstance(seal.frontier, bytes):
-            self.size, self.frontier = max(seal.size, self.size), seal.frontier
+        if isinstance(record.size, int) and isinstance(record.frontier, bytes):
+            self.size = max(record.size, self.size)
+            self._previous = record._replace(size=self.size)
 
-    def leaves(self, leaves: Iterable[bytes]) -> None:
-        """The next entries' bytes."""
-        hashes = merkle.leaf_hashes(leaves)
-        self.frontier = merkle.extend(self.frontier, self.size, hashes)
-        self.size += len(hashes)
-
-    def write(self, write: Write, entries: Sequence[Entry]) -> None:
-        """The end of a write, whose leaves have been given."""
+    def check_write(self, record: WriteRecord, entries: Sequence[Entry]) -> None:
+        """Run the next write through the rules, and keep the root after it."""
         if not self.replay.excerpt:
-            self.roots[self.size] = merkle.root(self.frontier)
-        self.entries += len(entries)
-        self.findings += self.replay.take(write, entries)
+            self.tree_roots[record.size] = merkle.root(record.frontier)
+        self._entry_count += len(entries)
+        self.findings += self.replay.check_write(record.write, entries)
 
-    def checkpoint(self, checkpoint: Checkpoint, what: str = "The checkpoint") -> bool:
-        """Whether the record begins with the history that a checkpoint pins."""
-        header, root = self.replay.header, self.roots.get(checkpoint.size)
+    def check_checkpoint(self, checkpoint: Checkpoint, what: str = "The checkpoint") -> bool:
+        """Return whether the record begins with the history that a checkpoint pins. If not, that is a finding."""
+        header, root = self.replay.header, self.tree_roots.get(checkpoint.size)
         what = f"{what} of {checkpoint.size:,} entries"
         if header is None or checkpoint.id != header.id:
             self.findings.append(f"{what} is from another ledger ({checkpoint.id}).")
         elif checkpoint.size > self.size:
             self.findings.append(f"{what} is longer than the record, which has {self.size:,}: it was cut short.")
         elif root is None and self.replay.excerpt:
-            self.findings.append(f"{what} has no proof in this bundle. Ask for one made with that --checkpoint.")
+            self.findings.append(f"{what} has no proof in this bundle. Ask for one made with that checkpoint.")
         elif root is None or root.hex() != checkpoint.root:
             self.findings.append(f"{what} does not match: the history was rewritten.")
         else:
             return True
         return False
 
-    def token(self, token: bytes, checkpoint: Checkpoint, roots: "Roots | None") -> Stamp | None:
-        """A token's stamp, if it is sound and for this history."""
+    def check_token(self, token: bytes, checkpoint: Checkpoint) -> Stamp | None:
+        """Return a token's stamp, if it is sound and for this history. If not, that is a finding."""
         from ledger.proof import tokens
 
-        self._tokens += 1
+        self._token_count += 1
         try:
-            time = tokens.check(token, checkpoint, roots)
+            time = tokens.check(token, checkpoint, self.trusted)
         except tokens.BadToken as error:
             self.findings.append(f"The token for {checkpoint.size:,} entries {error.message}.")
             return None
-        if not self.checkpoint(checkpoint, "The stamped checkpoint"):
+        if not self.check_checkpoint(checkpoint, "The stamped checkpoint"):
             return None
         return Stamp(checkpoint.size, bytes.fromhex(checkpoint.root), time, time, "", token, b"")
 
-    def stored_stamp(self, stamp: Stamp, roots: "Roots | None") -> None:
-        """A token from a database, with what is stored beside it."""
+    def check_stored_stamp(self, stamp: Stamp) -> None:
+        """Check a token from a database, and what is stored beside it."""
         try:
-            header = self.replay.header
-            proved = self.token(
-                stamp.token, Checkpoint(header.id if header else "", stamp.size, stamp.root.hex()), roots
-            )
-            if sealing.stamp_digest(stamp) != stamp.digest or (proved and proved.time != stamp.time):
+            ledger_id = self.replay.header.id if self.replay.header else ""
+            proved = self.check_token(stamp.token, Checkpoint(ledger_id, stamp.size, stamp.root.hex()))
+            if hashing.stamp_digest(stamp) != stamp.digest or (proved and proved.time != stamp.time):
                 self.findings.append(f"What is stored with the token for {stamp.size:,} entries was changed.")
             elif proved:
                 self.stamps.append(proved)
         except MALFORMED:
             self.findings.append("A stored token cannot be read.")
 
-    def result(self, checkpoints: Sequence[Checkpoint], *, trusted: bool) -> Verification:
-        """The findings, with those of the reader's own checkpoints."""
-        header, state = self.replay.header, self.replay.state
+    def result(self, posted: Sequence[Checkpoint]) -> Verification:
+        """Check the checkpoints that were kept elsewhere, and return all that was found."""
+        header, excerpt = self.replay.header, self.replay.excerpt
         if header is None and not self.findings:
             self.findings.append("The ledger's first entry is missing.")
-        matched = sum(map(self.checkpoint, checkpoints))
+        matched = sum(map(self.check_checkpoint, posted))
         if self.findings or header is None:
-            return Verification(tuple(self.findings), entries=self.entries, excerpt=self.replay.excerpt)
+            return Verification(tuple(self.findings), entries=self._entry_count, excerpt=excerpt)
         sizes, proved_by = cutoff.stamp_times(self.stamps)
-        live = [(held.seq, event) for event in state.events.values() for held in event.forecasts if held.live]
-        stamped = (
-            sum(cutoff.is_stamped(True, proved_by[bisect_left(sizes, seq)], event.cutoff) for seq, event in live)
-            if sizes
-            else 0
-        )
-        head = Checkpoint(header.id, self.size, self.roots[self.size].hex())
+        is_stamped = [
+            bool(sizes) and cutoff.is_stamped(True, proved_by[bisect_left(sizes, forecast.seq)], event.cutoff)
+            for event in self.replay.state.events.values()
+            for forecast in event.forecasts
+            if forecast.live
+        ]
+        head, stamped = Checkpoint(header.id, self.size, self.tree_roots[self.size].hex()), sum(is_stamped)
+        trusted, unstamped = self.trusted is not None, len(is_stamped) - stamped
         return Verification(
-            (), head, self.entries, matched, self._tokens, trusted, stamped, len(live) - stamped, self.replay.excerpt
+            (), head, self._entry_count, matched, self._token_count, trusted, stamped, unstamped, excerpt
         )
+
+
+def _fill_range(entries: Sequence[Entry], write: Write, numbers: range) -> bool:
+    """Return whether the entries have exactly these numbers, and all belong to this write."""
+    in_sequence = len(entries) == len(numbers) and all(map(eq, map(attrgetter("seq"), entries), numbers))
+    return in_sequence and set(map(attrgetter("write.number"), entries)) == {write.number}

@@ -1,4 +1,4 @@
-"""What the store needs of a database, beyond the SQL that both share."""
+"""Define what the store needs of a database, beyond the SQL that both kinds share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -14,9 +14,14 @@ from ledger.feedback import Feedback
 T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
 
-PATIENCE = 1800
-"""Seconds for which a command waits for another."""
+MAX_WAIT_SECONDS = 1800
+"""How long a command waits for another."""
 WAITING = "Waiting for another command, perhaps a large import, to finish with the ledger."
+
+
+def column_list(table: Table, count: int) -> str:
+    """Return the names of a table's first columns, quoted and in brackets."""
+    return "(" + ",".join(f'"{name}"' for name in table.c.keys()[:count]) + ")"
 
 
 class Backend(ABC):
@@ -26,14 +31,14 @@ class Backend(ABC):
     engine: Engine
     driver_error: type[Exception]
     connections = 2
-    """How many a large read may use side by side."""
+    """How many connections a large read may use side by side."""
 
     def __init__(self, feedback: Feedback) -> None:
         self.feedback = feedback
 
     @contextmanager
     def session(self) -> Iterator["Session"]:
-        """A connection, whose driver's errors come out as the ledger's own."""
+        """Open a connection, whose driver's errors come out as the ledger's own."""
         session = None
         with self.explaining_errors(lambda: bool(session and session.committing)), self.engine.connect() as connection:
             session = Session(self, connection)
@@ -49,8 +54,12 @@ class Backend(ABC):
             cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
             raise self.explain(cause, committing=is_committing()) from None
 
+    def close(self) -> None:
+        """Let go of any open connection."""
+        self.engine.dispose()
+
     def present(self) -> bool:
-        """Whether a session can be opened without creating anything."""
+        """Return whether a session can be opened without creating anything."""
         return True
 
     def create(self) -> None:  # noqa: B027
@@ -61,7 +70,7 @@ class Backend(ABC):
         return action()
 
     def faults(self, session: "Session") -> list[str]:
-        """What the database's own check of its files finds."""
+        """Return what the database's own check of its files finds."""
         return []
 
     @abstractmethod
@@ -70,11 +79,11 @@ class Backend(ABC):
 
     @abstractmethod
     def parameter_limit(self, session: "Session") -> int:
-        """How many values one statement can bind."""
+        """Return how many values one statement can bind."""
 
     @abstractmethod
     def revision(self, session: "Session") -> str | None:
-        """The schema's revision; None if there is no ledger here yet."""
+        """Return the schema's revision, or None if there is no ledger here yet."""
 
     @abstractmethod
     def lock(self, session: "Session") -> None:
@@ -82,19 +91,23 @@ class Backend(ABC):
 
     @abstractmethod
     def clock(self, session: "Session") -> int:
-        """The ledger's time."""
+        """Return the ledger's time."""
 
     @abstractmethod
     def insert(self, session: "Session", table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-        """Append rows that hold every column in order."""
+        """Append rows of equal length, which hold the first columns in order. The others take their defaults."""
 
     @abstractmethod
     def back_up(self, session: "Session", revision: str) -> str:
         """Under the lock, keep a copy of an older ledger, and say where it is."""
 
     @abstractmethod
+    def copy_to_memory(self, session: "Session", memory: "Session") -> None:
+        """Copy one consistent state of the ledger, whatever its revision, to an empty SQLite database in memory."""
+
+    @abstractmethod
     def explain(self, error: BaseException, *, committing: bool) -> StorageError:
-        """A driver's error in the user's terms."""
+        """Restate a driver's error in the user's terms."""
 
 
 class Session:
@@ -106,7 +119,7 @@ class Session:
         self.committing = False
 
     def rows(self, statement: Executable | str, **values: Any) -> Rows:
-        """A statement's rows as the driver gives them."""
+        """Run a statement, and return its rows as the driver gives them."""
 
         def fetch() -> Rows:
             if isinstance(statement, str):
@@ -118,14 +131,23 @@ class Session:
 
         return self.backend.retry_while_busy(fetch)
 
+    def value(self, statement: Executable | str, **values: Any) -> Any:
+        """Run a statement, and return the first cell of its first row, or None if it has no rows."""
+        return next((first for first, *_ in self.rows(statement, **values)), None)
+
+    @property
+    def driver(self) -> Any:
+        """The driver's own connection."""
+        return self.connection.connection.driver_connection
+
     def insert(self, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-        """Append rows that hold every column in order."""
+        """Append rows of equal length, which hold the first columns in order. The others take their defaults."""
         if rows:
             self.backend.insert(self, table, rows)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """One all-or-nothing transaction, with no other writer."""
+        """Run one all-or-nothing transaction, with no other writer."""
         try:
             self.backend.lock(self)
             yield

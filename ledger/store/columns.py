@@ -1,4 +1,4 @@
-"""Whole tables as arrays.
+"""Read whole tables as arrays.
 
 The database joins each column of a chunk into one string, which is several times faster to read
 than a Python object per cell. No stored name, label, time or number holds a line break.
@@ -15,16 +15,18 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import orjson
 from numpy.lib.stride_tricks import sliding_window_view
-from sqlalchemy import Boolean, Column, Integer, Table, Text, bindparam, cast, func, select
+from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Integer, Text, bindparam, cast, func, select
 
+from ledger.core.entries import CATEGORICAL
 from ledger.core.times import NEVER
 from ledger.scoring.arrays import Floats, Ints
 from ledger.store import rows
 from ledger.store.backend import Rows, Session
-from ledger.store.models import CHANGES, EVENTS, FORECASTS, RESOLUTIONS, WRITES
-from ledger.store.reader import CHUNK, Reader
+from ledger.store.models import CHANGES, EVENTS, FORECASTS, HAS_DETAILS, RESOLUTIONS, WRITES
+from ledger.store.reader import Reader, entry_ranges
 
 _LAST_EVENT = select(EVENTS.c.id).where(EVENTS.c.seq <= bindparam("size")).order_by(EVENTS.c.seq.desc()).limit(1)
+_ANY_DETAILS = select(EVENTS.c.id).where(HAS_DETAILS).limit(1)
 _INSTANT_WIDTH = len("2027-01-09T15:00:00.000000")
 _INSTANT = re.compile(f"^.{{{_INSTANT_WIDTH}}}Z$", re.MULTILINE)
 
@@ -55,12 +57,6 @@ Columns = dict[str, Any]
 """By name: an array of integers, a Coded, a Ragged or a Stated."""
 
 
-def writes(reader: Reader) -> Columns:
-    """Each write's last entry, time and author."""
-    table = _read(reader, WRITES.c.number, reader.head.write.number, ("size", "recorded"))
-    return table | {"author": Coded(np.zeros_like(table["size"]), [""])}
-
-
 class TextColumn(Sequence[str]):
     """A column of text that stays one string until a cell is asked for."""
 
@@ -69,7 +65,7 @@ class TextColumn(Sequence[str]):
 
     @cached_property
     def _cells(self) -> list[str]:
-        return self._joined.split("\0")
+        return self._joined.split("\n")
 
     def __len__(self) -> int:
         return len(self._cells)
@@ -84,138 +80,181 @@ class TextColumn(Sequence[str]):
         return TextColumn, (self._joined,)
 
 
-def event_texts(reader: Reader, field: Literal["name", "title"]) -> Sequence[str]:
-    """Return each event's name or title as declared, indexed by its number. Index 0 is empty."""
-    statement = select(EVENTS.c[field]).where(EVENTS.c.seq <= reader.head.size).order_by(EVENTS.c.id)
-    return TextColumn("\0".join(["", *(text for (text,) in reader.session.rows(statement))]))
+def writes(reader: Reader) -> Columns:
+    """Read each write's last entry, time and author."""
+    return _read(reader, WRITES.c.number, reader.head.write.number, "size", "recorded", "author")
 
 
 def events(reader: Reader) -> Columns:
-    """Events as declared, without names and titles."""
-    last = reader.session.rows(_LAST_EVENT, size=reader.head.size)
+    """Read the events as declared, without their names, titles and units."""
     wanted = ("seq", "outcomes", "ordered", "closes", "series", "cluster", "tags")
+    if reader.session.rows(_ANY_DETAILS):
+        return _read(reader, EVENTS.c.id, _last_event(reader), *wanted, "kind", "opens", "due", "rolling")
+    # No event has any of these, so they need not be read. The constant columns take no memory, and are read-only.
+    table = _read(reader, EVENTS.c.id, _last_event(reader), *wanted)
+    zeros, never = (np.broadcast_to(np.int64(value), len(table["id"])) for value in (0, NEVER))
+    unstated = Stated(never, Coded(zeros, [""]))
+    return table | {"kind": Coded(zeros, [CATEGORICAL]), "opens": unstated, "due": unstated, "rolling": zeros}
+
+
+def event_texts(reader: Reader, field: Literal["name", "title"]) -> Sequence[str]:
+    """Read each event's name or title as declared, indexed by its number. Index 0 is empty."""
+    chunks = _fetch(reader, EVENTS.c.id, _last_event(reader), [field])
     with rows.decoding(reader.name):
-        return _read(reader, EVENTS.c.id, min(last[0][0], reader.head.size) if last else 0, wanted)
+        joined = "\n".join(["", *chunks.texts[field]])
+        if joined.count("\n") != sum(chunks.sizes):
+            raise ValueError(f"an event's {field} holds a line break")
+        if (order := _rising(_integers(chunks.texts["id"], chunks.sizes))) is not None:
+            _, *cells = joined.split("\n")
+            joined = "\n".join(["", *map(cells.__getitem__, order.tolist())])
+    return TextColumn(joined)
 
 
 def forecasts(reader: Reader) -> Columns:
-    """Forecasts without their notes."""
-    return _entries(reader, FORECASTS, "event", "forecaster", "live", "chances", "devig", "published")
+    """Read the visible forecasts, without their notes. The `chances` of a numeric forecast are its quantiles."""
+    wanted = ("event", "forecaster", "live", "chances", "devig", "published")
+    return _read(reader, FORECASTS.c.seq, reader.head.size, *wanted)
 
 
 def resolutions(reader: Reader) -> Columns:
-    """Resolutions without their reasons and notes."""
-    return _entries(reader, RESOLUTIONS, "event", "outcome", "live", "known")
+    """Read the resolutions, without their reasons and notes."""
+    return _read(reader, RESOLUTIONS.c.seq, reader.head.size, "event", "outcome", "live", "known")
 
 
 def changes(reader: Reader) -> Columns:
-    """Which events were changed."""
-    return _entries(reader, CHANGES, "event")
+    """Read which event each change is to."""
+    return _read(reader, CHANGES.c.seq, reader.head.size, "event")
 
 
-def _entries(reader: Reader, table: Table, *wanted: str) -> Columns:
-    return _read(reader, table.c.seq, reader.head.size, wanted)
+def _last_event(reader: Reader) -> int:
+    with rows.decoding(reader.name):
+        return int(min(reader.session.value(_LAST_EVENT, size=reader.head.size) or 0, reader.head.size))
 
 
-def _read(reader: Reader, order: Column[int], last: int, wanted: Sequence[str]) -> Columns:
-    columns = [order, *(order.table.c[name] for name in wanted)]
-    in_range = order.between(bindparam("first"), bindparam("last"))
-    statement = select(func.count(), func.min(order), *map(_joined, columns)).where(in_range)
+class _Chunks(NamedTuple):
+    """How many rows each chunk has, and for each column the chunks' cells joined by line breaks."""
 
-    def fetch(session: Session, starts: Sequence[int]) -> Rows:
-        return [session.rows(statement, first=start + 1, last=min(start + CHUNK, last))[0] for start in starts]
+    sizes: list[int]
+    texts: dict[str, list[str]]
 
-    def fetch_apart(starts: Sequence[int]) -> Rows:
+
+def _fetch(reader: Reader, key: Column[int], last: int, wanted: Sequence[str]) -> _Chunks:
+    """Fetch the key and the wanted columns of the visible rows whose key is at most `last`."""
+    source, names = reader.visible(key.table), [key.name, *wanted]
+    in_range = source.c[key.name].between(bindparam("first"), bindparam("last"))
+    statement = select(bindparam("first", type_=BigInteger), func.count(), *(_joined(source.c[name]) for name in names))
+
+    def fetch(session: Session, ranges: Sequence[tuple[int, int]]) -> Rows:
+        return [session.rows(statement.where(in_range), first=first, last=last)[0] for first, last in ranges]
+
+    def fetch_on_new_connection(ranges: Sequence[tuple[int, int]]) -> Rows:
         with backend.session() as session:
-            return fetch(session, starts)
+            return fetch(session, ranges)
 
-    backend, starts = reader.session.backend, range(0, last, CHUNK)
-    if len(starts) < 2 or backend.connections < 2:
-        chunks = fetch(reader.session, starts)
+    backend, ranges = reader.session.backend, list(entry_ranges(0, last))
+    if len(ranges) < 2 or backend.connections < 2:
+        fetched = fetch(reader.session, ranges)
     else:
         # The database works outside the interpreter's lock, so a second connection halves the wait.
         with ThreadPoolExecutor(1) as pool:
-            odd = pool.submit(fetch_apart, starts[1::2])
-            chunks = fetch(reader.session, starts[::2]) + odd.result()
-    chunks = sorted((chunk for chunk in chunks if chunk[0]), key=lambda chunk: chunk[1])
-    sizes = [chunk[0] for chunk in chunks]
+            odd_chunks = pool.submit(fetch_on_new_connection, ranges[1::2])
+            fetched = fetch(reader.session, ranges[::2]) + odd_chunks.result()
+    chunks = _Chunks([], {name: [] for name in names})
+    for _, size, *texts in sorted(fetched):
+        if size:
+            chunks.sizes.append(size)
+            for name, text in zip(names, texts, strict=True):
+                chunks.texts[name].append(text)
+    return chunks
+
+
+def _read(reader: Reader, key: Column[int], last: int, *wanted: str) -> Columns:
+    """Fetch columns and parse them, in order of the key."""
+    chunks, table = _fetch(reader, key, last, wanted), {}
     with rows.decoding(reader.name):
-        found: Columns = {}
-        for place, column in enumerate(columns, 2):
-            parse = _PARSERS.get(column.name, _coded if isinstance(column.type, Text) else _integers)
-            found[column.name] = parse([chunk[place] for chunk in chunks], sizes)
-            if len(found[column.name] if parse is _integers else found[column.name][0]) != sum(sizes):
-                raise ValueError(f"a cell of {column} is malformed")
-    if (np.diff(found[order.name]) < 0).any():
-        rising = np.argsort(found[order.name])
-        return {name: _taken(column, rising) for name, column in found.items()}
-    return found
+        for name, texts in chunks.texts.items():
+            parse = _PARSERS.get(name, _coded if isinstance(key.table.c[name].type, Text) else _integers)
+            table[name] = parse(texts, chunks.sizes)
+            if _length(table[name]) != sum(chunks.sizes):
+                raise ValueError(f"a cell of {key.table.name}.{name} is malformed")
+    order = _rising(table[key.name])
+    return table if order is None else {name: _reordered(column, order) for name, column in table.items()}
 
 
-def _joined(column: Column[Any]) -> Any:
+def _joined(column: ColumnElement[Any]) -> Any:
     value = cast(column, Integer) if isinstance(column.type, Boolean) else column
     return func.aggregate_strings(value if isinstance(value.type, Text) else cast(value, Text), "\n")
 
 
-def _taken(column: Any, order: Ints) -> Any:
+def _length(column: Any) -> int:
+    """Return a column's number of rows. The first field of each compound column has one value per row."""
+    return len(column if isinstance(column, np.ndarray) else next(iter(column)))
+
+
+def _rising(keys: Ints) -> Ints | None:
+    """Return the order that sorts the keys, or None if the database gave them sorted, as it nearly always does."""
+    return np.argsort(keys) if (np.diff(keys) < 0).any() else None
+
+
+def _reordered(column: Any, order: Ints) -> Any:
     if isinstance(column, Stated):
-        return Stated(column.instants[order], _taken(column.others, order))
+        return Stated(column.instants[order], _reordered(column.others, order))
     if isinstance(column, Coded):
         return Coded(column.codes[order], column.values)
-    return (
-        Ragged(column.start[order], column.width[order], column.flat) if isinstance(column, Ragged) else column[order]
-    )
+    if isinstance(column, Ragged):
+        return Ragged(column.start[order], column.width[order], column.flat)
+    return column[order]
 
 
-def _repeated(text: str, n: int) -> str | None:
-    """The one value that fills a chunk, if there is only one."""
-    first = text[: len(text) // n]
-    return first if "\n" not in first and text == (first + "\n") * (n - 1) + first else None
+def _only_value(text: str, size: int) -> str | None:
+    """Return the one value that fills a chunk, if there is only one."""
+    first = text[: len(text) // size]
+    return first if "\n" not in first and text == (first + "\n") * (size - 1) + first else None
 
 
 def _integers(texts: list[str], sizes: list[int]) -> Ints:
     parts = [np.zeros(0, dtype=np.int64)]
-    for text, n in zip(texts, sizes, strict=True):
-        only = _repeated(text, n)
-        parts.append(np.fromstring(text, dtype=np.int64, sep="\n") if only is None else np.full(n, int(only)))
+    for text, size in zip(texts, sizes, strict=True):
+        only = _only_value(text, size)
+        parts.append(np.fromstring(text, dtype=np.int64, sep="\n") if only is None else np.full(size, int(only)))
     return np.concatenate(parts)
 
 
 def _coded(texts: list[str], sizes: list[int]) -> Coded:
-    places: defaultdict[str, int] = defaultdict(count().__next__)
+    codes: defaultdict[str, int] = defaultdict(count().__next__)
     parts = [np.zeros(0, dtype=np.int64)]
-    for text, n in zip(texts, sizes, strict=True):
-        only = _repeated(text, n)
-        cells = map(places.__getitem__, text.split("\n")) if only is None else None
-        parts.append(np.full(n, places[only or ""]) if cells is None else np.fromiter(cells, dtype=np.int64))
-    return Coded(np.concatenate(parts), list(places))
+    for text, size in zip(texts, sizes, strict=True):
+        if (only := _only_value(text, size)) is None:
+            parts.append(np.fromiter(map(codes.__getitem__, text.split("\n")), dtype=np.int64))
+        else:
+            parts.append(np.full(size, codes[only]))
+    return Coded(np.concatenate(parts), list(codes))
 
 
 def _stated(texts: list[str], sizes: list[int]) -> Stated:
-    instants, others = [np.zeros(0, dtype=np.int64)], []
-    for text, n in zip(texts, sizes, strict=True):
-        found = np.full(n, NEVER)
+    parts, others = [np.zeros(0, dtype=np.int64)], []
+    for text, size in zip(texts, sizes, strict=True):
+        instants = np.full(size, NEVER)
         if "Z" in text:
             data = np.frombuffer(text.encode() + b"\n", dtype=np.uint8)
             ends = np.flatnonzero(data == ord("\n"))
-            exact = (np.diff(ends, prepend=-1) == _INSTANT_WIDTH + 2) & (data[ends - 1] == ord("Z"))
-            cells = (
-                sliding_window_view(data, _INSTANT_WIDTH)[ends[exact] - 1 - _INSTANT_WIDTH] if exact.any() else data[:0]
-            )
-            found[exact] = cells.view(f"S{_INSTANT_WIDTH}").ravel().astype("datetime64[us]").view(np.int64)
-            text = "\n" * (n - 1) if exact.all() else _INSTANT.sub("", text)
-        instants.append(found)
+            is_instant = (np.diff(ends, prepend=-1) == _INSTANT_WIDTH + len("Z\n")) & (data[ends - 1] == ord("Z"))
+            if is_instant.any():
+                cells = sliding_window_view(data, _INSTANT_WIDTH)[ends[is_instant] - 1 - _INSTANT_WIDTH]
+                instants[is_instant] = cells.view(f"S{_INSTANT_WIDTH}").ravel().astype("datetime64[us]").view(np.int64)
+            text = "\n" * (size - 1) if is_instant.all() else _INSTANT.sub("", text)
+        parts.append(instants)
         others.append(text)
-    return Stated(np.concatenate(instants), _coded(others, sizes))
+    return Stated(np.concatenate(parts), _coded(others, sizes))
 
 
 def _ragged(texts: list[str], sizes: list[int]) -> Ragged:
     widths, flat = [np.zeros(0, dtype=np.int64)], [np.zeros(0)]
     for text in texts:
         data = text.encode() + b"\n"
-        marks = np.frombuffer(data, dtype=np.uint8)
-        marks = marks[(marks == ord(",")) | (marks == ord("\n"))]
-        widths.append(np.diff(np.flatnonzero(marks == ord("\n")), prepend=-1))
+        characters = np.frombuffer(data, dtype=np.uint8)
+        separators = characters[(characters == ord(",")) | (characters == ord("\n"))]
+        widths.append(np.diff(np.flatnonzero(separators == ord("\n")), prepend=-1))
         flat.append(np.array(orjson.loads(b"[%b]" % data[:-1].replace(b"\n", b",")), dtype=np.float64))
     width = np.concatenate(widths)
     return Ragged(np.cumsum(width) - width, width, np.concatenate(flat))
@@ -223,5 +262,5 @@ def _ragged(texts: list[str], sizes: list[int]) -> Ragged:
 
 _PARSERS: dict[str, Callable[[list[str], list[int]], Any]] = {
     "chances": _ragged,
-    **dict.fromkeys(("closes", "known", "published"), _stated),
+    **dict.fromkeys(("closes", "opens", "due", "known", "published"), _stated),
 }

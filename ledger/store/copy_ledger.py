@@ -1,31 +1,31 @@
-"""Copying a ledger row for row, to either kind of database."""
+"""Copy a ledger row for row, to either kind of database."""
 
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import select
 
 from ledger import outputs
+from ledger.core.access import Right
 from ledger.errors import InvalidInput, StorageError, file_errors
 from ledger.feedback import Feedback
 from ledger.store import migrate
 from ledger.store.backend import Backend, Session
 from ledger.store.location import Location
 from ledger.store.models import ENTRY_TABLES, FORECASTERS, STAMPS, WRITES
-from ledger.store.reader import CHUNK, Reader
+from ledger.store.reader import Reader, entry_ranges
 from ledger.store.sqlite import Sqlite
 from ledger.store.store import Store
 
 
 def copy(reader: Reader, target: Location, feedback: Feedback) -> None:
-    """Write all that `view` sees to a place that holds no ledger. An interrupted copy leaves that place as it was."""
+    """Write the whole record to a place that holds no ledger. An interrupted copy leaves that place as it was."""
+    reader.actor.require(Right.READ_EVERYTHING)
     if isinstance(target, Path):
         _copy_to_file(reader, target, feedback)
-        return
-    server = Store(target, feedback)
-    try:
-        _copy_rows(reader, server.backend)
-    finally:
-        server.close()
+    else:
+        with closing(Store(target, feedback)) as server:
+            _copy_rows(reader, server.backend)
 
 
 def _copy_to_file(reader: Reader, target: Path, feedback: Feedback) -> None:
@@ -77,10 +77,9 @@ def _copy_rows(reader: Reader, target: Backend) -> None:
         _require_no_ledger(session)
         migrate.upgrade(session)
         for column, end in ranges:
-            for start in range(0, end, CHUNK):
-                chunk = select(column.table).where(column > start, column <= min(start + CHUNK, end))
+            for chunk in entry_ranges(0, end):
                 # Otherwise the target's session would report the source's failure as its own.
                 with reader.session.backend.explaining_errors():
-                    rows = reader.session.rows(chunk.order_by(column))
+                    rows = reader.session.rows(select(column.table).where(column.between(*chunk)).order_by(column))
                 session.insert(column.table, rows)
         session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])

@@ -1,4 +1,4 @@
-"""Which ledger a command means."""
+"""Work out which ledger a command means."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ledger import urls
-from ledger.errors import InvalidInput
+from ledger.errors import InvalidInput, option
 
 FILE_NAME = "ledger.db"
 
@@ -34,7 +34,7 @@ Location = Path | Server
 
 
 def nearest() -> Path:
-    """The `ledger.db` in this folder or one above it, else the one in the user's data folder."""
+    """Return the `ledger.db` in this folder or one above it, else the one in the user's data folder."""
     here = Path.cwd()
     for folder in (here, *here.parents):
         if (folder / FILE_NAME).is_file():
@@ -43,27 +43,27 @@ def nearest() -> Path:
 
 
 def named(given: str | os.PathLike[str] | None) -> Location | None:
-    """The given place, else the one in LEDGER_DB."""
+    """Return the given place, else the one in LEDGER_DB, else None."""
     if given == "":
-        raise InvalidInput("The ledger's path is empty.", "Give a path or a URL, or leave --db out.")
+        raise InvalidInput("The ledger's path is empty.", f"Give a path or a URL, or leave {option('db')} out.")
     text = os.environ.get("LEDGER_DB") if given is None else os.fspath(given)
     return parse(text) if text else None
 
 
 def personal() -> Path:
-    """The ledger in the user's data folder."""
+    """Return the path of the ledger in the user's data folder."""
     from platformdirs import user_data_path
 
     return user_data_path("forecast-ledger", appauthor=False) / FILE_NAME
 
 
 def is_bundle(path: Path) -> bool:
-    """Whether a path names a bundle rather than a database."""
+    """Return whether a path names a bundle rather than a database."""
     return path.suffix.lower() == ".zip" or os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises without permission)
 
 
 def parse(text: str) -> Location:
-    """A path or a URL. No error repeats the text, which may hold a password."""
+    """Parse a path or a URL. No error repeats the text, which may hold a password."""
     scheme = urls.scheme(text).partition("+")[0]
     if scheme in ("postgresql", "postgres") and "://" in text:
         return _server(text.strip().partition("://")[2])
@@ -78,8 +78,8 @@ def parse(text: str) -> Location:
 
 def _server(text: str) -> Server:
     # A password may hold an unescaped @, / or ?, so the last @ ends it, unless that @ is in a later option.
-    option = _FREE_TEXT_OPTION.search(text)
-    at = text.rfind("@", 0, option.start() if option else len(text))
+    free_text = _FREE_TEXT_OPTION.search(text)
+    at = text.rfind("@", 0, free_text.start() if free_text else len(text))
     user, _, password = text[: max(at, 0)].partition(":")
     address, _, options = text[at + 1 :].partition("?")
     if not _ADDRESS.fullmatch(address):

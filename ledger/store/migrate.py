@@ -1,4 +1,4 @@
-"""Creating and upgrading the schema: the only user of alembic."""
+"""Create and upgrade the schema. This is the only user of alembic."""
 
 import threading
 
@@ -17,10 +17,10 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def config() -> Config:
-    """Alembic's settings."""
-    found = Config(attributes={"version_table": VERSION_TABLE})
-    found.set_main_option("script_location", str(packaged.folder("migrations")).replace("%", "%%"))
-    return found
+    """Return Alembic's settings."""
+    settings = Config(attributes={"version_table": VERSION_TABLE})
+    settings.set_main_option("script_location", str(packaged.folder("migrations")).replace("%", "%%"))
+    return settings
 
 
 def require_known(revision: str, name: str) -> None:

@@ -1,13 +1,23 @@
-"""The tables. Absent text is empty, never NULL; a test holds these equal to the migrations."""
+"""The tables. Absent text is empty, never NULL; a test holds these equal to the migrations.
+
+The columns with defaults came with entry format 2. A transaction may defer the foreign keys to a write, with
+`SET CONSTRAINTS` on PostgreSQL and `PRAGMA defer_foreign_keys` on SQLite, and so insert the write's own row last.
+"""
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Index, Integer, MetaData, Table, Text
+from sqlalchemy import BigInteger, Index, Integer, MetaData, Table, Text, false, text
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
-REVISION = "0002"
+from ledger.core.entries import CATEGORICAL
+
+REVISION = "0003"
 VERSION_TABLE = "ledger_version"
+
+IS_RENAME = text("key <> ''")
+HAS_DETAILS = text(f"kind <> '{CATEGORICAL}' OR opens <> '' OR due <> '' OR rolling")
+"""The conditions of the partial indexes on changes and events. A query must repeat one exactly to use its index."""
 
 _BIG: Any = BigInteger().with_variant(Integer(), "sqlite")
 
@@ -20,8 +30,12 @@ def _number(refers_to: str | None = None, *, index: bool = False) -> Any:
     return Field(sa_type=_BIG, foreign_key=refers_to, index=index)
 
 
-def _text() -> Any:
-    return Field(sa_type=Text)
+def _text(default: str | None = None) -> Any:
+    return Field(sa_type=Text, sa_column_kwargs={"server_default": default})
+
+
+def _partial_index(name: str, column: str, condition: Any, method: str) -> Index:
+    return Index(name, column, sqlite_where=condition, postgresql_where=condition, postgresql_using=method)
 
 
 class Row(SQLModel, registry=registry(metadata=MetaData())):
@@ -40,6 +54,8 @@ class WriteRow(Row, table=True):
     secret: bytes
     frontier: bytes
     digest: bytes
+    author: str = _text("")
+    format: int = Field(sa_type=_BIG, sa_column_kwargs={"server_default": text("1")})
 
 
 class _EntryRow(Row):
@@ -60,7 +76,10 @@ class HeaderRow(_EntryRow, table=True):
 
 class EventRow(Row, table=True):
     __tablename__ = "ledger_event"
-    __table_args__ = (Index("ix_ledger_event_key", "key", postgresql_using="hash"),)
+    __table_args__ = (
+        Index("ix_ledger_event_key", "key", postgresql_using="hash"),
+        _partial_index("ix_ledger_event_details", "id", HAS_DETAILS, "btree"),
+    )
     seq: int = _number(index=True)
     write: int = _number("ledger_write.number")
     id: int = _key()
@@ -73,6 +92,11 @@ class EventRow(Row, table=True):
     series: str = _text()
     cluster: str = _text()
     tags: str = _text()
+    kind: str = _text(CATEGORICAL)
+    unit: str = _text("")
+    opens: str = _text("")
+    due: str = _text("")
+    rolling: bool = Field(sa_column_kwargs={"server_default": false()})
 
 
 class ForecasterRow(Row, table=True):
@@ -92,6 +116,8 @@ class ForecastRow(_EventEntryRow, table=True):
     devig: str = _text()
     published: str = _text()
     note: str = _text()
+    levels: str = _text("")
+    until: str = _text("")
 
 
 class ResolutionRow(_EventEntryRow, table=True):
@@ -101,14 +127,22 @@ class ResolutionRow(_EventEntryRow, table=True):
     known: str = _text()
     reason: str = _text()
     note: str = _text()
+    measured: str = _text("")
 
 
 class ChangeRow(_EventEntryRow, table=True):
     __tablename__ = "ledger_change"
+    __table_args__ = (_partial_index("ix_ledger_change_key", "key", IS_RENAME, "hash"),)
     field: str = _text()
     value: str = _text()
     target: int = _number(index=True)
     reason: str = _text()
+    key: str = _text("")  # The new name of a rename, normalized.
+
+
+class NoteRow(_EventEntryRow, table=True):
+    __tablename__ = "ledger_note"
+    note: str = _text()
 
 
 class RetractionRow(_EntryRow, table=True):
@@ -135,6 +169,6 @@ def _table(name: str) -> Table:
 
 WRITES, HEADER, EVENTS, FORECASTERS = map(_table, ("write", "header", "event", "forecaster"))
 FORECASTS, RESOLUTIONS, CHANGES = map(_table, ("forecast", "resolution", "change"))
-RETRACTIONS, STAMPS = map(_table, ("retraction", "stamp"))
-ENTRY_TABLES = (HEADER, EVENTS, FORECASTS, RESOLUTIONS, CHANGES, RETRACTIONS)
-"""In an order that meets the foreign keys."""
+NOTES, RETRACTIONS, STAMPS = map(_table, ("note", "retraction", "stamp"))
+ENTRY_TABLES = (HEADER, EVENTS, FORECASTS, RESOLUTIONS, CHANGES, NOTES, RETRACTIONS)
+"""The tables that hold entries, in an order that meets the foreign keys."""

@@ -7,9 +7,9 @@ from urllib.parse import parse_qsl, unquote
 
 from sqlalchemy import Table, create_engine
 
-from ledger.errors import InvalidInput, StorageError
+from ledger.errors import InvalidInput, StorageError, command
 from ledger.feedback import Feedback
-from ledger.store.backend import PATIENCE, WAITING, Backend, Session
+from ledger.store.backend import MAX_WAIT_SECONDS, WAITING, Backend, Session, column_list
 from ledger.store.location import Server
 from ledger.store.models import VERSION_TABLE, Row
 
@@ -20,7 +20,7 @@ _SESSION_SETTINGS = "SET jit=off; SET standard_conforming_strings=on; SET bytea_
 
 
 def _connection_options(server: Server) -> dict[str, Any]:
-    """The URL's password and options, read as libpq reads them: a + is no space, and ssl=true is sslmode=require."""
+    """Read the URL's password and options as libpq does: a + is no space, and ssl=true is sslmode=require."""
     options = _DEFAULTS | dict(parse_qsl(server.options.replace("+", "%2B"))) | {"client_encoding": "utf8"}
     if options.get("ssl") == "true":
         del options["ssl"]
@@ -69,7 +69,7 @@ class Postgres(Backend):
     def lock(self, session: Session) -> None:
         # At a stricter level the transaction would read the ledger as it was before it got the lock.
         session.rows(
-            f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout='{PATIENCE}s'; SELECT "
+            f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout='{MAX_WAIT_SECONDS}s'; SELECT "
             "set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit')='off'"
         )
         notice = threading.Timer(1, self.feedback.say, [WAITING])
@@ -80,18 +80,31 @@ class Postgres(Backend):
             notice.cancel()
 
     def clock(self, session: Session) -> int:
-        return int(session.rows("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint")[0][0])
+        return int(session.value("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"))
 
     def insert(self, session: Session, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-        driver: Any = session.connection.connection.driver_connection
-        with driver.cursor() as cursor, cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
+        statement = f"COPY {table.name} {column_list(table, len(rows[0]))} FROM STDIN"
+        with session.driver.cursor() as cursor, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
 
+    def _tables(self, session: Session) -> list[Table]:
+        """Return those of today's tables that the ledger has, in an order that meets the foreign keys."""
+        return [table for table in Row.metadata.sorted_tables if session.value(f"SELECT to_regclass('{table.name}')")]
+
+    def copy_to_memory(self, session: Session, memory: Session) -> None:
+        from ledger.store import migrate
+
+        migrate.upgrade(memory)
+        with self.explaining_errors():
+            session.rows("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            for table in self._tables(session):
+                memory.insert(table, session.rows(f"SELECT * FROM {table.name}"))
+            session.rows("COMMIT")
+
     def back_up(self, session: Session, revision: str) -> str:
-        for table in Row.metadata.tables:
-            if session.rows(f"SELECT to_regclass('{table}')")[0][0]:
-                session.rows(f"CREATE TABLE backup_{revision}_{table} AS TABLE {table}")
+        for table in self._tables(session):
+            session.rows(f"CREATE TABLE backup_{revision}_{table.name} AS TABLE {table.name}")
         return f"the tables named backup_{revision}_*"
 
     def explain(self, error: BaseException, *, committing: bool) -> StorageError:
@@ -104,7 +117,7 @@ class Postgres(Backend):
         elif not state.startswith(("08", "57P")):
             hint = "Nothing was written."
         elif committing:
-            hint = "The write is there whole or not at all: see `ledger log`. It is safe to repeat."
+            hint = f"The write is there whole or not at all: see {command('log')}. It is safe to repeat."
         else:
             hint = "Nothing was written. Check that the server is up, and the URL's host, user and database."
         return StorageError(f"PostgreSQL at {self.name} failed: {text.rstrip('.')}.", hint)

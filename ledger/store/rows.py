@@ -1,120 +1,151 @@
-"""Entries to table rows and back."""
+"""Convert entries to table rows and back."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from operator import add, attrgetter, itemgetter
 from typing import Any
 
-from sqlalchemy import Table
+from sqlalchemy import Column, Table
 
-from ledger.core import encoding, names
+from ledger.core import names
+from ledger.core.encoding import outcomes_text, tags_text
 from ledger.core.entries import (
     Change,
     Declaration,
     Entry,
     Forecast,
     Header,
+    Note,
     Resolution,
     Retraction,
     Write,
     WriteRecord,
     make_forecast,
 )
-from ledger.errors import DamagedLedger
-from ledger.store import models
+from ledger.errors import DamagedLedger, command
 from ledger.store.backend import Rows
+from ledger.store.models import CHANGES, EVENTS, FORECASTS, HEADER, NOTES, RESOLUTIONS, RETRACTIONS
 
-FLAGS = {0: False, 1: True}
+_FLAGS = {0: False, 1: True}
 """A stored flag that is neither raises KeyError."""
-
-_TABLES = {
-    Header: models.HEADER,
-    Declaration: models.EVENTS,
-    Forecast: models.FORECASTS,
-    Resolution: models.RESOLUTIONS,
-    Change: models.CHANGES,
-    Retraction: models.RETRACTIONS,
-}
 
 
 @contextmanager
 def decoding(name: str) -> Iterator[None]:
-    """Report a cell that no write could have made as damage."""
+    """Report a cell that no write could have made as damage to the ledger called `name`."""
     try:
         yield
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         message = f"{name} is damaged: a row cannot be read ({type(error).__name__}: {str(error)[:100]})."
-        raise DamagedLedger(message, "Run `ledger verify`, and restore a backup.") from error
+        raise DamagedLedger(message, f"Run {command('verify')}, and restore a backup.") from error
 
 
 @lru_cache(maxsize=4096)
 def outcomes_from(text: str) -> tuple[str, ...]:
-    """An event's stored outcomes."""
+    """Parse an event's stored outcomes."""
     return tuple(json.loads(text))
 
 
 @lru_cache(maxsize=4096)
 def tags_from(text: str) -> names.Tags:
-    """An event's stored tags."""
+    """Parse an event's stored tags."""
     return tuple(json.loads(text).items())
 
 
-def seal_from(row: tuple[Any, ...]) -> WriteRecord:
-    """A row of the writes table."""
-    return WriteRecord(Write(*row[:3]), *row[3:])
+def cells(tables: Mapping[Table, Rows], column: Column[Any]) -> Iterator[Any]:
+    """Yield one column's cell from each whole row of its table."""
+    return map(itemgetter(column.table.c.keys().index(column.name)), tables[column.table])
 
 
-def of_entries(entries: Sequence[Entry], forecasters: Mapping[str, int]) -> dict[Table, Rows]:
-    """The rows for entries of one write, table by table."""
+def from_record(record: WriteRecord) -> tuple[Any, ...]:
+    """Return a write's row."""
+    (number, recorded, command, author, version), size, source, secret, frontier, digest = record
+    return number, recorded, command, size, source, secret, frontier, digest, author, version
+
+
+def to_record(row: tuple[Any, ...]) -> WriteRecord:
+    """Return the write that a row holds."""
+    number, recorded, command, size, source, secret, frontier, digest, author, version = row
+    return WriteRecord(Write(number, recorded, command, author, version), size, source, secret, frontier, digest)
+
+
+def _rename_key(field: str, value: str) -> str:
+    return names.normalize(value) if field == "name" else ""
+
+
+def check_keys(tables: Mapping[Table, Rows]) -> None:
+    """Raise ValueError if a key by which an event is looked up is not that of its name. No hash covers the keys."""
+    declared = map(names.normalize, cells(tables, EVENTS.c.name))
+    renamed = map(_rename_key, cells(tables, CHANGES.c.field), cells(tables, CHANGES.c.value))
+    if [*declared, *renamed] != [*cells(tables, EVENTS.c.key), *cells(tables, CHANGES.c.key)]:
+        raise ValueError("an event is filed under another name")
+
+
+def from_entries(entries: Sequence[Entry], forecasters: Mapping[str, int]) -> dict[Table, Rows]:
+    """Return the rows for entries of one write, table by table, in an order that meets the foreign keys."""
     write = entries[0].write.number
-    found: dict[Table, Rows] = {table: [] for table in models.ENTRY_TABLES}
-    forecasts = found[models.FORECASTS]
+    by_type: defaultdict[type, list[Any]] = defaultdict(list)
     for entry in entries:
-        if isinstance(entry, Forecast):
-            seq, _, event, _, forecaster, live, values, devig, published, note = entry[:10]
-            # Python's sqlite3 binds a plain int at once, but looks for an adapter for each bool.
-            forecasts.append((seq, write, event, forecasters[forecaster], +live, values, devig, published, note))
-            continue
-        rest: tuple[Any, ...]
-        if isinstance(entry, Declaration):
-            outcomes, tags = encoding.outcomes_text(entry.outcomes), encoding.tags_text(entry.tags)
-            rest = (entry.event, entry.name, names.normalize(entry.name), outcomes, +entry.ordered, *entry[6:10], tags)
-        elif isinstance(entry, Resolution):
-            rest = (entry.event, entry.outcome, +entry.live, *entry[6:9])
-        elif isinstance(entry, Change):
-            rest = (entry.event, *entry[4:])
-        else:
-            rest = entry[2:]
-        found[_TABLES[type(entry)]].append((entry.seq, write, *rest))
-    return found
+        by_type[type(entry)].append(entry)
+    # A flag goes in as +flag: Python's sqlite3 binds a plain int at once, but looks for an adapter for each bool.
+    events = []
+    for event in by_type[Declaration]:
+        identity = (event.seq, write, event.event, event.name, names.normalize(event.name))
+        details = (+event.ordered, event.title, event.closes, event.series, event.cluster, tags_text(event.tags))
+        events.append((*identity, outcomes_text(event.outcomes), *details))
+    forecasts = [
+        (seq, write, event, forecasters[forecaster], +live, values, devig, published, note)
+        for seq, _, event, _, forecaster, live, values, devig, published, note, _, _ in by_type[Forecast]
+    ]
+    return {
+        HEADER: [(seq, write, *settings) for seq, _, *settings in by_type[Header]],
+        EVENTS: _with_added_fields(events, by_type[Declaration], Declaration._field_defaults),
+        FORECASTS: _with_added_fields(forecasts, by_type[Forecast], Forecast._field_defaults),
+        RESOLUTIONS: [
+            (seq, write, event, outcome, +live, known, reason, note, measured)
+            for seq, _, event, _, outcome, live, known, reason, note, measured in by_type[Resolution]
+        ],
+        CHANGES: [
+            (seq, write, event, field, value, target, reason, _rename_key(field, value))
+            for seq, _, event, _, field, value, target, reason in by_type[Change]
+        ],
+        NOTES: [(seq, write, event, note) for seq, _, event, _, note in by_type[Note]],
+        RETRACTIONS: [(seq, write, target, reason) for seq, _, target, reason in by_type[Retraction]],
+    }
+
+
+def _with_added_fields(rows: Rows, entries: list[Entry], defaults: Mapping[str, Any]) -> Rows:
+    """Append the columns of format 2, unless all have their defaults, which the database fills in faster."""
+    added_fields = attrgetter(*defaults)
+    if set(map(added_fields, entries)) <= {tuple(defaults.values())}:
+        return rows
+    return list(map(add, rows, map(added_fields, entries)))
 
 
 def to_entries(
-    table: Table, rows: Rows, writes: Mapping[int, Write], events: Mapping[int, str], forecasters: Mapping[int, str]
-) -> Sequence[Entry]:
-    """The entries in rows of one table, given the names behind their numbers."""
-    if table is models.FORECASTS:
-        return [
-            make_forecast(
-                (seq, writes[at], event, events[event], forecasters[by], FLAGS[live], values, devig, when, note, "", "")
-            )
-            for seq, at, event, by, live, values, devig, when, note in rows
-        ]
-    if table is models.EVENTS:
-        return [
-            Declaration(
-                seq, writes[write], event, name, outcomes_from(outcomes), FLAGS[ordered], title, closes, series,
-                cluster, tags_from(tags),
-            )
-            for seq, write, event, name, _, outcomes, ordered, title, closes, series, cluster, tags in rows
-        ]  # fmt: skip
-    if table is models.RESOLUTIONS:
-        return [
-            Resolution(seq, writes[write], event, events[event], outcome, FLAGS[live], known, reason, note)
-            for seq, write, event, outcome, live, known, reason, note in rows
-        ]
-    if table is models.CHANGES:
-        return [Change(seq, writes[write], event, events[event], *rest) for seq, write, event, *rest in rows]
-    kind = Header if table is models.HEADER else Retraction
-    return [kind(seq, writes[write], *rest) for seq, write, *rest in rows]
+    tables: Mapping[Table, Rows], writes: Mapping[int, Write], events: Mapping[int, str], forecasters: Mapping[int, str]
+) -> list[Entry]:
+    """Return the entries that whole rows hold, in ledger order, given what their numbers refer to."""
+    entries: list[Entry] = []
+    for seq, write, event, forecaster, live, values, devig, published, note, levels, until in tables[FORECASTS]:
+        write, name, forecaster, live = writes[write], events[event], forecasters[forecaster], _FLAGS[live]
+        entries.append(
+            make_forecast((seq, write, event, name, forecaster, live, values, devig, published, note, levels, until))
+        )
+    for seq, write, event, name, _, labels, ordered, *details, tags, kind, unit, opens, due, rolling in tables[EVENTS]:
+        declared = (seq, writes[write], event, name, outcomes_from(labels), _FLAGS[ordered], *details, tags_from(tags))
+        entries.append(Declaration._make((*declared, kind, unit, opens, due, _FLAGS[rolling])))
+    entries += [
+        Resolution(seq, writes[write], event, events[event], outcome, _FLAGS[live], known, reason, note, measured)
+        for seq, write, event, outcome, live, known, reason, note, measured in tables[RESOLUTIONS]
+    ]
+    entries += [
+        Change(seq, writes[write], event, events[event], *rest) for seq, write, event, *rest, _ in tables[CHANGES]
+    ]
+    entries += [Note(seq, writes[write], event, events[event], note) for seq, write, event, note in tables[NOTES]]
+    entries += [Header(seq, writes[write], *rest) for seq, write, *rest in tables.get(HEADER, ())]
+    entries += [Retraction(seq, writes[write], *rest) for seq, write, *rest in tables.get(RETRACTIONS, ())]
+    return sorted(entries, key=attrgetter("seq"))

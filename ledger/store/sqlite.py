@@ -22,9 +22,9 @@ from sqlalchemy.pool import NullPool, StaticPool
 
 from ledger import outputs
 from ledger.core import times
-from ledger.errors import DamagedLedger, StorageError, file_errors
+from ledger.errors import DamagedLedger, StorageError, file_errors, option
 from ledger.feedback import Feedback
-from ledger.store.backend import PATIENCE, WAITING, Backend, Session, T
+from ledger.store.backend import MAX_WAIT_SECONDS, WAITING, Backend, Session, T, column_list
 from ledger.store.models import VERSION_TABLE
 
 _PAGE_BYTES = 512
@@ -34,7 +34,7 @@ _UNCHANGED = "Nothing was written."
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH)
 """The ledger's own writes break no constraint, so one that fails has met rows that were edited."""
 _DAMAGE_MESSAGES = re.compile(
-    r"no such (table|column)|table \w+ has \d+ columns|unsupported file format|Could not decode to UTF-8"
+    r"no such (table|column)|table \w+ has no column|unsupported file format|Could not decode to UTF-8"
 )
 """Damage that has no error code of its own."""
 _OPENING = threading.Lock()
@@ -42,12 +42,12 @@ _OPENING = threading.Lock()
 
 
 def file_uri(path: PurePath) -> str:
-    """SQLite's URI for an absolute path. A UNC path's server stays in the path, since SQLite allows no authority."""
+    """Return SQLite's URI for an absolute path. A UNC path's server stays in the path: SQLite allows no host."""
     text = path.as_posix()
     return "file://" + quote(os.fsencode(text if text.startswith("/") else f"/{text}"), safe="/:")
 
 
-def _code(error: BaseException | None) -> int:
+def _error_code(error: BaseException | None) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
@@ -83,23 +83,25 @@ class Sqlite(Backend):
                     outputs.create_file(Path(os.path.realpath(self.path)))
 
     def retry_while_busy(self, action: Callable[[], T]) -> T:
-        started, told = time.monotonic(), False
+        started, has_warned = time.monotonic(), False
         while True:
             try:
                 return action()
             except (DBAPIError, sqlite3.Error) as error:
-                if _code(getattr(error, "orig", error)) != sqlite3.SQLITE_BUSY or time.monotonic() > started + PATIENCE:
+                if (
+                    _error_code(getattr(error, "orig", error)) != sqlite3.SQLITE_BUSY
+                    or time.monotonic() > started + MAX_WAIT_SECONDS
+                ):
                     raise
-            if not told:
+            if not has_warned:
                 self.feedback.say(WAITING)
-                told = True
+                has_warned = True
 
     def prepare(self, session: Session) -> None:
         session.rows("PRAGMA synchronous=EXTRA")
 
     def parameter_limit(self, session: Session) -> int:
-        driver: Any = session.connection.connection.driver_connection
-        return int(driver.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
+        return int(session.driver.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
 
     def revision(self, session: Session) -> str | None:
         tables = {name for (name,) in session.rows("SELECT name FROM sqlite_master WHERE type='table'")}
@@ -108,7 +110,7 @@ class Sqlite(Backend):
             if tables or size % _PAGE_BYTES:
                 raise self._not_a_ledger()
             return None
-        if size % session.rows("PRAGMA page_size")[0][0]:
+        if size % session.value("PRAGMA page_size"):
             raise self._damaged("it has been cut short")
         return "+".join(str(number) for (number,) in session.rows(f"SELECT version_num FROM {VERSION_TABLE}"))
 
@@ -125,12 +127,17 @@ class Sqlite(Backend):
 
     def insert(self, session: Session, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
         # Eighty rows to a statement go in almost twice as fast as one.
-        rows_at_once = min(_ROWS_AT_ONCE, self.parameter_limit(session) // len(table.columns))
-        marks, whole = f"({','.join('?' * len(table.columns))})", len(rows) - len(rows) % rows_at_once
-        for some, n in ((rows[:whole], rows_at_once), (rows[whole:], 1)):
-            values = [tuple(chain.from_iterable(some[start : start + n])) for start in range(0, len(some), n)]
-            if values:
-                session.connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES {','.join([marks] * n)}", values)
+        width = len(rows[0])
+        rows_at_once = min(_ROWS_AT_ONCE, self.parameter_limit(session) // width)
+        insert, marks = f"INSERT INTO {table.name} {column_list(table, width)} VALUES ", f"({','.join('?' * width)})"
+        split = len(rows) - len(rows) % rows_at_once
+        for part, count in ((rows[:split], rows_at_once), (rows[split:], 1)):
+            if part:
+                values = [tuple(chain.from_iterable(part[at : at + count])) for at in range(0, len(part), count)]
+                session.connection.exec_driver_sql(insert + ",".join([marks] * count), values)
+
+    def copy_to_memory(self, session: Session, memory: Session) -> None:
+        session.driver.backup(memory.driver)
 
     def back_up(self, session: Session, revision: str) -> str:
         path, copies = Path(f"{self.name}.{revision}.bak"), 1
@@ -154,7 +161,7 @@ class Sqlite(Backend):
         return [text for (text,) in session.rows("PRAGMA integrity_check(10)") if text != "ok"]
 
     def explain(self, error: BaseException, *, committing: bool) -> StorageError:
-        match _code(error):
+        match _error_code(error):
             case sqlite3.SQLITE_NOTADB:
                 return self._not_a_ledger()
             case sqlite3.SQLITE_FULL:
@@ -170,13 +177,14 @@ class Sqlite(Backend):
                 return StorageError(f"The disk failed to read or write {self.name}.", "Check it and its free space.")
             case sqlite3.SQLITE_BUSY:
                 hint = f"{_UNCHANGED} Close the other program."
-                return StorageError(f"Another program has held {self.name} for {PATIENCE // 60} minutes.", hint)
-        if _code(error) in _DAMAGE_CODES or _DAMAGE_MESSAGES.match(str(error)):
+                return StorageError(f"Another program has held {self.name} for {MAX_WAIT_SECONDS // 60} minutes.", hint)
+        if _error_code(error) in _DAMAGE_CODES or _DAMAGE_MESSAGES.match(str(error)):
             return self._damaged(str(error))
         return StorageError(f"SQLite failed on {self.name}: {error}.", _UNCHANGED)
 
     def _not_a_ledger(self) -> DamagedLedger:
-        return DamagedLedger(f"{self.name} is not a ledger.", "It was left untouched. Choose another path with --db.")
+        hint = f"It was left untouched. Choose another path with {option('db')}."
+        return DamagedLedger(f"{self.name} is not a ledger.", hint)
 
     def _damaged(self, why: str) -> DamagedLedger:
         return DamagedLedger(f"{self.name} is damaged: {why}.", f"{_UNCHANGED} Restore it from a backup.")

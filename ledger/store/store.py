@@ -1,19 +1,20 @@
-"""Opening a ledger, and the one path by which anything is written to it."""
+"""Open a ledger, and write to it. `Store.write` is the one path by which entries are added."""
 
+import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
+from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from sqlalchemy import func, select
 
-from ledger.core import names, sealing, times
+from ledger.core import hashing, names, times
 from ledger.core.access import Actor
 from ledger.core.entries import Entry, Forecast, Header, Stamp, Write, WriteRecord
 from ledger.core.pending import PendingWrite
-from ledger.errors import InvalidInput, LedgerError
+from ledger.errors import DamagedLedger, InvalidInput, LedgerError, StorageError, command, option
 from ledger.feedback import Feedback
 from ledger.store import rows
 from ledger.store.backend import Backend, Session
@@ -24,22 +25,24 @@ from ledger.store.sqlite import Sqlite
 
 T = TypeVar("T")
 Plan = Callable[[Reader], tuple[PendingWrite, T]]
-"""Given the ledger under its lock, the entries to append and something to hand back."""
+"""Given the ledger under its lock, returns the entries to append and a result for the caller."""
 
 _LAST_FORECASTER = select(func.max(FORECASTERS.c.id))
 
 
-class _Planned(NamedTuple):
-    reader: Reader
-    pending: PendingWrite
-    forecasters: dict[str, int]
-
-
 class Store:
-    """A ledger's database, which need not exist yet. With no location it lives in memory."""
+    """A ledger's database, which need not exist yet. With no location it lives in memory.
 
-    def __init__(self, location: Location | None, feedback: Feedback) -> None:
-        self.feedback = feedback
+    `trust` is the file of roots under which its timestamp tokens must be signed, if the user named one.
+    """
+
+    bundle: Path | None = None
+    """The bundle that this store shows, if it is no database."""
+
+    def __init__(
+        self, location: Location | None, feedback: Feedback, trust: str | os.PathLike[str] | None = None
+    ) -> None:
+        self.location, self.feedback, self.trust = location, feedback, trust
         self.backend: Backend
         if location is None or isinstance(location, Path):
             self.backend = Sqlite(location, feedback)
@@ -48,106 +51,139 @@ class Store:
 
             self.backend = Postgres(location, feedback)
 
-    @classmethod
-    def holding(cls, writes: Iterable[tuple[WriteRecord, Sequence[Entry]]], stamps: Iterable[Stamp] = ()) -> "Store":
-        """A ledger in memory with these writes, as they are."""
-        store = cls(None, Feedback())
-        with store.backend.session() as session, session.locked():
+    def close(self) -> None:
+        """Let go of any open connection."""
+        self.backend.close()
+
+    def require_database(self) -> None:
+        """Raise InvalidInput if this store shows a bundle, which cannot be written to, copied or bundled."""
+        if self.bundle:
+            hint = f"Give {option('db')} a ledger's file or URL."
+            raise InvalidInput(f"{self.bundle} is a folder or a bundle, not a database.", hint)
+
+    def load(self, writes: Iterable[tuple[WriteRecord, Sequence[Entry]]], stamps: Iterable[Stamp] = ()) -> None:
+        """Fill an empty store in memory with these writes, as they are."""
+        with self.backend.session() as session, session.locked():
             Row.metadata.create_all(session.connection)
             session.rows(f"CREATE TABLE {VERSION_TABLE} AS SELECT '{REVISION}' AS version_num")
             forecasters: dict[str, int] = {}
-            for seal, entries in writes:
-                forecasters.update({name: 0 for name in _forecasters(entries) if name not in forecasters})
-                store._append(session, seal, entries, forecasters)
+            for record, entries in writes:
+                self._append(session, record, entries, _forecasters_in(entries), forecasters)
             session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])
-        return store
-
-    def close(self) -> None:
-        """Let go of any open connection."""
-        self.backend.engine.dispose()
 
     @contextmanager
     def read(self, actor: Actor) -> Iterator[Reader]:
-        """The ledger as it is now. One that does not exist reads as empty, and is not created."""
+        """Read the ledger as it is now, as far as the actor may see it.
+
+        One that does not exist reads as empty, and is not created. An older one that cannot be upgraded where it is,
+        such as a read-only backup, is read from an upgraded copy in memory.
+        """
         now = None
         if self.backend.present():
             with self.backend.session() as session:
-                ready, now = self.ready(session), self.backend.clock(session)
-                if ready:
-                    yield Reader(session, now)
+                revision, now = self._revision(session), self.backend.clock(session)
+                if revision:
+                    with self._readable(session, revision) as current:
+                        yield Reader(current, now, actor)
                     return
-        with self._blank(now or times.system_clock()) as reader:
+        with self._read_empty(actor, now or times.system_clock()) as reader:
             yield reader
 
     def init(self, actor: Actor, zone: str | None, metric: str | None) -> tuple[Header, bool]:
         """Create the ledger if there is none. Return its header, and whether it is new."""
-        zone = times.zone_named(zone).key if zone else None
+        self.require_database()
+        writer, zone = _as_writer(actor), times.zone_named(zone).key if zone else None
         self.backend.create()
         with self.backend.session() as session:
-            self.ready(session)
+            self._upgrade(session, self._revision(session))
             with session.locked():
                 now = self.backend.clock(session)
                 if self.backend.revision(session):
-                    return Reader(session, now).header, False
-                header = _header(now, zone or self._machine_zone, metric or "brier")
-                self._create(session, sealing.seal(None, [header], ""), header)
-        return header, True
+                    return Reader(session, now, writer).header, False
+                header = self._new_header(now, zone, metric)
+                return self._create(session, header, writer).header, True
 
     def write(self, actor: Actor, plan: Plan[T], source: str = "", *, dry_run: bool = False) -> tuple[PendingWrite, T]:
-        """Take the lock, read the clock, plan, append and commit."""
-        early = None
+        """Take the lock, read the clock, plan, append and commit, with the actor as the write's author.
+
+        The plan's reader sees everything, since the rules need it. A plan checks the actor's rights itself.
+        """
+        self.require_database()
+        writer, reader = _as_writer(actor), None
         if dry_run or not self.backend.present():
             # Planning first means that a refusal leaves no file behind.
-            with self.read(actor) as reader:
-                early, result = _plan(reader, plan)
-            if dry_run or not early.pending.entries:
-                return early.pending, result
+            with self.read(writer) as reader:
+                pending, result = plan(reader)
+            if dry_run or not pending.entries:
+                return pending, result
             self.backend.create()
         with self.backend.session() as session:
-            was_ready = self.ready(session)
+            revision = self._revision(session)
+            self._upgrade(session, revision)
             with session.locked():
                 now = self.backend.clock(session)
-                if was_ready or self.backend.revision(session):
-                    planned, result = _plan(Reader(session, now), plan)
-                elif early:
-                    planned = early
-                else:
-                    with self._blank(now) as reader:
-                        planned, result = _plan(reader, plan)
-                reader, entries = planned.reader, planned.pending.entries
-                if entries:
-                    if not reader.exists:
-                        self._create(session, reader.head, reader.header)
-                    hashed = partial(self._progress, "Hashing", len(entries))
-                    self._append(
-                        session, sealing.seal(reader.head, entries, source, hashed), entries, planned.forecasters
-                    )
-        if entries and not reader.exists:
+                if revision or self.backend.revision(session):
+                    reader = Reader(session, now, writer)
+                    pending, result = plan(reader)
+                elif reader is None:
+                    with self._read_empty(writer, now) as reader:
+                        pending, result = plan(reader)
+                if not pending.entries:
+                    return pending, result
+                self._record(reader if reader.exists else self._create(session, reader.header, writer), pending, source)
+        if not reader.exists:
             self.feedback.say(f"Created a ledger at {self.backend.name}, in the time zone {reader.header.zone}.")
-        return planned.pending, result
+        return pending, result
 
     def save_stamp(self, stamp: Stamp) -> None:
-        """Keep a token."""
+        """Keep a timestamp token."""
         with self.backend.session() as session, session.locked():
-            number = (session.rows(select(func.max(STAMPS.c.id)))[0][0] or 0) + 1
+            number = (session.value(select(func.max(STAMPS.c.id))) or 0) + 1
             stamp = stamp._replace(saved=self.backend.clock(session))
-            session.insert(STAMPS, [(number, *stamp._replace(digest=sealing.stamp_digest(stamp)))])
+            session.insert(STAMPS, [(number, *stamp._replace(digest=hashing.stamp_digest(stamp)))])
 
-    def ready(self, session: Session) -> bool:
-        """Whether there is a ledger here. An older one is first backed up and upgraded."""
+    def _revision(self, session: Session) -> str | None:
+        """Return the schema's revision, or None if there is no ledger here. One from a newer version is refused."""
         revision = self.backend.revision(session)
+        if revision not in (None, REVISION):
+            from ledger.store import migrate
+
+            migrate.require_known(str(revision), self.backend.name)
+        return revision
+
+    def _upgrade(self, session: Session, revision: str | None) -> None:
+        """Back up and upgrade the ledger, if its revision is an older one."""
         if revision is None or revision == REVISION:
-            return revision is not None
+            return
         from ledger.store import migrate
 
-        migrate.require_known(revision, self.backend.name)
-        with session.locked():
+        with self.backend.explaining_errors(), session.locked():
             if self.backend.revision(session) != revision:
-                return True
+                return
+            # This changes nothing, but fails where the upgrade would, before a backup is made in vain.
+            session.rows(f"UPDATE {VERSION_TABLE} SET version_num = version_num")
             backup = self.backend.back_up(session, revision)
             migrate.upgrade(session)
         self.feedback.say(f"Upgraded the ledger from schema {revision} to {REVISION}. The old one is kept in {backup}.")
-        return True
+
+    @contextmanager
+    def _readable(self, session: Session, revision: str) -> Iterator[Session]:
+        """Yield a session on the ledger in today's schema: this one if it can be upgraded, else one on a copy."""
+        try:
+            self._upgrade(session, revision)
+        except DamagedLedger:
+            raise
+        except StorageError:
+            pass
+        else:
+            yield session
+            return
+        from ledger.store import migrate
+
+        with closing(Sqlite(None, self.feedback, self.backend.name)) as memory, memory.session() as copy:
+            self.backend.copy_to_memory(session, copy)
+            migrate.upgrade(copy)
+            yield copy
 
     @cached_property
     def _machine_zone(self) -> str:
@@ -156,56 +192,64 @@ class Store:
         try:
             return times.zone_named(get_localzone_name() or "UTC").key
         except (LookupError, ValueError, LedgerError):
-            hint = "Name it: ledger init --tz Europe/London"
+            hint = f"Name it: {command('init', tz='Europe/London')}"
             raise InvalidInput("This machine's time zone has no standard name.", hint) from None
 
-    @contextmanager
-    def _blank(self, now: int) -> Iterator[Reader]:
-        header = _header(now, self._machine_zone, "brier")
-        scratch = Store.holding([(sealing.seal(None, [header], ""), [header])])
-        try:
-            with scratch.backend.session() as session:
-                yield Reader(session, now, exists=False)
-        finally:
-            scratch.close()
+    def _new_header(self, now: int, zone: str | None = None, metric: str | None = None) -> Header:
+        return Header(1, Write(1, now, "init"), str(uuid.uuid4()), zone or self._machine_zone, metric or "brier")
 
-    def _create(self, session: Session, seal: WriteRecord, header: Header) -> None:
+    @contextmanager
+    def _read_empty(self, actor: Actor, now: int) -> Iterator[Reader]:
+        """Read a ledger in memory that holds only the header that a first write would create."""
+        entries = [self._new_header(now)]
+        with closing(Store(None, Feedback())) as empty:
+            empty.load([(hashing.hash_write(None, entries), entries)])
+            with empty.backend.session() as session:
+                yield Reader(session, now, actor, exists=False)
+
+    def _create(self, session: Session, header: Header, writer: Actor) -> Reader:
+        """Create the tables and the first write, and return a reader of the new ledger."""
         from ledger.store import migrate
 
         migrate.upgrade(session)
-        self._append(session, seal, [header], {})
+        entries = [header._replace(write=header.write._replace(author=writer.name))]
+        self._append(session, hashing.hash_write(None, entries), entries, [], {})
+        return Reader(session, header.write.recorded, writer)
+
+    def _record(self, reader: Reader, pending: PendingWrite, source: str) -> None:
+        """Hash a planned write onto the reader's head, and append it."""
+        entries, forecasters = pending.entries, _forecasters_in(pending.entries)
+        record = hashing.hash_write(
+            reader.head, entries, source, progress=lambda done: self.feedback.progress("Hashing", done, len(entries))
+        )
+        self._append(reader.session, record, entries, forecasters, reader.forecaster_numbers(forecasters))
 
     def _append(
-        self, session: Session, seal: WriteRecord, entries: Sequence[Entry], forecasters: dict[str, int]
+        self,
+        session: Session,
+        record: WriteRecord,
+        entries: Sequence[Entry],
+        forecasters: list[str],
+        numbers: dict[str, int],
     ) -> None:
-        session.insert(WRITES, [(*seal.write[:3], *seal[1:])])
-        if new := [name for name, number in forecasters.items() if not number]:
-            first = (session.rows(_LAST_FORECASTER)[0][0] or 0) + 1
-            forecasters.update({name: number for number, name in enumerate(new, first)})
-            session.insert(
-                FORECASTERS, [(forecasters[name], seal.write.number, name, names.normalize(name)) for name in new]
-            )
+        """Insert a write's rows. Those of its `forecasters` who are not yet in `numbers` are added to it."""
+        session.insert(WRITES, [rows.from_record(record)])
+        if new := [name for name in forecasters if name not in numbers]:
+            first = (session.value(_LAST_FORECASTER) or 0) + 1
+            numbers.update({name: number for number, name in enumerate(new, first)})
+            write = record.write.number
+            session.insert(FORECASTERS, [(numbers[name], write, name, names.normalize(name)) for name in new])
         for start in range(0, len(entries), CHUNK):
-            for table, found in rows.of_entries(entries[start : start + CHUNK], forecasters).items():
-                session.insert(table, found)
+            for table, new_rows in rows.from_entries(entries[start : start + CHUNK], numbers).items():
+                session.insert(table, new_rows)
             if len(entries) > CHUNK:
-                self._progress("Writing", len(entries), start + CHUNK)
-
-    def _progress(self, stage: str, total: int, done: int) -> None:
-        self.feedback.progress(stage, min(done, total), total)
+                self.feedback.progress("Writing", min(start + CHUNK, len(entries)), len(entries))
 
 
-def _header(now: int, zone: str, metric: str) -> Header:
-    return Header(1, Write(1, now, "init"), str(uuid.uuid4()), zone, metric)
+def _as_writer(actor: Actor) -> Actor:
+    """Return the actor as the write path reads: seeing everything, and with a name that is fit to be stored."""
+    return Actor(names.tidy(actor.name, "author's name"))
 
 
-def _forecasters(entries: Sequence[Entry]) -> dict[str, int]:
-    """Each forecaster among the entries, with 0 for a number that is yet to be found or given."""
-    return dict.fromkeys([entry.forecaster for entry in entries if isinstance(entry, Forecast)], 0)
-
-
-def _plan(reader: Reader, plan: Plan[T]) -> tuple[_Planned, T]:
-    pending, result = plan(reader)
-    forecasters = _forecasters(pending.entries)
-    forecasters.update({name: number for number, name in reader.forecasters(forecasters).values()})
-    return _Planned(reader, pending, forecasters), result
+def _forecasters_in(entries: Sequence[Entry]) -> list[str]:
+    return list(dict.fromkeys([entry.forecaster for entry in entries if isinstance(entry, Forecast)]))

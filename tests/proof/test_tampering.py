@@ -72,7 +72,8 @@ def test_an_insertion_anywhere_is_found(small):
     for seq in range(-1, small.checkpoint().size + 3):
         for write in (2, 7, 8):
             assert findings(
-                small, f"INSERT OR REPLACE INTO ledger_forecast VALUES ({seq}, {write}, 1, 1, 1, '0.99', '', '', '')"
+                small,
+                f"INSERT OR REPLACE INTO ledger_forecast VALUES ({seq}, {write}, 1, 1, 1, '0.99', '', '', '', '', '')",
             )
 
 

@@ -28,7 +28,10 @@ def test_the_models_and_the_migrations_are_equal(new_db):
     store.init(Actor("me"), "UTC", None)
     with store.backend.session() as session:
         context = MigrationContext.configure(session.connection, opts={"version_table": models.VERSION_TABLE})
-        assert compare_metadata(context, models.Row.metadata) == []
+        differences = compare_metadata(context, models.Row.metadata)
+        # On PostgreSQL alone the keys to a write are declared deferrable, which shows as a key removed and added.
+        removed = [key for change, key in differences if change == "remove_fk" and key.deferrable]
+        assert len(differences) == 2 * len(removed) == (16 if store.backend.engine.name == "postgresql" else 0)
         for table in models.Row.metadata.tables.values():
             assert list(session.connection.exec_driver_sql(f"SELECT * FROM {table.name}").keys()) == table.c.keys()
     store.close()
@@ -42,6 +45,7 @@ def test_every_table_is_append_only(new_db, authority):
         ledger.event("a", title="t")
         ledger.retract(ledger.resolve("a", "yes").write, reason="r")
         ledger.stamp(authority=authority.url)
+    faults.execute(db, "INSERT INTO ledger_note VALUES (99, 2, 1, 'a note')")
     for name, table in models.Row.metadata.tables.items():
         column = table.c.keys()[1]
         statements = [f"DELETE FROM {name}", f"UPDATE {name} SET {column} = {column}"]
@@ -58,7 +62,7 @@ def test_an_older_ledger_is_backed_up_and_upgraded(new_db):
     backup = (
         (Path(f"{db}.0001.bak"), "ledger_forecast") if isinstance(db, Path) else (db, "backup_0001_ledger_forecast")
     )
-    assert faults.execute(backup[0], f"SELECT chances FROM {backup[1]}") == [("0.7",)]
+    assert faults.execute(backup[0], f"SELECT chances FROM {backup[1]} WHERE seq = 9") == [("0.7",)]
     assert faults.execute(db, "SELECT count(*) FROM ledger_stamp") == [(0,)]
 
 

@@ -1,0 +1,78 @@
+"""Entry format 2: authors, numbers, more details, renames and notes.
+
+Each new column has a default, so no row is rewritten and no trigger is dropped.
+"""
+
+import sqlalchemy as sa
+from alembic import op
+
+from ledger.store.guards import append_only
+
+revision = "0003"
+down_revision = "0002"
+
+BIG = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+REFER_TO_WRITES = ("header", "event", "forecaster", "forecast", "resolution", "change", "retraction", "note")
+
+
+def add_texts(table: str, *names: str, default: str = "") -> None:
+    for name in names:
+        op.add_column(table, sa.Column(name, sa.Text(), nullable=False, server_default=default))
+
+
+def add_partial_index(name: str, table: str, column: str, condition: str, method: str) -> None:
+    where = sa.text(condition)
+    op.create_index(name, table, [column], sqlite_where=where, postgresql_where=where, postgresql_using=method)
+
+
+def upgrade() -> None:
+    add_texts("ledger_write", "author")
+    op.add_column("ledger_write", sa.Column("format", BIG, nullable=False, server_default=sa.text("1")))
+    add_texts("ledger_event", "kind", default="categorical")
+    add_texts("ledger_event", "unit", "opens", "due")
+    op.add_column("ledger_event", sa.Column("rolling", sa.Boolean(), nullable=False, server_default=sa.false()))
+    add_texts("ledger_forecast", "levels", "until")
+    add_texts("ledger_resolution", "measured")
+    add_texts("ledger_change", "key")
+    add_partial_index("ix_ledger_change_key", "ledger_change", "key", "key <> ''", "hash")
+    has_details = "kind <> 'categorical' OR opens <> '' OR due <> '' OR rolling"
+    add_partial_index("ix_ledger_event_details", "ledger_event", "id", has_details, "btree")
+    op.create_table(
+        "ledger_note",
+        sa.Column("seq", BIG, primary_key=True, autoincrement=False),
+        sa.Column("write", BIG, sa.ForeignKey("ledger_write.number"), nullable=False),
+        sa.Column("event", BIG, sa.ForeignKey("ledger_event.id"), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+    )
+    op.create_index("ix_ledger_note_event", "ledger_note", ["event"])
+    connection = op.get_bind()
+    append_only(connection, "ledger_note")
+    if connection.dialect.name == "postgresql":
+        make_deferrable(connection)
+        copy_privileges(connection)
+
+
+def make_deferrable(connection: sa.Connection) -> None:
+    """Let a write's row be inserted after its entries. SQLite needs only `PRAGMA defer_foreign_keys` for that."""
+    inspector = sa.inspect(connection)
+    for table in REFER_TO_WRITES:
+        for key in inspector.get_foreign_keys(f"ledger_{table}"):
+            if key["constrained_columns"] == ["write"]:
+                op.execute(f'ALTER TABLE ledger_{table} ALTER CONSTRAINT "{key["name"]}" DEFERRABLE')
+
+
+def copy_privileges(connection: sa.Connection) -> None:
+    """Give the table of notes the owner and the grants of the table of forecasts."""
+    statements = connection.execute(
+        sa.text("""
+            SELECT 'ALTER TABLE ledger_note OWNER TO ' || relowner::regrole::text
+            FROM pg_class WHERE oid = 'ledger_forecast'::regclass
+            UNION ALL
+            SELECT 'GRANT ' || privilege_type || ' ON ledger_note TO '
+                || CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+                || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END
+            FROM pg_class, aclexplode(relacl) WHERE oid = 'ledger_forecast'::regclass
+        """)
+    )
+    for statement in statements.scalars().all():
+        connection.exec_driver_sql(statement.replace("%", "%%"))
