@@ -6,14 +6,14 @@ from ledger.errors import DamagedLedger, InvalidInput, LedgerError, NotAllowed, 
 from ledger.feedback import Feedback
 
 if TYPE_CHECKING:
-    from ledger.api import Ledger
+    from ledger.ledger import Ledger
 else:
 
     def __getattr__(name: str) -> object:
         # Loaded on first use, so that `ledger --help` imports no database library.
         if name != "Ledger":
             raise AttributeError(f"module 'ledger' has no attribute {name!r}")
-        from ledger.api import Ledger
+        from ledger.ledger import Ledger
 
         return Ledger
 

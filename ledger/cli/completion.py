@@ -22,7 +22,7 @@ class _NoWaiting(Feedback):
 
 def _completer(what: Literal["event", "forecaster", "outcome"]) -> Completer:
     def complete(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-        from ledger.api import Ledger
+        from ledger.ledger import Ledger
 
         try:
             with Ledger(ctx.find_root().params.get("db"), feedback=_NoWaiting()) as ledger:

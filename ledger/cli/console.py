@@ -17,7 +17,7 @@ from ledger.render.formats.blocks import Block, visible
 from ledger.wording import listed
 
 if TYPE_CHECKING:
-    from ledger.api import Ledger
+    from ledger.ledger import Ledger
     from ledger.render.formats.document import Document
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -84,7 +84,7 @@ def _feedback() -> Terminal:
 
 def ledger() -> "Ledger":
     """Open the ledger that --db names. It is closed when the command ends."""
-    from ledger.api import Ledger
+    from ledger.ledger import Ledger
 
     root = click.get_current_context().find_root()
     return root.with_resource(Ledger(root.params["db"], trust=root.params["trust"], feedback=_feedback()))

@@ -29,7 +29,7 @@ def demo(ctx: click.Context, output: str | None) -> None:
 
     It works in a temporary folder, and never touches your own ledger.
     """
-    from ledger.api import Ledger
+    from ledger.ledger import Ledger
 
     scratch = Path(tempfile.mkdtemp(prefix="ledger-demo-")) / "demo.db"
     with Ledger(scratch) as ledger:

@@ -11,9 +11,9 @@ _limit = click.option(
 
 
 def _rows(limit: int | None, format: str | None, output: str | None) -> int | None:
-    from ledger.render.formats.blocks import LINES
+    from ledger.render.formats.blocks import MAX_ROWS
 
-    return LINES if limit is None and console.chosen_format(format, output) in ("table", "markdown") else limit
+    return MAX_ROWS if limit is None and console.chosen_format(format, output) in ("table", "markdown") else limit
 
 
 @click.command("list", epilog=examples("ledger list --due"))

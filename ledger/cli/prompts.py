@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from ledger.api import Ledger
 from ledger.cli import console
 from ledger.core import names, times
 from ledger.errors import InvalidInput
+from ledger.ledger import Ledger
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import LINES, Text, visible
+from ledger.render.formats.blocks import MAX_ROWS, Text, visible
 from ledger.render.views import events
 from ledger.reports.events import COUNTS, EventRecord
 from ledger.wording import listed, quoted
@@ -32,7 +32,7 @@ def confirm_early(ledger: Ledger, event: str) -> None:
 
 def walk(ledger: Ledger) -> None:
     """Ask for the outcome of each event that is due."""
-    due = ledger.list(due=True, limit=None if console.interactive() else LINES)
+    due = ledger.list(due=True, limit=None if console.interactive() else MAX_ROWS)
     if due.empty:
         console.show([Text("Nothing is due. `ledger list --open` shows what is waiting.")])
     elif not console.interactive():

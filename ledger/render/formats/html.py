@@ -10,7 +10,7 @@ from ledger.render.formats.blocks import Block, visible
 
 
 @dataclass(frozen=True)
-class Chart:
+class ChartPanel:
     """A chart's place on a page.
 
     `svg` is trusted markup, and `description` stands in for it in a screen reader. `beneath` is shown under it, and
@@ -31,7 +31,7 @@ class Section:
     id: str
     title: str
     blocks: Sequence[Block] = ()
-    charts: Sequence[Chart] = ()
+    charts: Sequence[ChartPanel] = ()
     folded: Sequence[Block] = ()
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
-    LINES,
+    MAX_ROWS,
     Block,
     Table,
     Text,
@@ -44,13 +44,13 @@ def _entrant(summary: Row, classes: list[Row]) -> list[Block]:
     means = f"macro F1 {numbers.fixed(summary['macro_f1'])}, weighted F1 {numbers.fixed(summary['weighted_f1'])}"
     lines = [
         (row["outcome"], f"{row['support']:,}", *(numbers.fixed(row[name]) for name in ("precision", "recall", "f1")))
-        for row in classes[:LINES]
+        for row in classes[:MAX_ROWS]
     ]
     return [
         Text(f"{summary['forecaster']} · {summary['basis']} · {counted(summary['n'], 'event')}", "heading"),
         Text(f"Accuracy {numbers.percent(summary['accuracy'])}, {means}."),
         Table(wrapping("outcome") + right("support", "precision", "recall", "F1"), lines),
-        *truncation_note(LINES, len(classes), "--format csv --table classes has them all."),
+        *truncation_note(MAX_ROWS, len(classes), "--format csv --table classes has them all."),
     ]
 
 
@@ -76,7 +76,7 @@ def _confusion(outcomes: list[str], cells: list[Row]) -> list[Block]:
             (happened, *(f"{counts.get((happened, called), 0):,}" for called in outcomes)) for happened in outcomes
         ]
         return [Table(wrapping("happened ↓ called →") + right(*outcomes), square)]
-    commonest = sorted(cells, key=lambda cell: -cell["n"])[:LINES]
+    commonest = sorted(cells, key=lambda cell: -cell["n"])[:MAX_ROWS]
     lines = [(cell["happened"], cell["called"], f"{cell['n']:,}") for cell in commonest]
-    rest = truncation_note(LINES, len(cells), "--format csv --table confusion has them all.")
+    rest = truncation_note(MAX_ROWS, len(cells), "--format csv --table confusion has them all.")
     return [Table(wrapping("happened", "called") + right("n"), lines), *rest]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ledger.core import times
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import LINES, Block, Table, Text, right, truncation_note, wrapping
+from ledger.render.formats.blocks import MAX_ROWS, Block, Table, Text, right, truncation_note, wrapping
 from ledger.render.formats.document import Document
 from ledger.render.views import account
 from ledger.scoring.metrics import METRICS
@@ -64,11 +64,11 @@ def _body(report: "AuditReport", name_unresolved: bool) -> list[Block]:
     if report.meta.counts["scored"]:
         blocks.append(Text(report.headline))
     if len(affected := report.scores[report.scores["set_aside"] > 0]):
-        blocks.append(_worst_cases(affected.head(LINES)))
+        blocks.append(_worst_cases(affected.head(MAX_ROWS)))
     shown = report.audit if name_unresolved else report.audit[report.audit["resolved"]]
     for kind, rows in shown.groupby("kind", sort=False):
-        blocks += [Text(f"{_KINDS[str(kind)]}: {len(rows):,}", "heading"), _events(rows.head(LINES))]
-        blocks += truncation_note(LINES, len(rows), account.ALL_IN_CSV)
+        blocks += [Text(f"{_KINDS[str(kind)]}: {len(rows):,}", "heading"), _events(rows.head(MAX_ROWS))]
+        blocks += truncation_note(MAX_ROWS, len(rows), account.ALL_IN_CSV)
     if unnamed := len(report.audit) - len(shown):
         blocks.append(Text(f"Not named here: {unnamed:,} on unresolved events."))
     effect = (

@@ -2,7 +2,7 @@
 
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
-    LINES,
+    MAX_ROWS,
     Block,
     Table,
     Text,
@@ -53,13 +53,13 @@ def _body(check: Check) -> list[Block]:
             numbers.percent(row["skill"]),
             numbers.span(row["skill_low"], row["skill_high"]),
         )
-        for row in check.scores.head(LINES).to_dict("records")
+        for row in check.scores.head(MAX_ROWS).to_dict("records")
     ]
     columns = wrapping("forecaster") + left("basis") + wrapping("against") + right("n", "skill", "95% interval")
     return [
         Text(" ".join(filter(None, (*sentences, headlines.scope(settings)))), "lead"),
         *([Table(columns, lines)] if lines else []),
-        *truncation_note(LINES, len(check.scores)),
+        *truncation_note(MAX_ROWS, len(check.scores)),
         *account.notes(check.meta),
         *account.tallies(check.meta),
     ]

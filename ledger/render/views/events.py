@@ -7,7 +7,17 @@ from ledger.core import times
 from ledger.core.names import YES_NO
 from ledger.operations.receipts import Updated
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import LINES, Block, Table, Text, fact_table, left, right, truncation_note, wrapping
+from ledger.render.formats.blocks import (
+    MAX_ROWS,
+    Block,
+    Table,
+    Text,
+    fact_table,
+    left,
+    right,
+    truncation_note,
+    wrapping,
+)
 from ledger.render.views import account
 from ledger.render.views.receipts import late_forecasts, write_label
 from ledger.reports.events import COUNTS, EventRecord, ForecastRecord, HistoryItem
@@ -21,7 +31,7 @@ if TYPE_CHECKING:
 _LIMIT_HINT = "--limit 0 shows all."
 
 
-def event(record: EventRecord, limit: int | None = LINES) -> list[Block]:
+def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
     """Describe an event for `show`: its details, its last `limit` forecasts, their scores, and its history."""
     details = {
         "Title": record.title,
@@ -89,7 +99,7 @@ def resolved(receipt: Updated) -> list[Block]:
     states = {"resolved": f"resolved as {record.outcome}", "void": "void"}
     state = states.get(record.state, "unresolved, and shut to new forecasts")
     lead = Text(f"{quoted(record.name)} is {state} {write_label(receipt.write)}.")
-    scores = _scores(record, LINES) + _why_first_counts(record) if record.outcome else []
+    scores = _scores(record, MAX_ROWS) + _why_first_counts(record) if record.outcome else []
     return [lead, *scores, *late_forecasts(receipt.late)]
 
 

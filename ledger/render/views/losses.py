@@ -4,7 +4,7 @@ import pandas as pd
 
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
-    LINES,
+    MAX_ROWS,
     Block,
     Table,
     Text,
@@ -24,7 +24,7 @@ def document(table: pd.DataFrame, name: str, *, notes: bool = True) -> Document:
 
     def body() -> list[Block]:
         whose = f" by {table['forecaster'].iloc[0]}" if meta.counts["forecasters"] == 1 else ""
-        lead, shown, hint = "Each scored forecast", table.head(LINES), account.ALL_IN_CSV
+        lead, shown, hint = "Each scored forecast", table.head(MAX_ROWS), account.ALL_IN_CSV
         if name == "misses":
             lead, shown, hint = "The costliest forecasts", table, "--limit 0 shows all."
         rest = truncation_note(len(shown), table.attrs["total"], hint)

@@ -12,7 +12,7 @@ from ledger.render.formats.blocks import (
     truncation_note,
     wrapping,
 )
-from ledger.render.formats.html import Chart, Section
+from ledger.render.formats.html import ChartPanel, Section
 from ledger.render.views import account, audit, calibration, losses, ranking, skill
 from ledger.reports.frames import rows_by_entrant
 from ledger.reports.page import Featured, SeasonPage
@@ -88,17 +88,17 @@ def _verdict(page: SeasonPage) -> Section:
     return Section("verdict", "", blocks, folded=() if is_alone else details)
 
 
-def _captioned(drawing: charts.Chart, title: str, caption: str, *tables: Block) -> Chart:
-    return Chart(title, f"{title}. {caption}", drawing.svg(), [Text(caption)], tables)
+def _captioned(drawing: charts.Chart, title: str, caption: str, *tables: Block) -> ChartPanel:
+    return ChartPanel(title, f"{title}. {caption}", drawing.svg(), [Text(caption)], tables)
 
 
-def _season(featured: Featured) -> Chart:
+def _season(featured: Featured) -> ChartPanel:
     entrant = featured.scores
     caption = f"{numbers.percent(entrant.main['skill'])} after {counted(entrant.main['n'], 'event')}."
     return _captioned(charts.season(featured.season), f"{entrant.label}: {skill.measure(entrant)}", caption)
 
 
-def _groups(report: SkillReport, featured: Featured) -> Chart:
+def _groups(report: SkillReport, featured: Featured) -> ChartPanel:
     entrant = featured.scores
     groups, title = (
         skill.group_rows(report, entrant),
@@ -108,7 +108,7 @@ def _groups(report: SkillReport, featured: Featured) -> Chart:
     return _captioned(chart("groups", report, featured), title, skill.spread(report, entrant), *tables)
 
 
-def _reliability(featured: Featured) -> Chart:
+def _reliability(featured: Featured) -> ChartPanel:
     label, (bins,) = featured.scores.label, rows_by_entrant(featured.bins).values()
     caption = calibration.confidence(label, featured.test)
     return _captioned(charts.reliability(featured.bins), f"{label}: reliability", caption, calibration.bin_table(bins))

@@ -2,7 +2,7 @@
 
 from ledger.proof.bundle import Bundle
 from ledger.proof.verify import Verification
-from ledger.render.formats.blocks import LINES, Block, Text, truncation_note
+from ledger.render.formats.blocks import MAX_ROWS, Block, Text, truncation_note
 from ledger.render.views import account, audit
 from ledger.wording import counted
 
@@ -10,7 +10,7 @@ from ledger.wording import counted
 def verification(result: Verification) -> list[Block]:
     """Describe a verification: its findings if it failed, or else what it proves and what it does not."""
     if result.checkpoint is None:
-        shown = result.findings[: 4 * LINES]
+        shown = result.findings[: 4 * MAX_ROWS]
         return [
             Text(f"Verification failed, with {counted(len(result.findings), 'finding')}.", "lead"),
             *(Text(f"- {finding}") for finding in shown),

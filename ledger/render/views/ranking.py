@@ -4,7 +4,7 @@ import pandas as pd
 
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
-    LINES,
+    MAX_ROWS,
     Block,
     Subheading,
     Table,
@@ -27,7 +27,7 @@ def document(table: pd.DataFrame) -> Document:
     meta = account.meta_of(table)
     metric = meta.settings["metric"]
     lead = Text(f"Leaderboard by {METRICS[metric].title}, best first. {scope(meta.settings)}".strip(), "lead")
-    return account.document(meta, lambda: [lead, *leaderboard(table, metric, LINES)], {"ranking": table})
+    return account.document(meta, lambda: [lead, *leaderboard(table, metric, MAX_ROWS)], {"ranking": table})
 
 
 def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
-    LINES,
+    MAX_ROWS,
     Block,
     Subheading,
     Table,
@@ -62,8 +62,8 @@ def _body(report: SkillReport) -> list[Block]:
         blocks += [title, *([Text(entrant_sentence(entrant))] if len(report.entrants) > 1 else []), *details]
         groups = group_rows(report, entrant)
         if len(groups) > 1 or report.meta.settings["grouped"] == "by":
-            blocks += [Text(f"{measure(entrant)}, {grouped_by(report)}", "heading"), group_table(groups.head(LINES))]
-            blocks += truncation_note(LINES, len(groups), account.ALL_IN_CSV)
+            blocks += [Text(f"{measure(entrant)}, {grouped_by(report)}", "heading"), group_table(groups.head(MAX_ROWS))]
+            blocks += truncation_note(MAX_ROWS, len(groups), account.ALL_IN_CSV)
         blocks.append(Text(spread(report, entrant)))
     return [*blocks, Text(_TERMS, "note")]
 
@@ -72,7 +72,7 @@ def _overview(entrants: Sequence[EntrantScores]) -> list[Block]:
     """One line each, the most skilled first."""
     best = sorted(entrants, key=lambda entrant: math.inf if math.isnan(skill := entrant.main["skill"]) else -skill)
     by_measure: dict[str, list[TableRow]] = {}
-    for entrant in best[:LINES]:
+    for entrant in best[:MAX_ROWS]:
         row = entrant.main
         line = (entrant.forecaster, entrant.basis, f"{row['n']:,}", numbers.fixed(row["score"]), *_skill_cells(row))
         by_measure.setdefault(measure(entrant), [Subheading(measure(entrant))]).append(line)
@@ -80,7 +80,7 @@ def _overview(entrants: Sequence[EntrantScores]) -> list[Block]:
         wrapping("forecaster") + left("basis") + right("n", "score", "skill", "95% interval") + wrapping("verdict")
     )
     table = Table(columns, [line for lines in by_measure.values() for line in lines])
-    return [table, *truncation_note(LINES, len(entrants), account.ALL_IN_CSV)]
+    return [table, *truncation_note(MAX_ROWS, len(entrants), account.ALL_IN_CSV)]
 
 
 def _rows_of(table: pd.DataFrame, entrant: EntrantScores, *, main_only: bool = False) -> pd.DataFrame:
