@@ -46,6 +46,17 @@ def cli(tmp_path, clock):
     return Command(tmp_path / "test.db")
 
 
+@pytest.fixture(params=["whole", "chunked"])
+def any_chunk_size(request, monkeypatch):
+    """Runs a test again with chunks so small that it takes the paths of a large ledger."""
+    if request.param == "chunked":
+        for module in ("reader", "lookups", "whole_record", "store"):
+            monkeypatch.setattr(f"ledger.store.{module}.CHUNK", 37)
+        monkeypatch.setattr("ledger.analysis.table.BATCH_ROWS", 3)
+        monkeypatch.setattr("ledger.operations.report._LARGE_LEDGER", 0)
+        monkeypatch.setattr("ledger.render.formats.data._CHUNK_ROWS", 2)
+
+
 @pytest.fixture
 def new_postgres():
     url = os.environ.get("TEST_POSTGRES_URL")

@@ -92,6 +92,7 @@ def close_back_dated(ledger, clock):
         (close_back_dated, "late"),
     ],
 )
+@pytest.mark.usefixtures("any_chunk_size")
 def test_sixty_coin_flips_called_at_90_percent(ledger, cli, clock, cheat, kind):
     cheat(ledger, clock)
     resolve(ledger, HITS, "yes")

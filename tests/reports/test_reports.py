@@ -7,6 +7,8 @@ import pytest
 from helpers import INVALID, brier, one, series, sheet, simulated
 from ledger import InvalidInput, Ledger
 
+pytestmark = pytest.mark.usefixtures("any_chunk_size")
+
 
 def past_frequency(ledger, **options):
     """The chance that the baseline gave to each event's outcome."""

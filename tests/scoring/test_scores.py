@@ -13,6 +13,8 @@ import oracle
 from helpers import brier, one, series, sheet, simulated
 from ledger import InvalidInput
 
+pytestmark = pytest.mark.usefixtures("any_chunk_size")
+
 Y = [1, 0, 1, 1, 0, 0, 1, 0]
 EIGHT = series(
     Y, X=[0.70, 0.30, 0.60, 0.55, 0.20, 0.45, 0.65, 0.35], Y=[0.95, 0.05, 0.90, 0.30, 0.80, 0.05, 0.95, 0.10]
