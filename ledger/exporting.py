@@ -8,7 +8,7 @@ from functools import cache
 from typing import IO
 
 from ledger.core import encoding, names, times
-from ledger.core.entries import NUMBER, Forecast, Header, NotedEntry, Retraction
+from ledger.core.entries import NUMBER, Forecast, Header, Retraction
 from ledger.core.names import YES_NO
 from ledger.core.state import Event, LedgerState
 from ledger.importing.table import guarded
@@ -18,6 +18,7 @@ from ledger.store.reader import Reader
 
 WIDE_LABELS = 30
 """With more labels than this in the whole ledger, forecasts are written in long form."""
+_NO_EVENT = (Header, Retraction)
 
 
 def write_json(file: IO[str], reader: Reader) -> None:
@@ -32,8 +33,8 @@ def write_json(file: IO[str], reader: Reader) -> None:
         log.append(when | {"command": write.command, "source": record.source, "author": write.author})
         for entry, leaf in zip(entries, encoding.leaves(write, record.secret, entries), strict=True):
             line = leaf.decode()
-            if isinstance(entry, NotedEntry) and entry.note:
-                line = f'{line.removesuffix("}")},"note_text":{json.dumps(entry.note)}}}'
+            if note := getattr(entry, "note", ""):
+                line = f'{line.removesuffix("}")},"note_text":{json.dumps(note)}}}'
             file.write(separator + line)
             separator = ",\n"
     stamps = [
@@ -50,8 +51,9 @@ def write_json(file: IO[str], reader: Reader) -> None:
 
 def write_csv(file: IO[str], reader: Reader) -> None:
     """Write one row per forecast that can be scored, or per event that has none."""
-    entries = (entry for _, its_entries in whole_record.writes(reader) for entry in its_entries)
-    about_events = (entry for entry in entries if not isinstance(entry, Header | Retraction))
+    about_events = (
+        entry for _, entries in whole_record.writes(reader) for entry in entries if not isinstance(entry, _NO_EVENT)
+    )
     state = LedgerState(reader.calendar, reader.retracted, about_events)
     events = [event for event in state.events.values() if not event.same_as and state.exists(event)]
     layout = _CsvLayout(events)
@@ -117,10 +119,10 @@ class _CsvLayout:
             values = forecast.values if forecast.event == event.number else state.values(event, forecast)
             published = times.format_instant(forecast.write.recorded) if forecast.live else forecast.published
             basis, note = "live" if forecast.live else "history", forecast.note and guarded(forecast.note)
-            details = (*[forecast.devig] * self.has_odds, published, basis, sequence, note, *event_cells)
+            devig, forecaster = (forecast.devig,) if self.has_odds else (), self._guarded(forecast.forecaster)
             is_one_chance = "," not in values and not forecast.levels
-            for cells in [(values, *no_other_values)] if is_one_chance else self._value_cells(event, forecast, values):
-                yield (name, self._guarded(forecast.forecaster), *cells, *details)
+            for cells in ((values, *no_other_values),) if is_one_chance else self._value_cells(event, forecast, values):
+                yield (name, forecaster, *cells, *devig, published, basis, sequence, note, *event_cells)
 
     def _outcome_cell(self, event: Event) -> str:
         outcome = event.resolution.outcome if event.resolution else ""

@@ -23,6 +23,7 @@ from ledger.core.entries import (
     Resolution,
     Retraction,
     Write,
+    make_forecast,
 )
 from ledger.core.names import Tags
 
@@ -32,6 +33,8 @@ FORMATS = (1, 2)
 SALT_DIGITS = 32
 _SALTS_PER_BLOCK = 64
 _BASIS = {True: "live", False: "history"}
+_BEFORE_VALUES = {live: f',"basis":"{basis}","values":[' for live, basis in _BASIS.items()}
+_PLAIN_END = '],"devig":"","published":"","note":""}'
 _IS_LIVE = {"live": True, "history": False}
 _FORMAT_2_CHANGES = ("name", "unit", "opens", "due", "rolling")
 
@@ -90,16 +93,21 @@ def leaves(write: Write, secret: bytes, entries: Iterable[Entry]) -> Iterator[by
         if event != last_event or name != last_name:
             last_event, last_name = event, name
             event_keys = f'","kind":"forecast","event":{event},"name":{_quoted(name)},"forecaster":'
-        if devig == published == note == "":
-            end = '],"devig":"","published":"","note":""'
-        else:
-            end = f'],"devig":{_quoted(devig)},"published":{_quoted(published)},"note":"{_hidden(entry, secret)}"'
-        if not levels == until == "":
-            if is_format_1:
-                _check_fits_format_1(entry)
-            end += (f',"levels":[{levels}]' if levels != "" else "") + _optional(until=until)
-        answer = f'{_quoted(forecaster)},"basis":"{_BASIS[live]}","values":[{values}{end}'
-        yield f"{before_seq}{seq}{before_salt}{salt}{event_keys}{answer}}}".encode()
+        end = _PLAIN_END if devig == published == note == levels == until == "" else _forecast_end(entry, secret)
+        yield (
+            f"{before_seq}{seq}{before_salt}{salt}{event_keys}{_quoted(forecaster)}{_BEFORE_VALUES[live]}{values}{end}"
+        ).encode()
+
+
+def _forecast_end(entry: Forecast, secret: bytes) -> str:
+    """Return what follows a forecast's values."""
+    end = f'],"devig":{_quoted(entry.devig)},"published":{_quoted(entry.published)},"note":"{_hidden(entry, secret)}"'
+    if entry.levels == entry.until == "":
+        return end + "}"
+    if entry.write.format == 1:
+        _check_fits_format_1(entry)
+    levels = f',"levels":[{entry.levels}]' if entry.levels != "" else ""
+    return f"{end}{levels}{_optional(until=entry.until)}}}"
 
 
 def _hidden(entry: Forecast | Resolution | Note, secret: bytes) -> str:
@@ -168,8 +176,6 @@ class _Decimal(str):
 
 
 _JSON = json.JSONDecoder(parse_float=_Decimal, object_pairs_hook=_object_without_repeats)
-_OMITTED = {"author": "", "type": CATEGORICAL, "unit": "", "opens": "", "due": "", "until": "", "measured": ""}
-"""The text keys that a leaf may lack, with their defaults."""
 
 
 def decode(leaf: bytes) -> tuple[Entry, str]:
@@ -177,8 +183,8 @@ def decode(leaf: bytes) -> tuple[Entry, str]:
 
     Anything malformed raises ValueError, KeyError or TypeError.
     """
-    keys = _OMITTED | _JSON.decode(leaf.decode())
-    write = _write(keys["write"], keys["recorded"], keys["command"], keys["author"], keys["v"])
+    keys = _JSON.decode(leaf.decode())
+    write = _write(keys["write"], keys["recorded"], keys["command"], keys.get("author", ""), keys["v"])
     entry = _entry(keys, _whole_number(keys["seq"]), write)
     if write.format == 1:
         _check_fits_format_1(entry)
@@ -219,23 +225,24 @@ def _entry(keys: dict[str, Any], seq: int, write: Write) -> Entry:
         return Header(seq, write, *_texts(keys["id"], keys["zone"], keys["metric"]))
     if kind == "retraction":
         return Retraction(seq, write, _whole_number(keys["target"]), *_texts(keys["reason"]))
-    common = (seq, write, _whole_number(keys["event"]), *_texts(keys["name"]))
+    common = (seq, write, _whole_number(keys["event"]), keys["name"])
     if kind == "forecast":
-        forecaster, devig, published, until = _texts(
-            keys["forecaster"], keys["devig"], keys["published"], keys["until"]
+        _, forecaster, devig, published, until = _texts(
+            keys["name"], keys["forecaster"], keys["devig"], keys["published"], keys.get("until", "")
         )
         values, levels = _numbers(keys["values"]), _numbers(keys["levels"]) if "levels" in keys else ""
-        return Forecast._make(
-            (*common, forecaster, _IS_LIVE[keys["basis"]], values, devig, published, "", levels, until)
-        )
+        live = _IS_LIVE[keys["basis"]]
+        return make_forecast((*common, forecaster, live, values, devig, published, "", levels, until))
+    _texts(keys["name"])
     if kind == "event":
         outcomes, tags = _texts(*keys["outcomes"]), tuple(_texts(*tag) for tag in keys["tags"].items())
         details = _texts(keys["title"], keys["closes"], keys["series"], keys["cluster"])
-        added = _texts(keys["type"], keys["unit"], keys["opens"], keys["due"])
+        added = _texts(keys.get("type", CATEGORICAL), keys.get("unit", ""), keys.get("opens", ""), keys.get("due", ""))
         ordered, rolling = keys["ordered"] is True, keys.get("rolling") is True
         return Declaration._make((*common, outcomes, ordered, *details, tags, *added, rolling))
     if kind == "resolution":
-        outcome, known, reason, measured = _texts(keys["outcome"], keys["known"], keys["reason"], keys["measured"])
+        outcome, known, reason = _texts(keys["outcome"], keys["known"], keys["reason"])
+        (measured,) = _texts(keys.get("measured", ""))
         return Resolution._make((*common, outcome, _IS_LIVE[keys["basis"]], known, reason, "", measured))
     if kind == "change":
         field, value, reason = _texts(keys["field"], keys["value"], keys["reason"])

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -113,14 +114,18 @@ def _fill(folder: _Folder, path: Path, contents: Contents) -> Bundle:
         for record, entries in contents.writes:
             leaves = list(encoding.leaves(record.write, record.secret, entries))
             hashes += merkle.leaf_hashes(leaves)
-            for entry, leaf in zip(entries, leaves, strict=True):
-                if contents.events is None or _concerns(entry, contents.events, formats):
-                    file.write(leaf + b"\n")
-                    shown.append(entry.seq)
-                    formats[record.write.number] = record.write.format
-                    if contents.notes and isinstance(entry, NotedEntry) and entry.note:
-                        salt = encoding.note_salt(record.secret, entry.seq)
-                        notes.append({"seq": entry.seq, "salt": salt, "note": entry.note})
+            if contents.events is not None:
+                is_shown = [_concerns(entry, contents.events, formats) for entry in entries]
+                entries, leaves = list(compress(entries, is_shown)), list(compress(leaves, is_shown))
+            if entries:
+                formats[record.write.number] = record.write.format
+            file.writelines(leaf + b"\n" for leaf in leaves)
+            shown += [entry.seq for entry in entries]
+            notes += [
+                {"seq": entry.seq, "salt": encoding.note_salt(record.secret, entry.seq), "note": entry.note}
+                for entry in (entries if contents.notes else ())
+                if isinstance(entry, NotedEntry) and entry.note
+            ]
     tree, head = merkle.Tree(hashes), contents.head
     if tree.size != head.size or tree.root(tree.size).hex() != head.root:
         raise DamagedLedger("The ledger's entries do not match its checkpoint.", f"Run {command('verify')}.")

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter, eq
 from typing import TYPE_CHECKING, Any
 
 from ledger.core import cutoff, hashing, merkle
@@ -151,5 +150,6 @@ class Verifier:
 
 def _fill_range(entries: Sequence[Entry], write: Write, numbers: range) -> bool:
     """Return whether the entries have exactly these numbers, and all belong to this write."""
-    in_sequence = len(entries) == len(numbers) and all(map(eq, map(attrgetter("seq"), entries), numbers))
-    return in_sequence and set(map(attrgetter("write.number"), entries)) == {write.number}
+    if len(entries) != len(numbers) or [entry.seq for entry in entries] != list(numbers):
+        return False
+    return [entry.write for entry in entries].count(write) == len(entries)

@@ -5,7 +5,7 @@ Rows never change, so reading only up to that write, in short statements, is con
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, cast
 
 from sqlalchemy import Column, FromClause, Select, Table, bindparam, func, select
@@ -194,7 +194,9 @@ class Reader:
         """Look up the writes, events and forecasters that rows refer to, and return the rows as entries."""
 
         def referred_to(column: str) -> set[int]:
-            return set(chain(*(rows.cells(tables, table.c[column]) for table in tables if column in table.c)))
+            return set().union(
+                *(rows.cells(tables, table.c[column]) for table in tables if tables[table] and column in table.c)
+            )
 
         writes = [Write(*row) for row in self.matching(WRITES.c.number, referred_to("write"), *Write._fields)]
         events = dict(zip(rows.cells(tables, EVENTS.c.id), rows.cells(tables, EVENTS.c.name), strict=True))

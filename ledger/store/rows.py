@@ -29,6 +29,7 @@ from ledger.errors import DamagedLedger, command
 from ledger.store.backend import Rows
 from ledger.store.models import CHANGES, EVENTS, FORECASTS, HEADER, NOTES, RESOLUTIONS, RETRACTIONS
 
+_SEQ = itemgetter(Forecast._fields.index("seq"))
 _FLAGS = {0: False, 1: True}
 """A stored flag that is neither raises KeyError."""
 
@@ -137,7 +138,7 @@ def to_entries(
         )
     for seq, write, event, name, _, labels, ordered, *details, tags, kind, unit, opens, due, rolling in tables[EVENTS]:
         declared = (seq, writes[write], event, name, outcomes_from(labels), _FLAGS[ordered], *details, tags_from(tags))
-        entries.append(Declaration._make((*declared, kind, unit, opens, due, _FLAGS[rolling])))
+        entries.append(tuple.__new__(Declaration, (*declared, kind, unit, opens, due, _FLAGS[rolling])))
     entries += [
         Resolution(seq, writes[write], event, events[event], outcome, _FLAGS[live], known, reason, note, measured)
         for seq, write, event, outcome, live, known, reason, note, measured in tables[RESOLUTIONS]
@@ -148,4 +149,5 @@ def to_entries(
     entries += [Note(seq, writes[write], event, events[event], note) for seq, write, event, note in tables[NOTES]]
     entries += [Header(seq, writes[write], *rest) for seq, write, *rest in tables.get(HEADER, ())]
     entries += [Retraction(seq, writes[write], *rest) for seq, write, *rest in tables.get(RETRACTIONS, ())]
-    return sorted(entries, key=attrgetter("seq"))
+    entries.sort(key=_SEQ)
+    return entries

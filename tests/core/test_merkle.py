@@ -36,7 +36,7 @@ def test_a_stranger_can_recompute_the_checkpoint_and_open_a_note(ledger):
     assert entries[2]["note"] == hashlib.sha256((note["salt"] + "private").encode()).hexdigest()
     assert len({note["salt"], *(entry["salt"] for entry in entries)}) == 6
     assert leaves[2].decode() == (
-        f'{{"v":1,"seq":3,"write":2,"recorded":"2027-01-04T12:00:00.000001Z","command":"add","salt":"{entries[2]["salt"]}",'
+        f'{{"v":2,"seq":3,"write":2,"recorded":"2027-01-04T12:00:00.000001Z","command":"add","author":"me","salt":"{entries[2]["salt"]}",'
         '"kind":"forecast","event":1,"name":"Köln \\"wins\\"","forecaster":"me","basis":"live","values":[0.7],'
         f'"devig":"","published":"","note":"{entries[2]["note"]}"}}'
     )
