@@ -25,7 +25,9 @@ LOWEST_BOOK, HIGHEST_BOOK = 0.85, 2.5
 LEVEL_DECIMALS = 9
 """Quantile levels that agree to this many decimals are the same level."""
 
-_DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_TYPED_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_STORED_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+"""A number as JSON spells it, since values go into an entry's bytes as they are."""
 
 
 @dataclass(frozen=True)
@@ -170,15 +172,15 @@ def _check_number(outcomes: Labels, resolution: Resolution) -> None:
 
 
 def _stored_number(outcomes: Labels, event_name: str, text: str) -> str:
-    return repr(_finite(text) + 0.0).removesuffix(".0")  # Adding zero turns -0 into 0.
+    return repr(_finite(text, _TYPED_NUMBER) + 0.0).removesuffix(".0")  # Adding zero turns -0 into 0.
 
 
 def _same_quantile(first: float, second: float) -> bool:
     return math.isclose(first, second, rel_tol=1e-14)
 
 
-def _finite(text: str) -> float:
-    if not _DECIMAL.fullmatch(text) or math.isinf(value := float(text)):
+def _finite(text: str, pattern: re.Pattern[str] = _STORED_NUMBER) -> float:
+    if not pattern.fullmatch(text) or math.isinf(value := float(text)):
         raise InvalidInput(f"{quoted(text)} is not a finite number.", "Write it like 12 or -0.5.", code="bad_number")
     return value
 

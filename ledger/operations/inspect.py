@@ -79,16 +79,16 @@ def log(store: Store, actor: Actor, request: LogRequest) -> "pd.DataFrame":
         summaries = lookups.recent_writes(reader, row_limit(request.limit)) if reader.exists else []
         rows = [
             {
-                "write": summary.seal.write.number,
-                "recorded": reader.calendar.local(summary.seal.write.recorded),
-                "command": summary.seal.write.command,
+                "write": summary.record.write.number,
+                "recorded": reader.calendar.local(summary.record.write.recorded),
+                "command": summary.record.write.command,
                 **{kind: summary.counts.get(kind, 0) for kind in _ENTRY_KINDS},
                 "event": summary.first_event,
-                "source": summary.seal.source,
+                "source": summary.record.source,
                 "reason": summary.reason,
                 "retracts": summary.retracts,
-                "retracted": summary.seal.write.number in reader.retracted,
-                "author": summary.seal.write.author,
+                "retracted": summary.record.write.number in reader.retracted,
+                "author": summary.record.write.author,
             }
             for summary in summaries
         ]

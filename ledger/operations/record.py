@@ -249,7 +249,7 @@ def retract(store: Store, actor: Actor, request: RetractRequest) -> Retracted:
     number, reason = request.write, _required_reason(request.reason)
 
     def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
-        target, previous = reader.seal(number), reader.seal(number - 1)
+        target, previous = reader.write_record(number), reader.write_record(number - 1)
         if target is None or not reader.exists:
             raise InvalidInput(f"There is no write {number}.", f"{command('log')} lists the writes.")
         if number in reader.retracted:

@@ -1,7 +1,7 @@
 """Answer small questions about a ledger without loading its events."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from sqlalchemy import Column, func, select
@@ -15,21 +15,21 @@ _COUNTED = {"events": EVENTS, "forecasts": FORECASTS, "resolutions": RESOLUTIONS
 
 
 @dataclass
-class Summary:
+class WriteSummary:
     """What one write holds. `counts` has its events, forecasts, resolutions, changes and notes, where it has any."""
 
-    seal: WriteRecord
+    record: WriteRecord
     counts: Counter[str] = field(default_factory=Counter)
     first_event: str = ""
     reason: str = ""
     retracts: int = 0
 
 
-def recent_writes(reader: Reader, limit: int | None) -> list[Summary]:
+def recent_writes(reader: Reader, limit: int | None) -> list[WriteSummary]:
     """Summarise the last writes, newest first. Hidden entries are counted too, since who has answered is no secret."""
     oldest = 1 if limit is None else max(reader.head.write.number - limit + 1, 1)
-    summaries = {record.write.number: Summary(record) for record in reader.write_records(oldest)}
-    before = reader.seal(oldest - 1)
+    summaries = {record.write.number: WriteSummary(record) for record in reader.write_records(oldest)}
+    before = reader.write_record(oldest - 1)
     first_events: dict[int, int] = {}
     for kind, table in _COUNTED.items():
         event = table.c.id if table is EVENTS else table.c.event
@@ -75,13 +75,6 @@ def unresolved(reader: Reader, most: int = 20_000) -> list[int]:
 def forecaster_names(reader: Reader) -> dict[int, str]:
     """Return every forecaster's name by number."""
     return dict(reader.session.rows(select(FORECASTERS.c.id, FORECASTERS.c.name).order_by(FORECASTERS.c.id)))
-
-
-def notes(reader: Reader, forecasts: Collection[int]) -> dict[int, str]:
-    """Return the visible notes of forecasts, by entry number. Those that have none may be left out."""
-    if len(forecasts) < CHUNK:
-        return dict(reader.matching(FORECASTS.c.seq, forecasts, "seq", "note"))
-    return all_notes(reader)
 
 
 def all_notes(reader: Reader) -> dict[int, str]:

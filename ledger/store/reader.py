@@ -89,7 +89,7 @@ class Reader:
     def unrestricted(self) -> "Reader":
         """Return a reader of the same writes that hides nothing. The caller answers for what it passes on."""
         reader = Reader(self.session, self.now, Actor(self.actor.name), exists=self.exists)
-        reader.head = reader.seal(self.head.write.number) or self.head
+        reader.head = reader.write_record(self.head.write.number) or self.head
         return reader
 
     def at(self, time: int, head: WriteRecord | None = None) -> "Reader":
@@ -99,7 +99,7 @@ class Reader:
         reader = self.unrestricted()
         reader.actor, reader._visibility = self.actor, self._visibility
         reader.now, reader._is_past = time, True
-        reader.head = head or self.seal(number or 1) or self.head
+        reader.head = head or self.write_record(number or 1) or self.head
         return reader
 
     def visible(self, table: Table) -> FromClause:
@@ -208,7 +208,7 @@ class Reader:
         """Return the names under which events were declared."""
         return dict(self.matching(EVENTS.c.id, numbers, "id", "name"))
 
-    def seal(self, number: int) -> WriteRecord | None:
+    def write_record(self, number: int) -> WriteRecord | None:
         """Return the record of one write, if there is such a write."""
         matches = self.matching(WRITES.c.number, [number] if 0 < number <= self.head.write.number else [])
         return next(map(rows.to_record, matches), None)

@@ -69,6 +69,9 @@ def test_quantiles_are_taken(small, levels, values):
         ("0.1,0.9", "1,nan", "bad_number"),
         ("0.1,0.9", "1,1e999", "bad_number"),
         ("0.1,0.9", "1,", "bad_number"),
+        (".1,0.9", "1,2", "bad_number"),
+        ("0.1,0.9", "+1,2", "bad_number"),
+        ("0.1,0.9", "1,2.", "bad_number"),
         ("", "0.7", "other_kind"),
     ],
 )

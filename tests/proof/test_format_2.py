@@ -85,10 +85,10 @@ def test_every_new_field_is_stored_read_copied_and_exported(new_db):
         first.copy(target)
         with ledger._store.read(Actor("me")) as reader:
             assert reader.between(1, 9) == entries
-            assert hashing.hash_write(reader.seal(1), entries, "", reader.head.secret) == reader.head
+            assert hashing.hash_write(reader.write_record(1), entries, "", reader.head.secret) == reader.head
             assert reader.state([1]).events[1].entries == entries[:5]
             assert reader.numbers([" LOWEST "]) == reader.numbers(["lowest", *map(str, range(6000))]) == {1}
-            assert reader.at(reader.now, reader.seal(1)).numbers(["lowest"]) == set()
+            assert reader.at(reader.now, reader.write_record(1)).numbers(["lowest"]) == set()
             events, authors = columns.events(reader), columns.writes(reader)["author"]
             assert [events["kind"].values[code] for code in events["kind"].codes] == ["number", "categorical"]
             assert (list(events["rolling"]), list(events["due"].instants)) == ([1, 0], [NEW_YEAR, NEVER])
@@ -98,7 +98,7 @@ def test_every_new_field_is_stored_read_copied_and_exported(new_db):
             titles = pickle.loads(pickle.dumps(columns.event_texts(reader, "title")))
             assert (list(titles), columns.event_texts(reader, "name")[2]) == (["", "Night's low", ""], "books")
             (summary,) = lookups.recent_writes(reader, 1)
-            assert summary.seal.write.author == "ann"
+            assert summary.record.write.author == "ann"
             assert summary.counts == {"events": 2, "forecasts": 2, "resolutions": 2, "changes": 1, "notes": 1}
         exported = json.loads(ledger.export(format="json"))
         assert (exported["ledger"]["format"], exported["writes"][1]["author"]) == (2, "ann")

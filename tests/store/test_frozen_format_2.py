@@ -32,7 +32,12 @@ def test_it_holds_every_new_field(frozen):
         books, goals, snow = map(reader.state([7, 8, 9]).events.get, (7, 8, 9))
     assert authors == [("", 1)] * 14 + [(name, 2) for name in ("ann", "bob", "bob", "ann", "ann", "ann", "bob")]
     declared = books.entries[0]
-    assert (declared.unit, declared.opens, declared.due, declared.rolling) == ("books", "2027-01-01", "2090-01-02", True)
+    assert (declared.unit, declared.opens, declared.due, declared.rolling) == (
+        "books",
+        "2027-01-01",
+        "2090-01-02",
+        True,
+    )
     assert (books.unit, books.opens, books.due, books.rolling) == ("novels", "2026-12-31", "2090-01-03", False)
     assert (books.name, books.kind, books.resolution.outcome) == ("simulated novels", "number", "12")
     assert [(forecast.values, forecast.levels) for forecast in books.forecasts] == [("8,11,15", "0.1,0.5,0.9")]

@@ -74,8 +74,11 @@ def test_every_path_shows_the_same_forecasts_and_notes(store, monkeypatch, actor
             assert set(columns.forecasts(reader)["chances"].flat) == forecasts
             assert {float(text) for (text,) in reader.matching(FORECASTS.c.event, range(6), "chances")} == forecasts
             assert set(lookups.all_notes(reader).values()) == forecast_notes
-            assert set(lookups.notes(reader, range(99)).values()) - {""} == forecast_notes
-            records = [reader.head, reader.seal(3), *(summary.seal for summary in lookups.recent_writes(reader, None))]
+            records = [
+                reader.head,
+                reader.write_record(3),
+                *(summary.record for summary in lookups.recent_writes(reader, None)),
+            ]
             assert {bool(record.secret) for record in records} == {actor.role == "owner"}
 
 
