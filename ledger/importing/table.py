@@ -1,8 +1,13 @@
 """A table of text, whatever it was read from."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from ledger.core import limits, names
 from ledger.errors import InvalidInput
@@ -13,6 +18,17 @@ HEADER_SEARCH_ROWS = 50
 
 Recognise = Callable[[Sequence[str]], int]
 """How many of a row's cells name a column that the import wants."""
+
+
+class TableBatch(NamedTuple):
+    """Some rows of a table: their numbers, and columns by their place in the header.
+
+    A column is a string array with no nulls, unless its source is typed. Then it may also be a bool, int64, float64,
+    date32 or microsecond timestamp array, with or without a zone, in which an empty cell or NaN is null.
+    """
+
+    rows: NDArray[np.int64]
+    columns: dict[int, pa.Array]
 
 
 @dataclass
@@ -41,6 +57,12 @@ class Table:
         """From one mapping per row, whose keys may differ."""
         header = list(dict.fromkeys(key for record in records for key in record))
         return cls(name, unit, header, lambda place: [record.get(header[place], "") for record in records], rows)
+
+    def batches(self, places: Sequence[int]) -> Iterator[TableBatch]:
+        """Yield these columns, some rows at a time. This may be called again."""
+        if self.rows:
+            columns = {place: pa.array(self.column(place), pa.string()) for place in places}
+            yield TableBatch(np.asarray(self.rows, np.int64), columns)
 
     def find(self, wanted: str) -> int | None:
         """The place of the column with this name, in any case."""
