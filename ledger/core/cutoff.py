@@ -12,7 +12,7 @@ from ledger.core.entries import Stamp
 from ledger.core.times import HOUR, NEVER
 
 Value = Any
-"""An integer or a truth value, or an array of them."""
+"""A number or a truth value, or an array of them."""
 
 UNSTATED = -NEVER
 """When a history forecast with no published time was made."""
@@ -55,6 +55,21 @@ def is_decided_early(has_outcome: Value, closes: Value, decided: Value) -> Value
 def is_open(closes: Value, locked: Value, now: Value) -> Value:
     """Whether an event takes forecasts: it has not closed, and has never been resolved or voided."""
     return (locked == NEVER) & (now < closes)
+
+
+def enters_live(history: Value, closes: Value, is_open: Value) -> Value:
+    """Whether an imported forecast is live. Even history is if the clock vouches for it: its close is ahead."""
+    return (history ^ True) | (is_open & (closes < NEVER))
+
+
+def is_in_future(stated: Value, now: Value) -> Value:
+    """Whether a time is stated, and has not come yet."""
+    return (now < stated) & (stated < NEVER)
+
+
+def is_unplayed(from_score: Value, closes: Value, now: Value) -> Value:
+    """Whether an outcome is only the 0-0 that a feed gives a match before it starts."""
+    return from_score & is_in_future(closes, now)
 
 
 def has_updates(made: Iterable[int]) -> bool:

@@ -12,6 +12,7 @@ from decimal import Decimal
 from itertools import pairwise
 
 from ledger.core import limits, names
+from ledger.core.cutoff import Value
 from ledger.core.entries import CATEGORICAL, NUMBER, Declaration, Forecast, Resolution
 from ledger.core.names import YES_NO
 from ledger.errors import InvalidInput, option
@@ -24,6 +25,8 @@ LOWEST_BOOK, HIGHEST_BOOK = 0.85, 2.5
 """The bounds on what the inverse odds of a whole market add up to."""
 LEVEL_DECIMALS = 9
 """Quantile levels that agree to this many decimals are the same level."""
+SAME_VALUE_MARGIN = 2e-9
+"""No kind takes two values for the same if they differ by more than this, both outright and in proportion."""
 
 _TYPED_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _STORED_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
@@ -62,16 +65,13 @@ def _check_labels(declaration: Declaration) -> None:
 def _check_chances(outcomes: Labels, forecast: Forecast) -> None:
     if forecast.levels:
         raise InvalidInput("The event has labelled outcomes, so it takes chances, not quantiles.", code="other_kind")
-    text, devig = forecast.values, forecast.devig
-    if not devig and outcomes == YES_NO and "," not in text and 0 <= float(text) <= 1:
-        return
-    values = _floats(text)
-    if len(values) != len(outcomes):
+    values = _floats(forecast.values)
+    is_chance_of_yes = len(values) == 1 and outcomes == YES_NO and not forecast.devig
+    if not is_chance_of_yes and len(values) != len(outcomes):
         raise _other_outcomes(f"{len(values)} values", outcomes)
-    rounding = min(0.005 * len(values), 0.05) + 1e-9
-    if devig:
-        _check_odds(values, devig)
-    elif min(values) < 0 or max(values) > 1 or not abs(sum(values) - 1) <= rounding:
+    if forecast.devig:
+        _check_odds(values, forecast.devig)
+    elif not (are_chances(min(values), max(values)) and (is_chance_of_yes or adds_up_to_1(sum(values), len(values)))):
         hint = "Give every outcome its chance, so that they add up to 1."
         raise InvalidInput(f"The probabilities add up to {sum(values):.4g}, not 1.", hint, code="sum_is_not_1")
 
@@ -79,13 +79,37 @@ def _check_chances(outcomes: Labels, forecast: Forecast) -> None:
 def _check_odds(odds: list[float], devig: str) -> None:
     if devig not in DEVIG_METHODS:
         raise InvalidInput(f"{quoted(devig)} is no way to remove a margin.", f"Choose from {listed(DEVIG_METHODS)}.")
-    book = sum(1 / price if 1 < price < math.inf else math.nan for price in odds)
-    if not LOWEST_BOOK <= book <= HIGHEST_BOOK:
+    book = sum(1 / price if price > 1 else math.nan for price in odds)
+    if not is_market(min(odds), max(odds), book):
         hint = "Give the decimal odds of every outcome, all from one market."
         raise InvalidInput(f"The odds imply chances that add up to {book:.3g}.", hint, code="bad_odds")
-    if devig == "shin" and book < 1 - 1e-12:
+    if not can_devig(devig, book):
         message = f"Shin's method needs a margin, but these odds imply a total of {book:.4g}."
         raise InvalidInput(message, f"Use {option('devig', 'power')}.", code="bad_odds")
+
+
+# The next four use operators alone, so that each serves one forecast and a column of them.
+
+
+def are_chances(lowest: Value, highest: Value) -> Value:
+    """Whether a forecast's values are all between 0 and 1."""
+    return (lowest >= 0) & (highest <= 1)
+
+
+def adds_up_to_1(total: Value, outcomes: Value) -> Value:
+    """Whether chances add up to 1, give or take their rounding to whole percents, and at most 5% in all."""
+    excess = abs(total - 1) - 1e-9
+    return (excess <= 0.005 * outcomes) & (excess <= 0.05)
+
+
+def is_market(lowest: Value, highest: Value, book: Value) -> Value:
+    """Whether decimal odds, whose inverses add up to `book`, can be those of one whole market."""
+    return (lowest > 1) & (highest < math.inf) & (book >= LOWEST_BOOK) & (book <= HIGHEST_BOOK)
+
+
+def can_devig(method: str, book: Value) -> Value:
+    """Whether a method can take a market's margin off. Shin's needs there to be one."""
+    return (method != "shin") | (book >= 1 - 1e-12)
 
 
 def _check_label(outcomes: Labels, resolution: Resolution) -> None:
@@ -112,10 +136,15 @@ def complement(probability: str) -> str:
     return repr(float(1 - Decimal(probability)))
 
 
-def reorder(values: str, given: Labels, wanted: Labels) -> str:
+def reorder(values: str, given: Labels, wanted: Labels, *, omitted_are_zero: bool = False) -> str:
     """Put values that follow the `given` labels in the order of the `wanted` ones."""
     if given == wanted:
         return values
+    if omitted_are_zero and len(given) == values.count(",") + 1:
+        stated = {names.position(wanted, label) for label in given}
+        omitted = tuple(label for position, label in enumerate(wanted) if position not in stated)
+        if None not in stated:
+            given, values = given + omitted, values + ",0.0" * len(omitted)
     order = names.arrangement(given, wanted)
     if order is None:
         raise _other_outcomes(listed(given), wanted)

@@ -5,7 +5,7 @@ A rule that came with an entry format applies only to writes of that format or l
 
 from collections.abc import Sequence
 
-from ledger.core import limits, names, times
+from ledger.core import cutoff, limits, names, times
 from ledger.core.entries import (
     CATEGORICAL,
     TAG_FIELD,
@@ -265,7 +265,7 @@ def _admit_join(state: LedgerState, event: Event, entry: Change) -> None:
 
 
 def _refuse_future(state: LedgerState, what: str, stated: str, write: Write) -> None:
-    if state.calendar.earliest(stated) > write.recorded:
+    if cutoff.is_in_future(state.calendar.earliest(stated), write.recorded):
         show = state.calendar.show
         message = f"The {what} time {show(stated)} is in the future: it is now {show(write.recorded)}."
         raise InvalidInput(message, "Check the date and its time zone.", code="time_in_the_future")

@@ -6,7 +6,7 @@ Commands and imports share every step. Where they are meant to differ, a `Policy
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ledger.core import kinds, names, rules, times
+from ledger.core import kinds, names, rules, sides, times
 from ledger.core.entries import WITHDRAWN, Change, Resolution
 from ledger.core.names import VOID
 from ledger.core.pending import PendingWrite
@@ -34,11 +34,6 @@ EDIT = Policy(exact=True)
 STATE = Policy()
 """For `add` and `resolve`."""
 IMPORT = Policy(may_be_stale=True)
-
-
-def is_live(event: Event, now: int, *, history: bool) -> bool:
-    """Return whether a forecast enters as live. Even history does if the clock vouches for it: the close is ahead."""
-    return not history or (bool(event.closes) and event.is_open(now))
 
 
 class Updater:
@@ -87,7 +82,7 @@ class Updater:
         present = event.detail(field)
         if present == value or (not self._policy.exact and names.normalize(present) == names.normalize(value)):
             return
-        if field == "ordered" and not _in_order(labels, event):
+        if field == "ordered" and not in_order(labels, event):
             if not self._policy.may_be_stale:
                 message = f"{quoted(event.name)} was declared with its outcomes in another order."
                 raise InvalidInput(message, f"That order is {listed(event.outcomes)}, and it cannot change.")
@@ -198,8 +193,16 @@ class Updater:
 
     def join(self, event: Event, other: Event, reason: str) -> None:
         """Make one event another name for a second, unless it is already."""
-        if not (event.same_as and self._state.owner(event) is other):
-            self._pending.join(event, other, reason)
+        if event.same_as and self._state.owner(event) is other:
+            return
+        if sides.are_reversed(event.name, other.name) and not sides.are_named_by(event.name, event.outcomes):
+            raise InvalidInput(
+                f"{quoted(event.name)} and {quoted(other.name)} have their sides the other way round, "
+                "so a join would score each forecast for the wrong side.",
+                f"Give this event its own outcome with {command('resolve', event.name, 'OUTCOME')}.",
+                code="reversed_sides",
+            )
+        self._pending.join(event, other, reason)
 
     def _sparing_that_day(self, event: Event, stated: str, more_forecasts: bool) -> str:
         """Return a stated time, unless it is a bare date that would make that day's live forecast late.
@@ -224,7 +227,7 @@ class Updater:
         self.left_alone.append(f"{event.name}: {what}")
 
 
-def _in_order(labels: kinds.Labels, event: Event) -> bool:
+def in_order(labels: kinds.Labels, event: Event) -> bool:
     """Return whether labels run in the event's order, forwards or backwards."""
     order = list(names.arrangement(labels, event.outcomes) or ())
     return order in (sorted(order), sorted(order, reverse=True))

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
-from ledger.errors import LedgerError
+from ledger.errors import InvalidInput, LedgerError, TooLate, option
+from ledger.importing.reasons import rows_in_words
+from ledger.wording import counted, quoted
 
 EXAMPLES = 8
 """How many rows are kept to show for each reason."""
@@ -43,3 +45,23 @@ class Problems:
         reason = self.by_code.setdefault(examples[0].error.code, Reason())
         reason.rows += len(examples) if rows is None else rows
         reason.examples = heapq.nsmallest(EXAMPLES, [*reason.examples, *examples], key=attrgetter("file", "row"))
+
+    def refusal(self, files: Sequence[tuple[str, str]]) -> LedgerError:
+        """Return the error that refuses the import, given each file's name and the unit of its rows."""
+        reasons = sorted(self.by_code.items(), key=lambda item: (item[0] == "late", -item[1].rows))
+        total = sum(reason.rows for _, reason in reasons)
+        lines = [f"Nothing was imported, because {counted(total, 'row')} cannot be taken:"]
+        shown = EXAMPLES if total <= EXAMPLES else max(2, EXAMPLES // len(reasons))
+        for code, reason in reasons:
+            if total > EXAMPLES:
+                lines.append(f"{rows_in_words(code, reason.rows)}{', such as' if reason.rows > shown else ''}:")
+            for problem in reason.examples[:shown]:
+                source, unit = files[problem.file]
+                column = f", column {quoted(problem.column)}" if problem.column else ""
+                lines.append(f"  {source} {unit} {problem.row}{column}: {problem.error.message_template}")
+        hints = list(dict.fromkeys(reason.examples[0].error.hint_template for _, reason in reasons))
+        skip_invalid = option("skip_invalid", True)
+        if not any(skip_invalid in hint for hint in hints):
+            hints.append(f"{skip_invalid} takes the other rows.")
+        error = TooLate if list(self.by_code) == ["late"] else InvalidInput
+        return error("\n".join(lines), " ".join(filter(None, hints)))

@@ -1,104 +1,101 @@
 """The operation that imports files and DataFrames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
 from ledger.core.access import Actor, Right
-from ledger.core.pending import PendingWrite
 from ledger.core.state import Event
 from ledger.core.times import Calendar
 from ledger.errors import InvalidInput
-from ledger.importing import batches, duplicates, layout
+from ledger.importing import duplicates, layout
 from ledger.importing.layout import ImportOptions
-from ledger.importing.plan import plan_import
-from ledger.importing.plan.job import ImportCounts
-from ledger.importing.rows import Batch
-from ledger.operations import receipts, writing
-from ledger.operations.receipts import Entered, Imported, PreviewRow
+from ledger.importing.plan.rows import first_event_rows
+from ledger.importing.stage import stage
+from ledger.importing.staged import LEVEL, Staged
+from ledger.operations.import_plan import ImportPlan
+from ledger.operations.receipts import Imported, PreviewRow
 from ledger.store import lookups
 from ledger.store.reader import Reader
 from ledger.store.store import Store
+from ledger.store.stream import WriteStream
 from ledger.wording import Message, listed
 
 __all__ = ["ImportOptions", "import_files"]
 
 _PREVIEW_ROWS = 10
 _PREVIEW_ROWS_PER_EVENT = 3
+_COUNTS = ("events", "live", "history", "unchanged", "resolved", "voided", "outcomes_unchanged")
 
 
 def import_files(store: Store, actor: Actor, request: ImportOptions) -> Imported:
     """Import every source as one all-or-nothing write."""
-    actor.require(Right.IMPORT_HISTORY if request.history else Right.FORECAST)
     if not request.sources:
         raise InvalidInput("There is nothing to import.", "Give a path, a file or a DataFrame.")
+    store.require_database()
     options = layout.load(request.layout).plus(request)
+    actor.require(Right.IMPORT_HISTORY if request.history or options.always_history else Right.FORECAST)
     with store.read(actor) as reader:
         calendar, now = reader.calendar, reader.now
     # Files are read before the lock is taken, so that other writers wait no longer than they must.
-    files = []
-    for done, source in enumerate(request.sources):
-        store.feedback.progress("Reading", done, len(request.sources))
-        files.append(batches.read(source, options, actor.name, calendar, now))
-    event_names = [event_rows.name for file in files for event_rows in file.claims]
+    with stage(request.sources, options, actor.name, calendar, now, store.feedback.progress) as staged:
+        will_be_refused = bool(staged.problems) and not request.skip_invalid
 
-    def plan(reader: Reader) -> tuple[PendingWrite, tuple[ImportCounts, list[duplicates.PossibleDuplicate]]]:
-        if reader.calendar.zone != calendar.zone:
-            message = "The ledger was created in another time zone while the files were read."
-            raise InvalidInput(message, "Run this again.")
-        numbers = reader.numbers(event_names)
-        pending, tally = plan_import(
-            lambda: reader.pending("import", reader.state(numbers)),
-            files,
-            reader.spellings([name for file in files for name in file.forecasters]),
-            lambda done: store.feedback.progress("Checking", done, len(event_names)),
-            history=request.history,
-            skip_invalid=request.skip_invalid,
-        )
-        writing.require_forecasting_as(actor, tally.repeated_live)
-        return pending, (tally, _possible_duplicates(reader, pending, tally.results))
+        def plan(stream: WriteStream) -> tuple[ImportPlan, int | None]:
+            if stream.reader.calendar.zone != calendar.zone:
+                message = "The ledger was created in another time zone while the files were read."
+                raise InvalidInput(message, "Run this again.")
+            planned = ImportPlan(stream, actor, staged, request, options.existing_only).run(store.feedback)
+            if planned.refused:
+                raise planned.refused.refusal([(file.source, file.unit) for file in staged.files])
+            return planned, stream.write.number if stream.appended and not request.dry_run else None
 
-    source_names = listed((file.source for file in files), 5).replace("\0", "")
-    pending, (tally, namesakes) = writing.write(store, actor, plan, source_names, dry_run=request.dry_run)
-    counts = ("events", "live", "history", "unchanged", "resolved", "voided", "outcomes_unchanged")
-    entered = partial(Entered.of, pending.state)
+        sources = listed((file.source for file in staged.files), 5).replace("\0", "")
+        planned, write = store.stream(actor, plan, "import", sources, dry_run=request.dry_run or will_be_refused)
+        preview = tuple(islice(_preview(staged, calendar), _PREVIEW_ROWS))
+    waiting, counts = [], planned.tally.counts
+    if (counts["resolved"] or counts["voided"] or counts["unmatched"]) and not planned.mentioned[1:].all():
+        with store.read(actor) as reader:
+            waiting = _waiting(reader, planned)
     return Imported(
-        write=None if request.dry_run else receipts.written(pending),
+        write=write,
         dry_run=request.dry_run,
-        rows=sum(file.rows for file in files),
-        blank=sum(file.blank for file in files),
-        filtered=sum(file.filtered for file in files),
-        **{name: tally.counts[name] for name in counts},
-        skipped=dict(tally.skipped.most_common()),
-        ignored=tuple(dict.fromkeys(column for file in files for column in file.ignored)),
-        changed=tuple(tally.changed),
-        replaced=tuple((entered(event, old), entered(event, new)) for event, old, new in tally.replaced),
-        left_alone=tuple(tally.left_alone),
-        late=receipts.newly_late(pending),
-        namesakes=tuple(namesakes),
-        notes=tuple(dict.fromkeys(Message(note) for file in files for note in file.notes)),
-        preview=tuple(islice(_preview(files, calendar), _PREVIEW_ROWS)),
+        rows=sum(file.rows for file in staged.files),
+        blank=sum(file.blank for file in staged.files),
+        filtered=sum(file.filtered for file in staged.files),
+        **{name: counts[name] for name in _COUNTS},
+        skipped=dict(planned.tally.skipped.most_common()),
+        ignored=tuple(dict.fromkeys(column for file in staged.files for column in file.ignored)),
+        changed=tuple(planned.changed),
+        replaced=tuple(planned.replaced),
+        left_alone=tuple(planned.left_alone),
+        late=tuple(planned.late),
+        unmatched=counts["unmatched"],
+        still_open=sum(not event.closes or not event.is_open(now) for event in waiting),
+        namesakes=tuple(duplicates.find(waiting, planned.results()) if waiting else ()),
+        notes=tuple(dict.fromkeys(Message(note) for file in staged.files for note in file.notes)),
+        preview=preview,
     )
 
 
-def _possible_duplicates(
-    reader: Reader, pending: PendingWrite, resolved: Sequence[Event]
-) -> list[duplicates.PossibleDuplicate]:
-    """Find unresolved events that the files did not mention, but whose result they seem to hold."""
-    unmentioned = [n for n in lookups.unresolved(reader) if n not in pending.state.events] if resolved else []
-    if not unmentioned:
-        return []
-    events = reader.state(lookups.with_forecasts(reader, unmentioned), forecasts=False).events.values()
-    unresolved = [event for event in events if not event.resolution and not event.same_as]
-    return duplicates.find(unresolved, resolved, pending.write)
+def _waiting(reader: Reader, planned: ImportPlan) -> list[Event]:
+    """Return the earlier events that hold forecasts, are unresolved, and were not named by the files."""
+    mentioned = planned.mentioned
+    (others,) = (~mentioned[1:]).nonzero()
+    unresolved = lookups.unresolved(reader, between=(int(others[0]) + 1, int(others[-1]) + 1))
+    numbers = lookups.with_forecasts(reader, [number for number in unresolved if not mentioned[number]])
+    events = reader.state(numbers, forecasts=False).events.values()
+    return [event for event in events if not event.resolution and not event.same_as]
 
 
-def _preview(files: Sequence[Batch], calendar: Calendar) -> Iterator[PreviewRow]:
-    """Yield the first few forecasts of each event as they were read, or one row for an event with none."""
-    for event in (event_rows for file in files for event_rows in file.claims):
-        row = partial(PreviewRow, event.name, closes=calendar.value(event.details.closes), outcome=event.outcome)
-        if not event.offers:
-            yield row("", {}, None, None)
-        for _, forecaster, labels, values, devig, published, _ in event.offers[:_PREVIEW_ROWS_PER_EVENT]:
-            chances = dict(zip(labels, map(float, values.split(",")), strict=False))
-            yield row(forecaster, chances, devig or None, calendar.value(published))
+def _preview(staged: Staged, calendar: Calendar) -> Iterator[PreviewRow]:
+    """Yield the first few forecasts of the first events as they were read, or one row for an event with none."""
+    for partition in staged.partitions():
+        for event in first_event_rows(partition, _PREVIEW_ROWS):
+            outcome = "a level score" if event.outcome == LEVEL else event.outcome
+            row = partial(PreviewRow, event.name, closes=calendar.value(event.details.closes), outcome=outcome)
+            if not event.forecasts:
+                yield row("", {}, None, None)
+            for forecast in event.forecasts[:_PREVIEW_ROWS_PER_EVENT]:
+                chances = dict(zip(forecast.labels, map(float, forecast.values.split(",")), strict=False))
+                yield row(forecast.forecaster, chances, forecast.devig or None, calendar.value(forecast.published))

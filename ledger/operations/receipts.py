@@ -102,7 +102,8 @@ class PreviewRow:
 class Imported:
     """From `import`. `live`, `history` and `unchanged` count forecasts.
 
-    `filtered`, `blank` (with an empty forecast) and `skipped` (by reason) count rows.
+    `filtered`, `blank` (with an empty forecast) and `skipped` (by reason) count rows. `unmatched` counts the results
+    that match no forecast, and `still_open` the events with forecasts that could have had a result and got none.
     """
 
     write: int | None
@@ -123,6 +124,8 @@ class Imported:
     replaced: tuple[tuple[Entered, Entered], ...]
     left_alone: tuple[str, ...]
     late: tuple[Entered, ...]
+    unmatched: int
+    still_open: int
     namesakes: "tuple[PossibleDuplicate, ...]"
     notes: tuple[Message, ...]
     preview: tuple[PreviewRow, ...]

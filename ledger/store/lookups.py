@@ -1,14 +1,24 @@
 """Answer small questions about a ledger without loading its events."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from sqlalchemy import Column, func, select
 
 from ledger.core import names
 from ledger.core.entries import WITHDRAWN, Retraction, Write, WriteRecord
-from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, NOTES, RESOLUTIONS, RETRACTIONS, WRITES
+from ledger.store.models import (
+    CHANGES,
+    EVENTS,
+    FORECASTERS,
+    FORECASTS,
+    IS_RENAME,
+    NOTES,
+    RESOLUTIONS,
+    RETRACTIONS,
+    WRITES,
+)
 from ledger.store.reader import CHUNK, Reader, entry_ranges
 
 _COUNTED = {"events": EVENTS, "forecasts": FORECASTS, "resolutions": RESOLUTIONS, "changes": CHANGES, "notes": NOTES}
@@ -63,13 +73,38 @@ def event_names_from(reader: Reader, start: str, most: int = 200) -> list[str]:
     return [name for name, write in reader.session.rows(newest) if write not in reader.retracted]
 
 
-def unresolved(reader: Reader, most: int = 20_000) -> list[int]:
-    """Return the newest events with no resolution that stands, and all that ever had one withdrawn."""
+def known_keys(reader: Reader, keys: Collection[str]) -> set[str]:
+    """Return those of some normalized names under which an event was declared, in a write that stands."""
+    return {key for key, write in reader.matching(EVENTS.c.key, keys, "key", "write") if write not in reader.retracted}
+
+
+def rename_keys(reader: Reader) -> set[str]:
+    """Return every normalized name that an event was ever renamed to."""
+    return {key for (key,) in reader.session.rows(select(CHANGES.c.key).where(IS_RENAME))}
+
+
+def names_ending_with(reader: Reader, endings: Collection[str]) -> dict[str, str]:
+    """Return, for each normalized ending that a standing event's name has as its last words, the first such name."""
+    names_by_ending: dict[str, str] = {}
+    lengths = set(map(len, endings))
+    declared = select(EVENTS.c.key, EVENTS.c.name, EVENTS.c.write).order_by(EVENTS.c.id)
+    for last in {ending[-1] for ending in endings}:
+        for key, name, write in reader.session.rows(declared.where(EVENTS.c.key.endswith(last, autoescape=True))):
+            for length in lengths:
+                if key[-length:] in endings and write not in reader.retracted:
+                    names_by_ending.setdefault(key[-length:], name)
+    return names_by_ending
+
+
+def unresolved(reader: Reader, between: tuple[int, int], most: int = 20_000) -> list[int]:
+    """Return the newest events with no resolution that stands, and all that had one withdrawn, between two numbers."""
     stands = RESOLUTIONS.c.write.not_in(select(RETRACTIONS.c.target))
     is_resolved = select(RESOLUTIONS.c.seq).where(RESOLUTIONS.c.event == EVENTS.c.id, stands).exists()
-    never = select(EVENTS.c.id).where(~is_resolved).order_by(EVENTS.c.id.desc()).limit(most)
-    withdrawn = select(RESOLUTIONS.c.event).where(RESOLUTIONS.c.outcome == WITHDRAWN)
-    return [number for statement in (never, withdrawn) for (number,) in reader.session.rows(statement)]
+    never = select(EVENTS.c.id).where(EVENTS.c.id.between(*between), ~is_resolved).order_by(EVENTS.c.id.desc())
+    withdrawn = select(RESOLUTIONS.c.event).where(
+        RESOLUTIONS.c.outcome == WITHDRAWN, RESOLUTIONS.c.event.between(*between)
+    )
+    return [number for statement in (never.limit(most), withdrawn) for (number,) in reader.session.rows(statement)]
 
 
 def forecaster_names(reader: Reader) -> dict[int, str]:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from ledger.core import times
+from ledger.importing.reasons import rows_in_words
 from ledger.operations.receipts import Added, Copied, Created, Entered, Imported, PreviewRow, Retracted, Stamped
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
@@ -20,6 +21,12 @@ from ledger.render.formats.blocks import (
 from ledger.wording import counted, listed, quoted
 
 _MAX_ITEMS = 10
+_CAUSES = {
+    "zeros": "with other zeros in their names, as when a spreadsheet turns 007 into 7 or 7.0",
+    "spelling": "under another spelling",
+    "date": "under another date",
+    "reversed": "with the sides the other way round",
+}
 
 
 def write_label(number: int | None) -> str:
@@ -92,7 +99,7 @@ def imported(receipt: Imported) -> list[Block]:
         "New events": f"{receipt.events:,}",
         "Resolved": counted(receipt.resolved, "event") + voided,
         "Unchanged": f"{counted(receipt.unchanged, 'forecast')}, {counted(receipt.outcomes_unchanged, 'outcome')}",
-        "Skipped": ", ".join(f"{n:,} {reason}" for reason, n in receipt.skipped.items()),
+        "Skipped": "; ".join(rows_in_words(reason, rows) for reason, rows in receipt.skipped.items()),
         "No forecast": counted(receipt.blank, "row") if receipt.blank else "",
         "Filtered out": counted(receipt.filtered, "row") if receipt.filtered else "",
         "Ignored columns": listed(receipt.ignored),
@@ -102,6 +109,7 @@ def imported(receipt: Imported) -> list[Block]:
         f"{new.event}: {new.forecaster} {_chances(old)} → {_chances(new)}" for old, new in receipt.replaced[:_MAX_ITEMS]
     ]
     return [
+        *_unmatched(receipt),
         Text(f"Read {counted(receipt.rows, 'row')} {end}."),
         fact_table(counts),
         *(_preview(receipt.preview) if receipt.dry_run and receipt.preview else ()),
@@ -109,7 +117,6 @@ def imported(receipt: Imported) -> list[Block]:
         *_short_list("Replaced", replaced, len(receipt.replaced)),
         *_short_list("Left alone", receipt.left_alone, len(receipt.left_alone)),
         *late_forecasts(receipt.late),
-        *(_possible_duplicates(receipt) if receipt.namesakes else ()),
         *(Text(f"Note: {note}", "heading") for note in receipt.notes),
     ]
 
@@ -119,13 +126,33 @@ def _short_list(title: str, lines: Sequence[str], total: int) -> list[Block]:
     return [Text(f"{title}: {total:,}", "heading"), *map(Text, lines[:_MAX_ITEMS]), *note] if total else []
 
 
-def _possible_duplicates(receipt: Imported) -> list[Block]:
-    pairs = receipt.namesakes[: 2 * _MAX_ITEMS]
-    return [
-        Text("These open events look like results just imported. If they are the same, join them:", "heading"),
-        *(Text(shlex.join(["ledger", "event", pair.event, "--same-as", pair.result]), "command") for pair in pairs),
-        *truncation_note(len(pairs), len(receipt.namesakes), "`ledger list --due` shows what is still open."),
-    ]
+def _unmatched(receipt: Imported) -> list[Block]:
+    """Say that results missed the forecasts that were waiting for them, with the likely cause and its cure."""
+    blocks: list[Block] = []
+    if receipt.unmatched and (waiting := max(receipt.still_open, len(receipt.namesakes))):
+        missed = counted(receipt.unmatched, "result matches", "results match")
+        stay = counted(waiting, "event with forecasts stays", "events with forecasts stay")
+        blocks.append(Text(f"{missed} no forecast, while {stay} open. `ledger list --open` names them.", "heading"))
+    can_join = not receipt.dry_run and "unknown event" not in receipt.skipped
+    for cause, why in _CAUSES.items():
+        pairs = [pair for pair in receipt.namesakes if pair.cause == cause]
+        if not pairs:
+            continue
+        shown, joins = pairs[: 2 * _MAX_ITEMS], can_join and cause != "reversed"
+        blocks.append(Text(f"These open events look like results {why}. {_cure(cause, joins)}", "heading"))
+        for pair in shown:
+            join = Text(shlex.join(["ledger", "event", pair.event, "--same-as", pair.result]), "command")
+            blocks.append(join if joins else Text(f"{pair.event}: the file has {pair.result}"))
+        blocks += truncation_note(len(shown), len(pairs), "--format json lists all.")
+    return blocks
+
+
+def _cure(cause: str, joins: bool) -> str:
+    if cause == "reversed":
+        return "A join would score the wrong side. If they are the same, resolve each under its own name:"
+    return (
+        "If they are the same, join them:" if joins else "If they are the same, mend the file or use --rename FROM=TO:"
+    )
 
 
 def _preview(preview: Sequence[PreviewRow]) -> list[Block]:
