@@ -50,7 +50,7 @@ def cli(tmp_path, clock):
 def any_chunk_size(request, monkeypatch):
     """Runs a test again with chunks so small that it takes the paths of a large ledger."""
     if request.param == "chunked":
-        for module in ("reader", "lookups", "whole_record", "store"):
+        for module in ("reader", "lookups", "whole_record", "store", "stream"):
             monkeypatch.setattr(f"ledger.store.{module}.CHUNK", 37)
         monkeypatch.setattr("ledger.analysis.table.BATCH_ROWS", 3)
         monkeypatch.setattr("ledger.operations.report._LARGE_LEDGER", 0)

@@ -3,30 +3,34 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ledger.core import encoding, merkle
-from ledger.core.entries import Entry, Stamp, WriteRecord
+from ledger.core.entries import Entry, Stamp, Write, WriteRecord
 
 _CHUNK = 1 << 15
 
 
 def hash_write(
-    previous: WriteRecord | None,
-    entries: Sequence[Entry],
-    source: str = "",
-    secret: bytes | None = None,
-    progress: Callable[[int], None] = lambda done: None,
+    previous: WriteRecord | None, entries: Sequence[Entry], source: str = "", secret: bytes | None = None
 ) -> WriteRecord:
     """Return the record of the write that holds these entries, under its `secret` or else a fresh one."""
     write = entries[0].write
-    secret = secrets.token_bytes(32) if secret is None else secret
+    secret = new_secret() if secret is None else secret
     size, frontier = (previous.size, previous.frontier) if previous else (0, b"")
     for start in range(0, len(entries), _CHUNK):
         hashes = merkle.leaf_hashes(encoding.leaves(write, secret, entries[start : start + _CHUNK]))
         frontier = merkle.extend(frontier, size + start, hashes)
-        progress(start + len(hashes))
-    size += len(entries)
+    return write_record(write, size + len(entries), source, secret, frontier)
+
+
+def new_secret() -> bytes:
+    """Return a secret from which to derive one write's salts."""
+    return secrets.token_bytes(32)
+
+
+def write_record(write: Write, size: int, source: str, secret: bytes, frontier: bytes) -> WriteRecord:
+    """Return the record of a write after which the tree has this size and frontier."""
     # The digest ties the write's own row, with the source that no leaf holds, to its entries.
     fields = [write.number, write.recorded, write.command, size, source]
     if write.format > 1:

@@ -69,6 +69,9 @@ class Backend(ABC):
         """Run one statement, waiting out other commands."""
         return action()
 
+    def expect_write_row_last(self, session: "Session") -> None:  # noqa: B027
+        """Put off the check of the foreign keys to a write until the commit, once the tables exist."""
+
     def faults(self, session: "Session") -> list[str]:
         """Return what the database's own check of its files finds."""
         return []
@@ -86,8 +89,8 @@ class Backend(ABC):
         """Return the schema's revision, or None if there is no ledger here yet."""
 
     @abstractmethod
-    def lock(self, session: "Session") -> None:
-        """Begin a transaction that holds the ledger's one write lock."""
+    def lock(self, session: "Session", *, write_row_last: bool) -> None:
+        """Begin a transaction that holds the ledger's one write lock. See `Session.locked`."""
 
     @abstractmethod
     def clock(self, session: "Session") -> int:
@@ -146,10 +149,13 @@ class Session:
             self.backend.insert(self, table, rows)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Run one all-or-nothing transaction, with no other writer."""
+    def locked(self, *, write_row_last: bool = False) -> Iterator[None]:
+        """Run one all-or-nothing transaction, with no other writer.
+
+        With `write_row_last`, entries may come before their write's row, and the caller checks what they refer to.
+        """
         try:
-            self.backend.lock(self)
+            self.backend.lock(self, write_row_last=write_row_last)
             yield
             self.committing = True
             self.rows("COMMIT")

@@ -66,7 +66,7 @@ class Postgres(Backend):
             return None
         return "+".join(number for (number,) in session.rows(f"SELECT version_num FROM {VERSION_TABLE}"))
 
-    def lock(self, session: Session) -> None:
+    def lock(self, session: Session, *, write_row_last: bool) -> None:
         # At a stricter level the transaction would read the ledger as it was before it got the lock.
         session.rows(
             f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout='{MAX_WAIT_SECONDS}s'; SELECT "
@@ -78,6 +78,9 @@ class Postgres(Backend):
             session.rows(f"SELECT pg_advisory_xact_lock({_LOCK})")
         finally:
             notice.cancel()
+
+    def expect_write_row_last(self, session: Session) -> None:
+        session.rows("SET CONSTRAINTS ALL DEFERRED")
 
     def clock(self, session: Session) -> int:
         return int(session.value("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"))

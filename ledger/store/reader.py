@@ -46,7 +46,7 @@ _LATEST_RETRACTABLE = _NEWEST.where(
 )
 _HEADER = select(HEADER.c.id, HEADER.c.zone, HEADER.c.metric, *_WRITE_COLUMNS).join(WRITES).where(HEADER.c.seq == 1)
 _RETRACTED = select(RETRACTIONS.c.target).where(RETRACTIONS.c.seq <= bindparam("size"))
-_LAST_EVENT = select(func.max(EVENTS.c.id))
+_LAST_EVENT = select(EVENTS.c.id).where(EVENTS.c.seq <= bindparam("size")).order_by(EVENTS.c.seq.desc()).limit(1)
 
 
 @lru_cache(maxsize=64)
@@ -125,9 +125,16 @@ class Reader:
 
     def pending(self, command: str, state: LedgerState) -> PendingWrite:
         """Begin the next write, by the actor, on the events in `state`."""
+        return PendingWrite(state, self.next_write(command), self.head.size, self.last_event())
+
+    def next_write(self, command: str) -> Write:
+        """Return the number, time and author of the write that would come next."""
         recorded = rules.recorded_time(self.calendar, self.now, self.head.write, self.latest, command)
-        write = Write(self.head.write.number + 1, recorded, command, self.actor.name)
-        return PendingWrite(state, write, self.head.size, self.session.value(_LAST_EVENT) or 0)
+        return Write(self.head.write.number + 1, recorded, command, self.actor.name)
+
+    def last_event(self) -> int:
+        """Return the number of the last event, or 0."""
+        return self.session.value(_LAST_EVENT, size=self.head.size) or 0
 
     def matching(self, column: Column[Any], keys: Iterable[Any], *wanted: str) -> Rows:
         """Return the visible rows of a table whose `column` is one of `keys`: the wanted columns, or all."""

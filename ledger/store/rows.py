@@ -2,13 +2,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from operator import add, attrgetter, itemgetter
 from typing import Any
 
-from sqlalchemy import Column, Table
+from sqlalchemy import Column, Table, func, select
 
 from ledger.core import names
 from ledger.core.encoding import outcomes_text, tags_text
@@ -26,10 +26,11 @@ from ledger.core.entries import (
     make_forecast,
 )
 from ledger.errors import DamagedLedger, command
-from ledger.store.backend import Rows
-from ledger.store.models import CHANGES, EVENTS, FORECASTS, HEADER, NOTES, RESOLUTIONS, RETRACTIONS
+from ledger.store.backend import Rows, Session
+from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, HEADER, NOTES, RESOLUTIONS, RETRACTIONS
 
 _SEQ = itemgetter(Forecast._fields.index("seq"))
+_LAST_FORECASTER = select(func.max(FORECASTERS.c.id))
 _FLAGS = {0: False, 1: True}
 """A stored flag that is neither raises KeyError."""
 
@@ -85,7 +86,26 @@ def check_keys(tables: Mapping[Table, Rows]) -> None:
         raise ValueError("an event is filed under another name")
 
 
-def from_entries(entries: Sequence[Entry], forecasters: Mapping[str, int]) -> dict[Table, Rows]:
+def forecasters_in(entries: Sequence[Entry]) -> list[str]:
+    """Return the forecasters of these entries, in the order in which they first appear."""
+    return list(dict.fromkeys([entry.forecaster for entry in entries if isinstance(entry, Forecast)]))
+
+
+def add_forecasters(session: Session, write: Write, forecasters: Iterable[str], numbers: dict[str, int]) -> None:
+    """Insert those of a write's forecasters who are not yet in `numbers`, and add them to it."""
+    if new := [name for name in forecasters if name not in numbers]:
+        first = (session.value(_LAST_FORECASTER) or 0) + 1
+        numbers.update({name: number for number, name in enumerate(new, first)})
+        session.insert(FORECASTERS, [(numbers[name], write.number, name, names.normalize(name)) for name in new])
+
+
+def insert_entries(session: Session, entries: Sequence[Entry], forecasters: Mapping[str, int]) -> None:
+    """Insert the rows for entries of one write, given their forecasters' numbers."""
+    for table, new_rows in _from_entries(entries, forecasters).items():
+        session.insert(table, new_rows)
+
+
+def _from_entries(entries: Sequence[Entry], forecasters: Mapping[str, int]) -> dict[Table, Rows]:
     """Return the rows for entries of one write, table by table, in an order that meets the foreign keys."""
     write = entries[0].write.number
     by_type: defaultdict[type, list[Any]] = defaultdict(list)

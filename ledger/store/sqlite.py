@@ -114,12 +114,14 @@ class Sqlite(Backend):
             raise self._damaged("it has been cut short")
         return "+".join(str(number) for (number,) in session.rows(f"SELECT version_num FROM {VERSION_TABLE}"))
 
-    def lock(self, session: Session) -> None:
+    def lock(self, session: Session, *, write_row_last: bool) -> None:
         if self.path and not self.path.stat().st_size:
             # A ledger is about to begin in an empty file, which another program may have made.
             outputs.make_private(self.path)
+        # While a deferred foreign key is unmet, SQLite scans every forecast for each new forecaster and write.
+        session.rows(f"PRAGMA foreign_keys={'OFF' if write_row_last else 'ON'}")
         # The large cache keeps an import out of the file, and so readers in it, until it commits.
-        for statement in ("PRAGMA foreign_keys=ON", "PRAGMA cache_size=-200000", "BEGIN IMMEDIATE"):
+        for statement in ("PRAGMA cache_size=-200000", "BEGIN IMMEDIATE"):
             session.rows(statement)
 
     def clock(self, session: Session) -> int:

@@ -1,9 +1,9 @@
-"""Open a ledger, and write to it. `Store.write` is the one path by which entries are added."""
+"""Open a ledger, and write to it. `Store.stream` is the one path by which entries are added."""
 
 import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -12,22 +12,25 @@ from sqlalchemy import func, select
 
 from ledger.core import hashing, names, times
 from ledger.core.access import Actor
-from ledger.core.entries import Entry, Forecast, Header, Stamp, Write, WriteRecord
+from ledger.core.entries import Entry, Header, Stamp, Write, WriteRecord
 from ledger.core.pending import PendingWrite
 from ledger.errors import DamagedLedger, InvalidInput, LedgerError, StorageError, command, option
 from ledger.feedback import Feedback
 from ledger.store import rows
 from ledger.store.backend import Backend, Session
 from ledger.store.location import Location
-from ledger.store.models import FORECASTERS, REVISION, STAMPS, VERSION_TABLE, WRITES, Row
+from ledger.store.models import REVISION, STAMPS, VERSION_TABLE, WRITES, Row
 from ledger.store.reader import CHUNK, Reader
 from ledger.store.sqlite import Sqlite
+from ledger.store.stream import WriteStream
 
 T = TypeVar("T")
 Plan = Callable[[Reader], tuple[PendingWrite, T]]
 """Given the ledger under its lock, returns the entries to append and a result for the caller."""
 
-_LAST_FORECASTER = select(func.max(FORECASTERS.c.id))
+
+class _CreatedMeanwhile(BaseException):
+    """Another process created the ledger that a plan took to be empty. No plan should catch this."""
 
 
 class Store:
@@ -68,7 +71,7 @@ class Store:
             session.rows(f"CREATE TABLE {VERSION_TABLE} AS SELECT '{REVISION}' AS version_num")
             forecasters: dict[str, int] = {}
             for record, entries in writes:
-                self._append(session, record, entries, _forecasters_in(entries), forecasters)
+                _insert_write(session, record, entries, forecasters)
             session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])
 
     @contextmanager
@@ -104,36 +107,72 @@ class Store:
                 return self._create(session, header, writer).header, True
 
     def write(self, actor: Actor, plan: Plan[T], source: str = "", *, dry_run: bool = False) -> tuple[PendingWrite, T]:
-        """Take the lock, read the clock, plan, append and commit, with the actor as the write's author.
+        """Make a write that is planned whole. Its command is the one that the plan began it with."""
 
-        The plan's reader sees everything, since the rules need it. A plan checks the actor's rights itself.
+        def append_planned(stream: WriteStream) -> tuple[PendingWrite, T]:
+            pending, result = plan(stream.reader)
+            stream.write = pending.write
+            stream.append(pending.entries)
+            return pending, result
+
+        return self.stream(actor, append_planned, "", source, dry_run=dry_run)
+
+    def stream(
+        self, actor: Actor, plan: Callable[[WriteStream], T], command: str, source: str = "", *, dry_run: bool = False
+    ) -> T:
+        """Take the lock, read the clock, let the plan append entries, and commit, with the actor as the author.
+
+        If the plan raises, nothing is written. A dry run takes no lock, and only counts. The plan's reader sees
+        everything, since the rules need it, and a plan checks the actor's rights itself.
+
+        A new ledger is created at the first append. If another process creates it first, the plan is run again.
         """
         self.require_database()
-        writer, reader = _as_writer(actor), None
-        if dry_run or not self.backend.present():
-            # Planning first means that a refusal leaves no file behind.
-            with self.read(writer) as reader:
-                pending, result = plan(reader)
-            if dry_run or not pending.entries:
-                return pending, result
-            self.backend.create()
-        with self.backend.session() as session:
-            revision = self._revision(session)
-            self._upgrade(session, revision)
-            with session.locked():
-                now = self.backend.clock(session)
-                if revision or self.backend.revision(session):
-                    reader = Reader(session, now, writer)
-                    pending, result = plan(reader)
-                elif reader is None:
-                    with self._read_empty(writer, now) as reader:
-                        pending, result = plan(reader)
-                if not pending.entries:
-                    return pending, result
-                self._record(reader if reader.exists else self._create(session, reader.header, writer), pending, source)
-        if not reader.exists:
+        writer = _as_writer(actor)
+        if dry_run:
+            with self.read(writer) as reader, closing(WriteStream(reader, command, None, self.feedback)) as stream:
+                return plan(stream)
+        with suppress(_CreatedMeanwhile):
+            return self._run_plan(writer, plan, command, source)
+        return self._run_plan(writer, plan, command, source)
+
+    def _run_plan(self, writer: Actor, plan: Callable[[WriteStream], T], command: str, source: str) -> T:
+        with ExitStack() as stack:
+
+            def lock() -> tuple[Session, bool]:
+                """Return a session that holds the lock until the plan ends, and whether it has a ledger."""
+                session = stack.enter_context(self.backend.session())
+                revision = self._revision(session)
+                self._upgrade(session, revision)
+                stack.enter_context(session.locked(write_row_last=True))
+                return session, bool(revision or self.backend.revision(session))
+
+            def open_session() -> Session:
+                nonlocal session
+                if session is None:
+                    self.backend.create()
+                    session, was_created = lock()
+                    if was_created:
+                        raise _CreatedMeanwhile
+                if not exists:
+                    self._create(session, reader.header, writer)
+                return session
+
+            session, exists = lock() if self.backend.present() else (None, False)
+            now = self.backend.clock(session) if session else times.system_clock()
+            if session and exists:
+                reader = Reader(session, now, writer)
+            else:
+                reader = stack.enter_context(self._read_empty(writer, now))
+            stream = WriteStream(reader, command, open_session, self.feedback)
+            # Otherwise the empty ledger in memory would report the real one's failure as its own.
+            with self.backend.explaining_errors(), closing(stream):
+                result = plan(stream)
+                if stream.appended:
+                    stream.finish(source)
+        if stream.appended and not exists:
             self.feedback.say(f"Created a ledger at {self.backend.name}, in the time zone {reader.header.zone}.")
-        return pending, result
+        return result
 
     def save_stamp(self, stamp: Stamp) -> None:
         """Keep a timestamp token."""
@@ -213,43 +252,18 @@ class Store:
 
         migrate.upgrade(session)
         entries = [header._replace(write=header.write._replace(author=writer.name))]
-        self._append(session, hashing.hash_write(None, entries), entries, [], {})
+        _insert_write(session, hashing.hash_write(None, entries), entries, {})
         return Reader(session, header.write.recorded, writer)
 
-    def _record(self, reader: Reader, pending: PendingWrite, source: str) -> None:
-        """Hash a planned write onto the reader's head, and append it."""
-        entries, forecasters = pending.entries, _forecasters_in(pending.entries)
-        record = hashing.hash_write(
-            reader.head, entries, source, progress=lambda done: self.feedback.progress("Hashing", done, len(entries))
-        )
-        self._append(reader.session, record, entries, forecasters, reader.forecaster_numbers(forecasters))
 
-    def _append(
-        self,
-        session: Session,
-        record: WriteRecord,
-        entries: Sequence[Entry],
-        forecasters: list[str],
-        numbers: dict[str, int],
-    ) -> None:
-        """Insert a write's rows. Those of its `forecasters` who are not yet in `numbers` are added to it."""
-        session.insert(WRITES, [rows.from_record(record)])
-        if new := [name for name in forecasters if name not in numbers]:
-            first = (session.value(_LAST_FORECASTER) or 0) + 1
-            numbers.update({name: number for number, name in enumerate(new, first)})
-            write = record.write.number
-            session.insert(FORECASTERS, [(numbers[name], write, name, names.normalize(name)) for name in new])
-        for start in range(0, len(entries), CHUNK):
-            for table, new_rows in rows.from_entries(entries[start : start + CHUNK], numbers).items():
-                session.insert(table, new_rows)
-            if len(entries) > CHUNK:
-                self.feedback.progress("Writing", min(start + CHUNK, len(entries)), len(entries))
+def _insert_write(session: Session, record: WriteRecord, entries: Sequence[Entry], forecasters: dict[str, int]) -> None:
+    """Insert a write that is already hashed. Its new forecasters are added to `forecasters`."""
+    session.insert(WRITES, [rows.from_record(record)])
+    rows.add_forecasters(session, record.write, rows.forecasters_in(entries), forecasters)
+    for start in range(0, len(entries), CHUNK):
+        rows.insert_entries(session, entries[start : start + CHUNK], forecasters)
 
 
 def _as_writer(actor: Actor) -> Actor:
     """Return the actor as the write path reads: seeing everything, and with a name that is fit to be stored."""
     return Actor(names.tidy(actor.name, "author's name"))
-
-
-def _forecasters_in(entries: Sequence[Entry]) -> list[str]:
-    return list(dict.fromkeys([entry.forecaster for entry in entries if isinstance(entry, Forecast)]))
