@@ -127,13 +127,11 @@ def chosen_format(format: str | None, output: str | None) -> str:
     return format or implied or "table"
 
 
-def emit(
-    document: "Document", format: str | None, output: str | None, table: str | None = None, *, public: bool = True
-) -> None:
-    """Print or save a result. The file is private unless it is a page that is `public`."""
+def emit(document: "Document", format: str | None, output: str | None, table: str | None = None) -> None:
+    """Print a result in any format but HTML, or save it in a private file."""
     format = chosen_format(format, output)
     text = document.render(format, table=table, **(_width_and_color() if output in (None, "-") else {}))
-    deliver(text, output, for_people=format == "table", public=public and format == "html", page=format == "html")
+    deliver(text, output, for_people=format == "table")
     if format == "csv":
         show(document.csv_notes(), err=True)
 

@@ -10,13 +10,13 @@ from typing import Any
 import click
 
 from ledger import urls
-from ledger.cli import console
+from ledger.cli import console, report
 from ledger.errors import InvalidInput, LedgerError
 
 _SECTIONS = {
     "Record": ("add", "resolve", "void", "unresolve", "event", "retract", "import"),
     "Look": ("list", "show", "log", "status"),
-    "Score": ("report", "compare", "rank", "calibration", "accuracy", "misses", "losses", "check", "audit"),
+    "Score": tuple(str(command.name) for command in report.COMMANDS),
     "Prove": ("verify", "checkpoint", "stamp", "bundle"),
     "Keep": ("init", "export", "copy", "demo", "completion"),
 }

@@ -21,8 +21,7 @@ from ledger.operations.lookup import reading, row_limit
 from ledger.parsing import probabilities
 from ledger.parsing.times import TimeReader
 from ledger.parsing.values import one_of
-from ledger.reports.meta import describe, report_metric
-from ledger.scoring.metrics import Metric
+from ledger.reports.meta import report_metric, with_meta
 from ledger.store.reader import Reader
 from ledger.store.store import Store
 from ledger.wording import quoted
@@ -132,7 +131,7 @@ def rank(store: Store, actor: Actor, request: RankRequest) -> "pd.DataFrame":
     from ledger.reports.ranking import leaderboard
 
     metric = report_metric(selection, request.metric)
-    return _with_meta(leaderboard(selection, metric), selection, metric)
+    return with_meta(leaderboard(selection, metric), selection, metric)
 
 
 def misses(store: Store, actor: Actor, request: MissesRequest) -> "pd.DataFrame":
@@ -141,7 +140,7 @@ def misses(store: Store, actor: Actor, request: MissesRequest) -> "pd.DataFrame"
     from ledger.reports import losses
 
     metric = report_metric(selection, request.metric)
-    return _with_meta(losses.misses(selection, metric, row_limit(request.limit)), selection, metric)
+    return with_meta(losses.misses(selection, metric, row_limit(request.limit)), selection, metric)
 
 
 def losses(store: Store, actor: Actor, request: ReportOptions) -> "pd.DataFrame":
@@ -149,7 +148,7 @@ def losses(store: Store, actor: Actor, request: ReportOptions) -> "pd.DataFrame"
     selection = _select(store, actor, request)
     from ledger.reports.losses import loss_table
 
-    return _with_meta(loss_table(selection, selection.table), selection, report_metric(selection))
+    return with_meta(loss_table(selection, selection.table), selection)
 
 
 def calibration(store: Store, actor: Actor, request: ReportOptions) -> "CalibrationReport":
@@ -186,12 +185,3 @@ def _as_of(reader: Reader, options: ReportOptions) -> Reader:
             f"{option('as_of', calendar.show(stated))} is in the future.", "Give a time that has passed."
         )
     return reader.at(min(calendar.latest(stated), reader.now))
-
-
-def _with_meta(table: "pd.DataFrame", selection: Selection, metric: Metric) -> "pd.DataFrame":
-    """A report of one table carries its settings, counts and notes in `attrs`, as plain data that Parquet can hold."""
-    meta = describe(selection, metric)
-    table.attrs.update(
-        settings=meta.settings, counts=meta.counts, notes=meta.notes, total=table.attrs.get("total", len(table))
-    )
-    return table

@@ -16,8 +16,8 @@ MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, 
 class Replay:
     """Takes writes in order and finds what is wrong with each. An excerpt lacks the entries of other events."""
 
-    def __init__(self, *, excerpt: bool = False) -> None:
-        self.excerpt = excerpt
+    def __init__(self) -> None:
+        self.excerpt = False
         self.header: Header | None = None
         self.state = LedgerState(Calendar("UTC"))
         self._writes: dict[int, tuple[Write, Sequence[Entry]]] = {}

@@ -19,7 +19,7 @@ from ledger.reports import audit, frames
 from ledger.reports.meta import ReportMeta
 from ledger.reports.skill import SkillReport
 from ledger.scoring.arrays import Floats, Ints, look_up, pair_key, ratio
-from ledger.scoring.metrics import METRICS, Metric
+from ledger.scoring.metrics import Metric
 
 _COLUMNS = [
     "event",
@@ -57,7 +57,7 @@ class _Cause(NamedTuple):
 def audit_report(report: SkillReport) -> AuditReport:
     """What was set aside, entered or changed after the fact among the forecasts that a report chose."""
     selection, dataset = report.selection, report.selection.dataset
-    metric, edits = METRICS[report.meta.settings["metric"]], audit.relevant_edits(selection)
+    metric, edits = report.meta.metric, audit.relevant_edits(selection)
     parts = [_forecast_rows(selection, kind, rows) for kind, rows in audit.listed_forecasts(selection).items()]
     rows = pd.concat([*parts, _edit_rows(edits)], ignore_index=True).groupby(_ROW_KEY, as_index=False).last()
     rows = rows.iloc[np.lexsort((rows["number"], rows["kind"].map(audit.KINDS.index)))].reset_index(drop=True)

@@ -14,7 +14,7 @@ from ledger.core import cutoff, names, times
 from ledger.core.entries import WITHDRAWN, Change, Declaration, Forecast, Note, Resolution, Stamp
 from ledger.core.state import Event, LedgerState
 from ledger.scoring import odds
-from ledger.scoring.metrics import METRICS
+from ledger.scoring.metrics import applicable_metrics
 from ledger.store.reader import Reader
 from ledger.wording import quoted
 
@@ -146,7 +146,7 @@ def _forecast_records(
 ) -> Iterator[ForecastRecord]:
     sizes, proved_by = cutoff.stamp_times(stamps)
     outcome = names.position(event.outcomes, event.resolution.outcome) if event.resolution else None
-    metrics = [metric for metric in METRICS.values() if event.ordered or not metric.needs_order]
+    metrics = applicable_metrics(ordered=event.ordered)
     for forecast in forecasts:
         values = [float(value) for value in state.values(event, forecast).split(",")]
         p = odds.probabilities(np.array([values]), forecast.devig) if event.outcomes else np.zeros((1, 0))

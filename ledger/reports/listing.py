@@ -96,8 +96,7 @@ def in_list_order(dataset: Dataset, listed: Bools) -> Ints:
 def event_lines(dataset: Dataset, numbers: Ints, viewer: str) -> list[EventLine]:
     """A line for each of these events."""
     forecasts = dataset.forecasts
-    rows = np.flatnonzero(np.isin(forecasts.event, numbers) & forecasts.stands & ~forecasts.is_late)
-    rows = rows[picking.pick(forecasts.slot(rows), forecasts.made[rows], forecasts.is_live[rows])]
+    rows = _latest_forecasts(dataset, np.isin(forecasts.event, numbers))
     is_viewer = np.array([names.normalize(name) == names.normalize(viewer) for name in forecasts.names])
     rows = rows[np.lexsort((rows, is_viewer[forecasts.forecaster[rows]], forecasts.event[rows]))]
     by_event, shown = Runs(forecasts.event[rows]), np.full(dataset.events.size, -1)
@@ -108,13 +107,16 @@ def event_lines(dataset: Dataset, numbers: Ints, viewer: str) -> list[EventLine]
 def open_forecasts(selection: Selection, most: int) -> tuple[list[EventLine], int]:
     """The latest of the selected forecasts that await an outcome, soonest first, and how many there are."""
     events, forecasts = selection.dataset.events, selection.dataset.forecasts
-    is_waiting = (
-        selection.forecast_in_filter & forecasts.stands & ~forecasts.is_late & events.is_unresolved[forecasts.event]
-    )
-    rows = np.flatnonzero(is_waiting)
-    rows = rows[picking.pick(forecasts.slot(rows), forecasts.made[rows], forecasts.is_live[rows])]
+    rows = _latest_forecasts(selection.dataset, selection.forecast_in_filter & events.is_unresolved[forecasts.event])
     soonest = rows[np.lexsort((forecasts.event[rows], events.closes[forecasts.event[rows]]))[:most]]
     return _lines(selection.dataset, forecasts.event[soonest], soonest), len(rows)
+
+
+def _latest_forecasts(dataset: Dataset, among: Bools) -> Ints:
+    """Of these forecasts, the last that stands and was in time, for each forecaster, basis and event."""
+    forecasts = dataset.forecasts
+    rows = np.flatnonzero(among & forecasts.stands & ~forecasts.is_late)
+    return rows[picking.pick(forecasts.slot(rows), forecasts.made[rows], forecasts.is_live[rows])]
 
 
 def _lines(dataset: Dataset, numbers: Ints, shown: Ints) -> list[EventLine]:

@@ -8,7 +8,7 @@ from ledger.analysis.sources import Uniform
 from ledger.analysis.table import ScoredTable
 from ledger.reports import frames
 from ledger.scoring.arrays import Floats, ratio
-from ledger.scoring.metrics import METRICS, Metric
+from ledger.scoring.metrics import Metric, applicable_metrics
 
 
 def loss_table(selection: Selection, table: ScoredTable) -> pd.DataFrame:
@@ -21,9 +21,8 @@ def loss_table(selection: Selection, table: ScoredTable) -> pd.DataFrame:
         "outcome": frames.outcome_labels(table),
         "probability": table.chance_of_outcome(),
     }
-    metrics = [metric for metric in METRICS.values() if is_ordered.any() or not metric.needs_order]
     for prefix, source in (("", None), ("uniform_", Uniform()), ("frequency_", selection.frequency)):
-        for metric in metrics:
+        for metric in applicable_metrics(ordered=bool(is_ordered.any())):
             loss = table.loss(metric, source) * selection.options.scale(metric)
             columns[prefix + metric.name] = np.where(is_ordered, loss, np.nan) if metric.needs_order else loss
     columns |= {"entry": entries, "note": [dataset.notes.get(entry, "") for entry in entries.tolist()]}

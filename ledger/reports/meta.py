@@ -1,7 +1,7 @@
 """What every report says of itself: its settings, what it scored and left out, and what its reader should know."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -20,12 +20,15 @@ from ledger.scoring.arrays import Floats, ratio
 from ledger.scoring.metrics import BRIER, METRICS, Metric
 from ledger.wording import counted, listed, quoted
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _NAMED_ENTRANTS = 3
 
 
 @dataclass(frozen=True)
 class ReportMeta:
-    """A report's account of itself.
+    """A report's settings, counts and notes.
 
     `notes` are facts, for any reader. `advice` names what the report's author could do about them (`clip`, `common`
     or `history`), which each interface puts in its own words.
@@ -35,6 +38,26 @@ class ReportMeta:
     counts: dict[str, int]
     notes: list[str] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
+
+    @property
+    def metric(self) -> Metric:
+        """The metric that leads the report."""
+        return METRICS[self.settings["metric"]]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The settings, counts and notes as plain data, which JSON and Parquet can hold."""
+        return {"settings": self.settings, "counts": self.counts, "notes": self.notes}
+
+    @classmethod
+    def from_table(cls, table: "pd.DataFrame") -> Self:
+        """Read back what `with_meta` put in a table's `attrs`."""
+        return cls(table.attrs["settings"], table.attrs["counts"], table.attrs["notes"])
+
+
+def with_meta(table: "pd.DataFrame", selection: Selection, metric: Metric | None = None) -> "pd.DataFrame":
+    """Put the settings, counts and notes of a one-table report in its `attrs`, with its `total` number of rows."""
+    table.attrs.update(describe(selection, metric).as_dict(), total=table.attrs.get("total", len(table)))
+    return table
 
 
 def report_metric(selection: Selection, asked: str | None = None) -> Metric:
@@ -58,7 +81,7 @@ def report_metric(selection: Selection, asked: str | None = None) -> Metric:
 def describe(
     selection: Selection, metric: Metric | None = None, *, gives_skill: bool = False, **settings: Any
 ) -> ReportMeta:
-    """The account of a selection. Unless the report `gives_skill`, a note gives the worst case."""
+    """Build a selection's `ReportMeta`. Unless the report `gives_skill`, a note gives the worst case."""
     options, dataset = selection.options, selection.dataset
     metric = metric or report_metric(selection)
     shared = {
@@ -181,7 +204,8 @@ def worst_against_equal_chances(selection: Selection, metric: Metric) -> dict[st
     affected = table[np.isin(table.entrant, selection.set_aside.table.entrant)].for_metric(metric)
     case = worst_case(affected, selection.set_aside, metric, Uniform())
     count = np.bincount(case.table.entrant, case.is_set_aside, entrants).astype(np.int64)
-    return {"set_aside": count, "skill": skill(affected), "worst_skill": np.minimum(skill(affected), skill(case.table))}
+    as_scored = skill(affected)
+    return {"set_aside": count, "skill": as_scored, "worst_skill": np.minimum(as_scored, skill(case.table))}
 
 
 def _set_aside_notes(selection: Selection, metric: Metric) -> list[str]:

@@ -46,7 +46,7 @@ class SeasonPage:
 
 def season_page(report: SkillReport) -> SeasonPage:
     """Work out the page's contents."""
-    selection, metric = report.selection, METRICS[report.meta.settings["metric"]]
+    selection, metric = report.selection, report.meta.metric
     leaderboard = ranking.leaderboard(selection, metric)
     entrants = best_first(report, leaderboard)
     misses = losses.misses(selection, metric, _MISSES)
@@ -67,7 +67,7 @@ def best_first(report: SkillReport, leaderboard: pd.DataFrame | None = None) -> 
     if len(report.entrants) <= FEATURED:
         return report.entrants
     if leaderboard is None:
-        leaderboard = ranking.leaderboard(report.selection, METRICS[report.meta.settings["metric"]])
+        leaderboard = ranking.leaderboard(report.selection, report.meta.metric)
     places = {key: place for place, key in enumerate(frames.rows_by_entrant(leaderboard))}
     return sorted(report.entrants, key=lambda entrant: places.get((entrant.forecaster, entrant.basis), len(places)))
 

@@ -1,7 +1,7 @@
 """The proper scores. A new one is a function and a record in METRICS.
 
 Each function takes `[n, K]` probabilities, and gives the loss of each of the n forecasts under each of the K outcomes.
-The command line lists these at start-up, so this module does not import numpy.
+The command line lists these at start-up, so a function that needs numpy imports it itself.
 """
 
 from collections.abc import Callable
@@ -63,3 +63,8 @@ LOG_LOSS = Metric("log_loss", "log loss", log_loss, unbounded=True)
 RPS = Metric("rps", "RPS", rps, needs_order=True)
 
 METRICS = {metric.name: metric for metric in (BRIER, LOG_LOSS, RPS)}
+
+
+def applicable_metrics(*, ordered: bool) -> list[Metric]:
+    """The metrics that can score an event whose outcomes are, or are not, ordered."""
+    return [metric for metric in METRICS.values() if ordered or not metric.needs_order]

@@ -64,10 +64,10 @@ class Chart:
         return figure.draw(self)
 
 
-def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, color: int = 0) -> Series:
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike) -> Series:
     """Return the shaded area between two curves, where both are finite."""
     x, low, high = (np.asarray(values)[np.isfinite(low) & np.isfinite(high)] for values in (x, low, high))
-    return Series("area", np.append(x, x[::-1]), np.append(low, high[::-1]), color, opacity=0.18)
+    return Series("area", np.append(x, x[::-1]), np.append(low, high[::-1]), opacity=0.18)
 
 
 def bars(position: ArrayLike, low: ArrayLike, high: ArrayLike, color: int = 0, *, horizontal: bool = False) -> Series:

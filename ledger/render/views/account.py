@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ledger.reports.meta import ReportMeta
 
 ALL_IN_CSV = "--format csv has them all."
+ALL_WITH_LIMIT_0 = "--limit 0 shows all."
 
 ENTRANTS_IN_FULL = 10
 """With more entrants than this, a report gives each one line, or leaves the rest out."""
@@ -52,17 +53,10 @@ def document(
 
     return Document(
         blocks=lambda: [*body(), *account()] if meta.counts["scored"] else nothing_scored(meta),
-        json_fields={"settings": meta.settings, "counts": meta.counts, "notes": meta.notes, **fields},
+        json_fields={**meta.as_dict(), **fields},
         tables=tables,
         csv_notes=account,
     )
-
-
-def meta_of(table: "pd.DataFrame") -> "ReportMeta":
-    """The account that a report of one table carries in its `attrs`."""
-    from ledger.reports.meta import ReportMeta
-
-    return ReportMeta(table.attrs["settings"], table.attrs["counts"], table.attrs["notes"])
 
 
 def metric_heading(name: str) -> str:

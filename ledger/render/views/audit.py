@@ -9,7 +9,6 @@ from ledger.render.formats import numbers
 from ledger.render.formats.blocks import MAX_ROWS, Block, Table, Text, right, truncation_note, wrapping
 from ledger.render.formats.document import Document
 from ledger.render.views import account
-from ledger.scoring.metrics import METRICS
 from ledger.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -48,10 +47,9 @@ def summary(counts: Sequence["AuditCount"], *, name_unresolved: bool = True) -> 
 def document(report: "AuditReport", *, name_unresolved: bool = True) -> Document:
     """The result of `audit`. A page names the unresolved events only if asked."""
     meta = report.meta
-    fields = {"settings": meta.settings, "counts": meta.counts, "notes": meta.notes, "headline": report.headline}
     return Document(
         blocks=lambda: [*_body(report, name_unresolved), *account.footer(meta)],
-        json_fields=fields,
+        json_fields={**meta.as_dict(), "headline": report.headline},
         tables={"audit": report.audit, "scores": report.scores},
         csv_notes=lambda: account.footer(meta),
     )
@@ -72,7 +70,7 @@ def _body(report: "AuditReport", name_unresolved: bool) -> list[Block]:
     if unnamed := len(report.audit) - len(shown):
         blocks.append(Text(f"Not named here: {unnamed:,} on unresolved events."))
     effect = (
-        f"Effect is how many points higher a forecaster's {METRICS[report.meta.settings['metric']].title} skill "
+        f"Effect is how many points higher a forecaster's {report.meta.metric.title} skill "
         "against equal chances is than if that forecast had been a miss, or that outcome had not been corrected."
     )
     return [*blocks, Text(effect, "note")]

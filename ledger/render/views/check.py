@@ -16,19 +16,11 @@ from ledger.render.views import account
 from ledger.reports import headlines
 from ledger.reports.check import Check
 from ledger.reports.frames import rows_by_label
-from ledger.scoring.metrics import METRICS
 
 
 def document(check: Check) -> Document:
     """The result of `check`."""
-    meta = check.meta
-    fields = {
-        "ok": check.ok,
-        "failures": check.failures,
-        "settings": meta.settings,
-        "counts": meta.counts,
-        "notes": meta.notes,
-    }
+    fields = {"ok": check.ok, "failures": check.failures, **check.meta.as_dict()}
     return Document(
         lambda: _body(check), fields, {"scores": check.scores}, csv_notes=lambda: list(map(Text, check.failures))
     )
@@ -38,9 +30,7 @@ def _body(check: Check) -> list[Block]:
     settings = check.meta.settings
     sentences = ["Failed:", *check.failures[:5]]
     if check.ok:
-        sentences = [
-            f"Passed: {METRICS[settings['metric']].title} skill is at least {numbers.percent(settings['min_skill'])}."
-        ]
+        sentences = [f"Passed: {check.meta.metric.title} skill is at least {numbers.percent(settings['min_skill'])}."]
         sentences += [headlines.set_aside(rows, label) for label, rows in rows_by_label(check.scores).items()][:3]
     if check.scores["cold"].any():
         sentences.append(headlines.cold_history())

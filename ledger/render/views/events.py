@@ -22,13 +22,11 @@ from ledger.render.views import account
 from ledger.render.views.receipts import late_forecasts, write_label
 from ledger.reports.events import COUNTS, EventRecord, ForecastRecord, HistoryItem
 from ledger.reports.listing import EventLine, Status
-from ledger.scoring.metrics import METRICS
+from ledger.scoring.metrics import BRIER, METRICS
 from ledger.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_LIMIT_HINT = "--limit 0 shows all."
 
 
 def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
@@ -47,7 +45,7 @@ def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
     blocks: list[Block] = [Text(f"{record.handle} {record.name}", "lead"), fact_table(details)]
     if rows := [_forecast_row(forecast) for forecast in record.forecasts[-(limit or 0) :]]:
         blocks.append(Table(wrapping("forecaster", "forecast") + left("recorded", "status"), rows))
-        blocks += truncation_note(len(rows), len(record.forecasts), _LIMIT_HINT)
+        blocks += truncation_note(len(rows), len(record.forecasts), account.ALL_WITH_LIMIT_0)
     blocks += _scores(record, limit) + _why_first_counts(record)
     if live := [forecast for forecast in record.forecasts if forecast.basis == "live" and forecast.status == COUNTS]:
         stamped = sum(forecast.stamped for forecast in live)
@@ -85,7 +83,7 @@ def _scores(record: EventRecord, limit: int | None) -> list[Block]:
     if not scored or record.outcome is None:
         return []
     rows = []
-    for forecast in sorted(scored, key=lambda forecast: forecast.scores["brier"])[:limit]:
+    for forecast in sorted(scored, key=lambda forecast: forecast.scores[BRIER.name])[:limit]:
         chance = numbers.chance(forecast.probabilities[record.outcome])
         rows.append((forecast.forecaster, forecast.basis, chance, *map(numbers.fixed, forecast.scores.values())))
     titles = [METRICS[metric].title for metric in scored[0].scores]
@@ -134,7 +132,7 @@ def event_list(table: "pd.DataFrame") -> list[Block]:
     if table.empty:
         return [Text("No events.")]
     rows: Any = table.astype(object).where(table.notna(), None).to_dict("records")
-    note = truncation_note(len(table), table.attrs["total"], _LIMIT_HINT)
+    note = truncation_note(len(table), table.attrs["total"], account.ALL_WITH_LIMIT_0)
     return [_event_table([EventLine(**row) for row in rows]), *note]
 
 
@@ -152,7 +150,7 @@ def log(table: "pd.DataFrame") -> list[Block]:
         recorded = times.show(write["recorded"].to_pydatetime())
         rows.append((str(write["write"]), recorded, write["author"], command, what))
     columns = right("write") + left("recorded") + wrapping("author") + left("command") + wrapping("what")
-    return [Table(columns, rows), *truncation_note(len(rows), table.attrs["total"], _LIMIT_HINT)]
+    return [Table(columns, rows), *truncation_note(len(rows), table.attrs["total"], account.ALL_WITH_LIMIT_0)]
 
 
 def status(ledger: Status) -> list[Block]:

@@ -15,18 +15,17 @@ from ledger.render.formats.blocks import (
 from ledger.render.formats.document import Document
 from ledger.render.views import account
 from ledger.reports.meta import ReportMeta
-from ledger.scoring.metrics import METRICS
 
 
 def document(table: pd.DataFrame, name: str, *, notes: bool = True) -> Document:
     """The result of `misses` or of `losses`, as `name` says. Without `notes`, private notes are left out."""
-    meta = account.meta_of(table)
+    meta = ReportMeta.from_table(table)
 
     def body() -> list[Block]:
         whose = f" by {table['forecaster'].iloc[0]}" if meta.counts["forecasters"] == 1 else ""
         lead, shown, hint = "Each scored forecast", table.head(MAX_ROWS), account.ALL_IN_CSV
         if name == "misses":
-            lead, shown, hint = "The costliest forecasts", table, "--limit 0 shows all."
+            lead, shown, hint = "The costliest forecasts", table, account.ALL_WITH_LIMIT_0
         rest = truncation_note(len(shown), table.attrs["total"], hint)
         return [Text(lead + whose, "lead"), loss_table(shown, meta, notes=notes), *rest]
 
@@ -35,7 +34,7 @@ def document(table: pd.DataFrame, name: str, *, notes: bool = True) -> Document:
 
 def loss_table(table: pd.DataFrame, meta: ReportMeta, *, notes: bool) -> Table:
     """Each forecast with the chance that it gave to the outcome, and its loss."""
-    metric, has_bases = METRICS[meta.settings["metric"]], table["basis"].nunique() > 1
+    metric, has_bases = meta.metric, table["basis"].nunique() > 1
     names_forecasters = has_bases or meta.counts["forecasters"] > 1
     lines = [
         (

@@ -17,7 +17,6 @@ from ledger.render.views import account, audit, calibration, losses, ranking, sk
 from ledger.reports.frames import rows_by_entrant
 from ledger.reports.page import Featured, SeasonPage
 from ledger.reports.skill import SkillReport
-from ledger.scoring.metrics import METRICS
 from ledger.wording import counted
 
 _TABLE_ROWS = 200
@@ -61,7 +60,7 @@ def render(page: SeasonPage, *, title: str | None, notes: bool, open: bool, whol
             ),
         ]
         if report.meta.counts["forecasters"] > 1:
-            leaderboard = ranking.leaderboard(page.leaderboard, report.meta.settings["metric"], _TABLE_ROWS)
+            leaderboard = ranking.leaderboard(page.leaderboard, report.meta.metric, _TABLE_ROWS)
             sections.append(Section("leaderboard", "Leaderboard", leaderboard))
         sections.append(Section("misses", "Worst misses", _misses(page, notes)))
     if open and page.open_forecasts:
@@ -117,8 +116,7 @@ def _reliability(featured: Featured) -> ChartPanel:
 def _misses(page: SeasonPage, notes: bool) -> list[Block]:
     if page.misses.empty:
         return [Text("No forecast did worse than equal chances would have.")]
-    metric = METRICS[page.report.meta.settings["metric"]]
-    lead = f"The forecasts that cost most by {metric.title}, with the chance given to what happened."
+    lead = f"The forecasts that cost most by {page.report.meta.metric.title}, with the chance given to what happened."
     return [Text(lead), losses.loss_table(page.misses, page.report.meta, notes=notes)]
 
 

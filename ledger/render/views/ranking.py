@@ -18,19 +18,19 @@ from ledger.render.formats.blocks import (
 from ledger.render.formats.document import Document
 from ledger.render.views import account
 from ledger.reports.headlines import scope
-from ledger.scoring.metrics import METRICS
+from ledger.reports.meta import ReportMeta
+from ledger.scoring.metrics import Metric
 from ledger.scoring.ranking import MIN_SHARED
 
 
 def document(table: pd.DataFrame) -> Document:
     """The result of `rank`."""
-    meta = account.meta_of(table)
-    metric = meta.settings["metric"]
-    lead = Text(f"Leaderboard by {METRICS[metric].title}, best first. {scope(meta.settings)}".strip(), "lead")
-    return account.document(meta, lambda: [lead, *leaderboard(table, metric, MAX_ROWS)], {"ranking": table})
+    meta = ReportMeta.from_table(table)
+    lead = Text(f"Leaderboard by {meta.metric.title}, best first. {scope(meta.settings)}".strip(), "lead")
+    return account.document(meta, lambda: [lead, *leaderboard(table, meta.metric, MAX_ROWS)], {"ranking": table})
 
 
-def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:
+def leaderboard(table: pd.DataFrame, metric: Metric, most: int) -> list[Block]:
     """Ranked forecasters, set by set, and then the rest."""
     has_sets = table["set"].nunique() > 1
     lines: list[TableRow] = []
@@ -55,6 +55,6 @@ def leaderboard(table: pd.DataFrame, metric: str, most: int) -> list[Block]:
         ]
     columns = right("") + wrapping("forecaster") + left("basis") + right("adjusted", "95% interval", "raw", "n")
     columns += right("answered", "set aside" if table["set_aside"].any() else "")
-    how = f"Adjusted is mean {METRICS[metric].title}, allowing for how hard each forecaster's events were. "
+    how = f"Adjusted is mean {metric.title}, allowing for how hard each forecaster's events were. "
     how += "It cannot allow for answering only when one has an edge."
     return [Table(columns, lines), *truncation_note(most, len(table), account.ALL_IN_CSV), Text(how, "note")]
