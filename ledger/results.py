@@ -151,9 +151,8 @@ class Report(SkillReport, Printable):
 
         one_of("the chart", name, ("season", "groups", "reliability"))
         for entrant in self.entrants if forecaster else page.best_first(self):
-            if basis in (None, entrant.basis) and names.normalize(forecaster or entrant.forecaster) == names.normalize(
-                entrant.forecaster
-            ):
+            is_named = not forecaster or names.normalize(forecaster) == names.normalize(entrant.forecaster)
+            if is_named and basis in (None, entrant.basis):
                 return chart(name, self, page.featured(self.selection, entrant)).figure()
         raise InvalidInput("The report scored nothing that this chart could show.", "Check the forecaster and basis.")
 

@@ -111,7 +111,7 @@ def show(blocks: Sequence[Block], *, err: bool = False) -> None:
     click.echo(terminal.render(blocks, **({} if err else _width_and_color())), nl=False, err=err)
 
 
-def complain(error: LedgerError) -> None:
+def print_error(error: LedgerError) -> None:
     """Print an error and its hint."""
     message, hint = error.message_template, error.hint_template
     _feedback().say(f"{'Refused' if isinstance(error, TooLate) else 'Error'}: {message}" + (hint and f"\nHint: {hint}"))

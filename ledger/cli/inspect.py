@@ -10,7 +10,7 @@ _limit = click.option(
 )
 
 
-def _rows(limit: int | None, format: str | None, output: str | None) -> int | None:
+def _row_limit(limit: int | None, format: str | None, output: str | None) -> int | None:
     from ledger.render.formats.blocks import MAX_ROWS
 
     return MAX_ROWS if limit is None and console.chosen_format(format, output) in ("table", "markdown") else limit
@@ -22,12 +22,12 @@ def _rows(limit: int | None, format: str | None, output: str | None) -> int | No
 @click.option("--resolved", is_flag=True, help="Only those resolved or void.")
 @_limit
 @console.formats()
-def list_(limit: int | None, format: str | None, output: str | None, **which: bool) -> None:
+def list_(limit: int | None, format: str | None, output: str | None, **states: bool) -> None:
     """List events, each with a handle such as @12."""
     from ledger.render.formats.document import Document
     from ledger.render.views import events
 
-    table = console.ledger().list(limit=_rows(limit, format, output), **which)
+    table = console.ledger().list(limit=_row_limit(limit, format, output), **states)
     console.emit(Document(lambda: events.event_list(table), table.attrs, {"events": table}), format, output)
 
 
@@ -41,7 +41,8 @@ def show(event: str, limit: int | None, format: str | None, output: str | None) 
     from ledger.render.views import events
 
     record = console.ledger().show(event)
-    console.emit(Document(lambda: events.event(record, _rows(limit, format, output) or None), record), format, output)
+    document = Document(lambda: events.event(record, _row_limit(limit, format, output) or None), record)
+    console.emit(document, format, output)
 
 
 @click.command(epilog=examples("ledger log --limit 5"))
@@ -52,7 +53,7 @@ def log(limit: int | None, format: str | None, output: str | None) -> None:
     from ledger.render.formats.document import Document
     from ledger.render.views import events
 
-    table = console.ledger().log(limit=_rows(limit, format, output))
+    table = console.ledger().log(limit=_row_limit(limit, format, output))
     console.emit(Document(lambda: events.log(table), table.attrs, {"writes": table}), format, output)
 
 
@@ -63,8 +64,8 @@ def status(format: str | None, output: str | None) -> None:
     from ledger.render.formats.document import Document
     from ledger.render.views import events
 
-    found = console.ledger().status()
-    console.emit(Document(lambda: events.status(found), found), format, output)
+    summary = console.ledger().status()
+    console.emit(Document(lambda: events.status(summary), summary), format, output)
 
 
 COMMANDS = (list_, show, log, status)

@@ -75,6 +75,6 @@ def _ask(ledger: Ledger, record: EventRecord, place: str, options: dict[str, Any
             else:
                 return action == "skip"
         except InvalidInput as error:
-            console.complain(error)
+            console.print_error(error)
         else:
             return True

@@ -20,7 +20,7 @@ def _choice(*values: str) -> click.Choice[str]:
 _forecasters = click.option(
     "--as", "as_", metavar="NAME", multiple=True, shell_complete=completion.forecasters, help="Only these forecasters."
 )
-_options = console.stacked(
+_shared_options = console.stacked(
     click.option(
         "--where",
         metavar="KEY=VALUE",
@@ -57,7 +57,7 @@ _notes = click.option("--notes", is_flag=True, help="Put private notes on the HT
 _open = click.option("--open", is_flag=True, help="Put open forecasts and unresolved events on the HTML page.")
 
 
-class _Command:
+class _ReportCommand:
     """Splits a command's options into those that say what to score and those that say how to show it."""
 
     def __init__(self, options: dict[str, Any]) -> None:
@@ -80,11 +80,11 @@ class _Command:
         "ledger report --format html -o season.html",
     )
 )
-@console.stacked(_by, _against, _metric, _forecasters, _options, _notes, _open)
+@console.stacked(_by, _against, _metric, _forecasters, _shared_options, _notes, _open)
 @click.option("--title", help="The HTML page's title.")
 def report(title: str | None, notes: bool, open: bool, **options: Any) -> None:
     """Show skill against the baselines, and how sure it is."""
-    command = _Command(options)
+    command = _ReportCommand(options)
     result = console.ledger().report(**command.options)
     command.emit(result.document(), lambda: result.html(title=title, notes=notes, open=open), private=notes)
 
@@ -92,19 +92,19 @@ def report(title: str | None, notes: bool, open: bool, **options: Any) -> None:
 @click.command(epilog=examples("ledger compare elo bookmaker"))
 @click.argument("a", shell_complete=completion.forecasters)
 @click.argument("b", shell_complete=completion.forecasters)
-@console.stacked(_by, _metric, _options)
+@console.stacked(_by, _metric, _shared_options)
 def compare(**options: Any) -> None:
     """Score A against B on the events they share."""
-    command = _Command(options)
+    command = _ReportCommand(options)
     result = console.ledger().compare(**command.options)
     command.emit(result.document(), result.html)
 
 
 @click.command(epilog=examples("ledger rank --since 2026-08-01"))
-@console.stacked(_metric, _forecasters, _options)
+@console.stacked(_metric, _forecasters, _shared_options)
 def rank(**options: Any) -> None:
     """Rank forecasters, even on different events."""
-    command = _Command(options)
+    command = _ReportCommand(options)
     table = console.ledger().rank(**command.options)
     from ledger.render.views import ranking
 
@@ -112,38 +112,38 @@ def rank(**options: Any) -> None:
 
 
 @click.command(epilog=examples("ledger calibration --as elo"))
-@console.stacked(_forecasters, _options)
+@console.stacked(_forecasters, _shared_options)
 def calibration(**options: Any) -> None:
     """Show whether 70% happens 70% of the time."""
-    command = _Command(options)
+    command = _ReportCommand(options)
     command.emit(console.ledger().calibration(**command.options).document())
 
 
 @click.command(epilog=examples("ledger accuracy --threshold 0.3"))
 @click.option("--threshold", metavar="P", help="Call yes at this chance or more. Default: 0.5.")
-@console.stacked(_forecasters, _options)
+@console.stacked(_forecasters, _shared_options)
 def accuracy(**options: Any) -> None:
     """Show accuracy, precision, recall and F1."""
-    command = _Command(options)
+    command = _ReportCommand(options)
     command.emit(console.ledger().accuracy(**command.options).document())
 
 
 @click.command(epilog=examples("ledger misses --metric log_loss --limit 20"))
 @click.option("--limit", type=click.IntRange(0), help="How many; 0 for all. Default: 10.")
-@console.stacked(_metric, _forecasters, _options, _notes)
+@console.stacked(_metric, _forecasters, _shared_options, _notes)
 def misses(notes: bool, **options: Any) -> None:
     """List the forecasts that cost most, with their notes."""
-    _emit_losses("misses", notes, _Command(options))
+    _emit_losses("misses", notes, _ReportCommand(options))
 
 
 @click.command(epilog=examples("ledger losses -o losses.csv"))
-@console.stacked(_forecasters, _options, _notes)
+@console.stacked(_forecasters, _shared_options, _notes)
 def losses(notes: bool, **options: Any) -> None:
     """List every scored forecast with its losses."""
-    _emit_losses("losses", notes, _Command(options))
+    _emit_losses("losses", notes, _ReportCommand(options))
 
 
-def _emit_losses(name: str, notes: bool, command: _Command) -> None:
+def _emit_losses(name: str, notes: bool, command: _ReportCommand) -> None:
     table = getattr(console.ledger(), name)(**command.options)
     from ledger.render.views.losses import document
 
@@ -151,10 +151,10 @@ def _emit_losses(name: str, notes: bool, command: _Command) -> None:
 
 
 @click.command(epilog=examples("ledger audit", "ledger audit --as elo --format csv"))
-@console.stacked(_against, _metric, _forecasters, _options, _open)
+@console.stacked(_against, _metric, _forecasters, _shared_options, _open)
 def audit(open: bool, **options: Any) -> None:
     """List what was set aside or changed after the fact."""
-    command = _Command(options)
+    command = _ReportCommand(options)
     result = console.ledger().audit(**command.options)
     command.emit(result.document(), lambda: result.html(open=open))
 
@@ -166,12 +166,12 @@ def audit(open: bool, **options: Any) -> None:
 )
 @click.option("--min-coverage", metavar="X", help="The least share of the reference's events to be scored.")
 @click.option("--require", type=_choice("ahead", "better"), help="The least verdict that passes.")
-@console.stacked(_against, _metric, _forecasters, _options)
+@console.stacked(_against, _metric, _forecasters, _shared_options)
 def check(**options: Any) -> None:
     """Exit 1 if skill is too low, or nothing was scored."""
     from ledger.render.views.check import document
 
-    command = _Command(options)
+    command = _ReportCommand(options)
     result = console.ledger().check(**command.options)
     command.emit(document(result))
     raise click.exceptions.Exit(0 if result.ok else 1)

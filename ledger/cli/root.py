@@ -55,8 +55,8 @@ class Root(click.Group):
         except (Exception, KeyboardInterrupt) as error:
             if ctx.params["debug"]:
                 raise
-            failure = _explained(error)
-        console.complain(failure)
+            failure = _as_ledger_error(error)
+        console.print_error(failure)
         raise click.exceptions.Exit(failure.exit_code)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -65,7 +65,7 @@ class Root(click.Group):
                 formatter.write_dl([(name.ljust(11), self.commands[name].get_short_help_str(64)) for name in names])
 
 
-def _explained(error: BaseException) -> LedgerError:
+def _as_ledger_error(error: BaseException) -> LedgerError:
     """Return the ledger error to print for any exception."""
     if isinstance(error, LedgerError):
         return error

@@ -123,10 +123,8 @@ def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFra
 
 def complete(store: Store, actor: Actor, request: CompleteRequest) -> tuple[str, ...]:
     """The names of events, of forecasters or of one event's outcomes that begin with some text."""
-    what, start = (
-        one_of(option("what"), request.what, ("event", "forecaster", "outcome")),
-        names.normalize(request.start),
-    )
+    what = one_of(option("what"), request.what, ("event", "forecaster", "outcome"))
+    start = names.normalize(request.start)
     with store.read(actor) as reader:
         if what == "event":
             return tuple(lookups.event_names_from(reader, start))

@@ -27,12 +27,12 @@ def reading(store: Store, actor: Actor, *, must_exist: bool = False) -> Iterator
 
 def find_event(reader: Reader, name: str, *others: str) -> tuple[LedgerState, Event]:
     """The event with a name, an alias or a handle, in a state that also holds any `others`. All must exist."""
-    wanted = [names.required(each, "event name") for each in (name, *others)]
-    state = reader.state(reader.numbers(wanted))
+    event_names = [names.required(given, "event name") for given in (name, *others)]
+    state = reader.state(reader.numbers(event_names))
     events = []
-    for each in wanted:
-        if (event := state.find(each)) is None:
-            raise _unknown_event(reader, each)
+    for event_name in event_names:
+        if (event := state.find(event_name)) is None:
+            raise _unknown_event(reader, event_name)
         events.append(event)
     return state, events[0]
 

@@ -86,7 +86,7 @@ def write_bundle(path: Path, contents: Contents) -> Bundle:
         outputs.create_folder(path.absolute().parent, public=public)
         with outputs.partial_path(path) as partial:
             outputs.create_folder(partial / STAMPS, public=public)
-            written = _fill(_Folder(partial, public), path, contents)
+            written = _write_files(_Folder(partial, public), path, contents)
             if path.suffix.lower() == ".zip":
                 outputs.move_to_new_name(_zipped(partial, public=public), path)
             else:
@@ -104,7 +104,7 @@ def _zipped(folder: Path, *, public: bool) -> Path:
     return path
 
 
-def _fill(folder: _Folder, path: Path, contents: Contents) -> Bundle:
+def _write_files(folder: _Folder, path: Path, contents: Contents) -> Bundle:
     """Write every file of the bundle that will be moved to `path`."""
     hashes: list[bytes] = []
     shown: list[int] = []
@@ -115,7 +115,7 @@ def _fill(folder: _Folder, path: Path, contents: Contents) -> Bundle:
             leaves = list(encoding.leaves(record.write, record.secret, entries))
             hashes += merkle.leaf_hashes(leaves)
             if contents.events is not None:
-                is_shown = [_concerns(entry, contents.events, formats) for entry in entries]
+                is_shown = [_belongs_in_excerpt(entry, contents.events, formats) for entry in entries]
                 entries, leaves = list(compress(entries, is_shown)), list(compress(leaves, is_shown))
             if entries:
                 formats[record.write.number] = record.write.format
@@ -145,7 +145,7 @@ def _fill(folder: _Folder, path: Path, contents: Contents) -> Bundle:
     return Bundle(path, head, len(shown), len(stamps), len(notes))
 
 
-def _concerns(entry: Entry, events: set[int], shown_writes: Container[int]) -> bool:
+def _belongs_in_excerpt(entry: Entry, events: set[int], shown_writes: Container[int]) -> bool:
     """Return whether an entry belongs in the bundle of these events."""
     if isinstance(entry, Retraction):
         return entry.target in shown_writes

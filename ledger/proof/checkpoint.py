@@ -46,11 +46,11 @@ def load_checkpoints(given: Checkpoint | _Path | Sequence[Checkpoint | _Path] | 
     """Return the checkpoints that were given, with those in the files that were given."""
     checkpoints: list[Checkpoint] = []
     for item in [given] if isinstance(given, Checkpoint | str | os.PathLike) else given or ():
-        checkpoints += [item] if isinstance(item, Checkpoint) else parse(small_file(item), item)
+        checkpoints += [item] if isinstance(item, Checkpoint) else parse(read_small_file(item), item)
     return checkpoints
 
 
-def small_file(path: _Path) -> bytes:
+def read_small_file(path: _Path) -> bytes:
     """Return the bytes of a file of checkpoints or certificates."""
     with file_errors("read", path, InvalidInput), Path(path).expanduser().open("rb") as file:
         data = file.read(limits.SMALL_FILE_BYTES + 1)

@@ -23,7 +23,7 @@ from rfc3161_client import TimeStampResponse, VerificationError, VerifierBuilder
 
 from ledger.core import times
 from ledger.errors import InvalidInput, LedgerError
-from ledger.proof.checkpoint import Checkpoint, small_file
+from ledger.proof.checkpoint import Checkpoint, read_small_file
 
 Roots = Sequence[x509.Certificate]
 
@@ -61,7 +61,7 @@ class BadToken(LedgerError):
 
 def load_roots(path: str | os.PathLike[str]) -> Roots:
     """Read the trusted certificates from a PEM file, or one certificate from a DER file."""
-    data = small_file(path)
+    data = read_small_file(path)
     try:
         if b"-----BEGIN" in data:
             return x509.load_pem_x509_certificates(data)

@@ -64,7 +64,7 @@ class Verifier:
             if isinstance(entries, str):
                 self.findings.append(f"{where} cannot be read: {entries}")
                 entries = []
-            elif not _fill_range(entries, write, range(first, record.size + 1)):
+            elif not _entries_fill_range(entries, write, range(first, record.size + 1)):
                 self.findings.append(f"{where} has entries missing, added or out of place.")
             elif hashing.hash_write(self._previous, entries, record.source, record.secret) != record:
                 self.findings.append(f"{where} does not match its hash: something in it was changed.")
@@ -141,14 +141,20 @@ class Verifier:
             for forecast in event.forecasts
             if forecast.live
         ]
-        head, stamped = Checkpoint(header.id, self.size, self.tree_roots[self.size].hex()), sum(is_stamped)
-        trusted, unstamped = self.trusted is not None, len(is_stamped) - stamped
         return Verification(
-            (), head, self._entry_count, matched, self._token_count, trusted, stamped, unstamped, excerpt
+            findings=(),
+            checkpoint=Checkpoint(header.id, self.size, self.tree_roots[self.size].hex()),
+            entries=self._entry_count,
+            checkpoints=matched,
+            tokens=self._token_count,
+            trusted=self.trusted is not None,
+            stamped=sum(is_stamped),
+            unstamped=len(is_stamped) - sum(is_stamped),
+            excerpt=excerpt,
         )
 
 
-def _fill_range(entries: Sequence[Entry], write: Write, numbers: range) -> bool:
+def _entries_fill_range(entries: Sequence[Entry], write: Write, numbers: range) -> bool:
     """Return whether the entries have exactly these numbers, and all belong to this write."""
     if len(entries) != len(numbers) or [entry.seq for entry in entries] != list(numbers):
         return False

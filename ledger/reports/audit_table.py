@@ -181,10 +181,10 @@ def _effect(table: ScoredTable, instead: ScoredTable, metric: Metric, event_of_f
     if not len(instead):
         return effect
 
-    def answer(rows: ScoredTable) -> Ints:
+    def entrant_and_event(rows: ScoredTable) -> Ints:
         return pair_key(rows.entrant, rows.of_forecasts(event_of_forecast, 0), len(effect))
 
-    replaced = look_up(answer(instead), answer(table), np.arange(len(table)))
+    replaced = look_up(entrant_and_event(instead), entrant_and_event(table), np.arange(len(table)))
     before, after = [], []
     for side in (None, Uniform()):
         losses = table.loss(metric, side)

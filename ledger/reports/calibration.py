@@ -24,7 +24,7 @@ OVER, UNDER = "over-confident", "under-confident"
 UNCLEAR, UNTESTABLE = "no clear lean", "cannot be tested"
 AND = " and "
 
-_FEW_LABELS = 12
+_MAX_UNPOOLED_LABELS = 12
 _REDRAWS, _REDRAWN_ROWS, _ROWS_PER_CALL = (3, 200), 3_000_000, 3_000
 _PARTS = (*calibration.Decomposition._fields, "mcb_noise")
 _TESTS = (
@@ -97,12 +97,12 @@ def _by_outcome(scored: ScoredTable) -> Iterator[Chances]:
             places.append(block.at[kept])
     code, p, y, place = (np.concatenate(column) for column in (codes, chances, results, places))
     sizes = np.bincount(code)
-    if np.count_nonzero(sizes) > _FEW_LABELS:
+    if np.count_nonzero(sizes) > _MAX_UNPOOLED_LABELS:
         code = np.where((sizes[code] < verdicts.MIN_EVENTS) & (code > 0), len(labels.names) + 1, code)
     words = ["yes", *labels.names, OTHER]
     for outcome in np.flatnonzero(np.bincount(code)).tolist():
-        these = code == outcome
-        yield Chances(words[outcome], p[these], y[these], place[these])
+        is_outcome = code == outcome
+        yield Chances(words[outcome], p[is_outcome], y[is_outcome], place[is_outcome])
 
 
 def _decomposition(
@@ -132,6 +132,7 @@ def _test(scored: ScoredTable, outcomes: list[Chances]) -> frames.Row:
         verdict = verdicts.TOO_FEW
     else:
         verdict = AND.join(faults) or (UNCLEAR if tested else UNTESTABLE)
+    certain_misses = np.concatenate([chances.event[chances.certain_misses] for chances in outcomes])
     return {
         "z": 0.0 - by_name[(faults or tested)[0]].z if tested else math.nan,
         "p_value": np.fmin(bias.p_value, confidence.p_value),
@@ -142,7 +143,7 @@ def _test(scored: ScoredTable, outcomes: list[Chances]) -> frames.Row:
         "mean_forecast": bias.tested.p.mean() if bias.tested else math.nan,
         "observed": bias.tested.y.mean() if bias.tested else math.nan,
         "confidence_outcome": confidence.tested.outcome if confidence.tested else None,
-        "certain_misses": len(np.unique(np.concatenate([one.event[one.certain_misses] for one in outcomes]))),
+        "certain_misses": len(np.unique(certain_misses)),
     }
 
 

@@ -85,7 +85,7 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
     family = [member for member in family if state.owner(member) is event]
     entries = sorted((entry for member in family for entry in member.entries), key=attrgetter("seq"))
     forecasts = [entry for entry in entries if isinstance(entry, Forecast)]
-    first, last = _counting(state, event, picking.FIRST_HOUR), _counting(state, event, picking.LAST)
+    first, last = _picked_forecasts(state, event, picking.FIRST_HOUR), _picked_forecasts(state, event, picking.LAST)
     why_first = why_first_counts(reader, state, event) if first != last else ""
     is_void = resolution is not None and resolution.outcome == names.VOID
     return EventRecord(
@@ -122,19 +122,19 @@ def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
     return f"{quoted(example)}, {relation}, was decided before its close"
 
 
-def _line(forecast: Forecast) -> tuple[str, bool]:
+def _entrant(forecast: Forecast) -> tuple[str, bool]:
     """The forecaster and the basis under which a forecast is reported."""
     return names.normalize(forecast.forecaster), forecast.live
 
 
-def _counting(state: LedgerState, event: Event, window: int) -> dict[tuple[str, bool], Forecast]:
+def _picked_forecasts(state: LedgerState, event: Event, window: int) -> dict[tuple[str, bool], Forecast]:
     """The forecast that counts for each forecaster and basis under a pick."""
     in_time = [forecast for forecast in event.forecasts if not state.is_late(event, forecast)]
     slots: dict[tuple[str, bool], int] = {}
-    slot = np.array([slots.setdefault(_line(forecast), len(slots)) for forecast in in_time], np.int64)
+    slot = np.array([slots.setdefault(_entrant(forecast), len(slots)) for forecast in in_time], np.int64)
     made = np.array([state.made(forecast) for forecast in in_time], np.int64)
     is_live = np.array([forecast.live for forecast in in_time], bool)
-    return {_line(in_time[row]): in_time[row] for row in picking.pick(slot, made, is_live, window)}
+    return {_entrant(in_time[row]): in_time[row] for row in picking.pick(slot, made, is_live, window)}
 
 
 def _forecast_records(
@@ -150,7 +150,7 @@ def _forecast_records(
     for forecast in forecasts:
         values = [float(value) for value in state.values(event, forecast).split(",")]
         p = odds.probabilities(np.array([values]), forecast.devig) if event.outcomes else np.zeros((1, 0))
-        status = _status(state, event, forecast, counting.get(_line(forecast)))
+        status = _status(state, event, forecast, counting.get(_entrant(forecast)))
         is_scored = outcome is not None and status not in (LATE, RETRACTED)
         yield ForecastRecord(
             forecaster=forecast.forecaster,
@@ -174,10 +174,9 @@ def _status(state: LedgerState, event: Event, forecast: Forecast, counting: Fore
         return LATE
     if forecast is counting:
         return COUNTS
+    made, counting_made = state.made(forecast), state.made(counting)
     # Undated history comes after all that is dated.
-    is_earlier = state.made(counting) == cutoff.UNSTATED or cutoff.UNSTATED < state.made(forecast) <= state.made(
-        counting
-    )
+    is_earlier = counting_made == cutoff.UNSTATED or cutoff.UNSTATED < made <= counting_made
     return REPLACED if is_earlier else UPDATE
 
 
@@ -185,7 +184,7 @@ def _history_item(state: LedgerState, event: Event, entry: Declaration | Resolut
     return HistoryItem(
         write=entry.write.number,
         recorded=state.calendar.local(entry.write.recorded),
-        what=_in_words(entry, event, state.calendar),
+        what=_describe_entry(entry, event, state.calendar),
         reason=getattr(entry, "reason", ""),
         note=getattr(entry, "note", ""),
         retracted=entry.write.number in state.retracted,
@@ -193,7 +192,7 @@ def _history_item(state: LedgerState, event: Event, entry: Declaration | Resolut
     )
 
 
-def _in_words(entry: Declaration | Resolution | Change | Note, event: Event, calendar: times.Calendar) -> str:
+def _describe_entry(entry: Declaration | Resolution | Change | Note, event: Event, calendar: times.Calendar) -> str:
     if isinstance(entry, Note):
         return "noted"
     if isinstance(entry, Declaration):

@@ -133,20 +133,20 @@ def _verdict(who: str, rows: Sequence[Row]) -> str:
     evidence = f"({METRICS[rows[0]['metric']].title}, {events})"
     given = {verdict for verdict in verdicts.values() if isinstance(verdict, str)}
     if DEPENDS in given:
-        doubtful = _all_of([against for against, verdict in verdicts.items() if verdict == DEPENDS])
+        doubtful = _reference_names([against for against, verdict in verdicts.items() if verdict == DEPENDS])
         return f"Whether {who} beats {doubtful} {DEPENDS} {evidence}."
     if BASE_RATE in given:
         return f"{who} only knows the base rate: a constant forecast of it would have done as well {evidence}."
     if given == {TOO_FEW}:
-        return f"It is too soon to tell whether {who} beats {_all_of(verdicts)} {evidence}."
+        return f"It is too soon to tell whether {who} beats {_reference_names(verdicts)} {evidence}."
     if len(set(map(str, verdicts.values()))) == 1:
-        finding = _phrase(rows[0]["verdict"], _all_of(verdicts))
+        finding = _phrase(rows[0]["verdict"], _reference_names(verdicts))
     else:
         finding = " and ".join(_phrase(verdict, reference_name(against)) for against, verdict in verdicts.items())
     return f"{who} {finding}{', though luck is not ruled out' if given & {AHEAD, BEHIND} else ''} {evidence}."
 
 
-def _all_of(references: Collection[str]) -> str:
+def _reference_names(references: Collection[str]) -> str:
     is_both = set(references) in ({UNIFORM, FREQUENCY}, {UNIFORM, HINDSIGHT})
     return _BOTH if is_both else " and ".join(map(reference_name, references))
 
@@ -160,7 +160,7 @@ def _phrase(verdict: object, reference: str) -> str:
 
 
 def _winners(entrants: Sequence[EntrantScores], against: Sequence[str]) -> str:
-    references, count = _all_of(against), len(entrants)
+    references, count = _reference_names(against), len(entrants)
     winners = [entrant.label for entrant in entrants if all(row["verdict"] == BETTER for row in entrant.deciding)]
     noun = "forecaster" if len({entrant.forecaster for entrant in entrants}) == count else "record"
     if not winners:
@@ -194,7 +194,8 @@ def disagreements(entrants: Sequence[EntrantScores], same_events: bool) -> Itera
     }
     comparable = sorted((who for who in scores if scores[who] and same_events), key=lambda who: scores[who][BRIER.name])
     for a, b in combinations(comparable[:50], 2):
-        yield from _opposed(a, b, *(scores[b][metric.name] - scores[a][metric.name] for metric in (BRIER, LOG_LOSS)))
+        brier_gain, log_loss_gain = (scores[b][metric.name] - scores[a][metric.name] for metric in (BRIER, LOG_LOSS))
+        yield from _opposite_orders(a, b, brier_gain, log_loss_gain)
     for entrant in entrants:
         gains = {
             (row["against"], row["metric"]): row["gain"]
@@ -202,10 +203,10 @@ def disagreements(entrants: Sequence[EntrantScores], same_events: bool) -> Itera
             if row["against"] not in _BASELINE_NAMES
         }
         for rival in dict.fromkeys(against for against, _ in gains):
-            yield from _opposed(entrant.label, rival, gains[rival, BRIER.name], gains[rival, LOG_LOSS.name])
+            yield from _opposite_orders(entrant.label, rival, gains[rival, BRIER.name], gains[rival, LOG_LOSS.name])
 
 
-def _opposed(a: str, b: str, brier_gain: float, log_loss_gain: float) -> Iterator[str]:
+def _opposite_orders(a: str, b: str, brier_gain: float, log_loss_gain: float) -> Iterator[str]:
     if brier_gain * log_loss_gain < 0 and min(abs(brier_gain), abs(log_loss_gain)) > ROUNDING:
         first, second = (a, b) if brier_gain > 0 else (b, a)
         yield f"The scores disagree, ranking them oppositely: Brier puts {first} ahead, and log loss {second}."

@@ -13,7 +13,7 @@ from ledger.core import names, times
 from ledger.reports.events import state_name
 from ledger.scoring.arrays import Bools, Ints, Runs
 
-_AT_A_GLANCE = 10
+_STATUS_ROWS = 10
 _SOON = 7 * times.DAY
 
 
@@ -80,13 +80,13 @@ def status(dataset: Dataset, viewer: str, location: str, *, exists: bool) -> Sta
         late=int((forecasts.stands & forecasts.is_late).sum()),
         forecasters=tuple(forecasts.names[code] for code in with_forecasts),
         stamped_entries=max((stamp.size for stamp in dataset.stamps), default=0),
-        next_due=tuple(event_lines(dataset, in_list_order(dataset, events.is_due)[:_AT_A_GLANCE], viewer)),
-        closing_soon=tuple(event_lines(dataset, in_list_order(dataset, closes_soon)[:_AT_A_GLANCE], viewer)),
+        next_due=tuple(event_lines(dataset, in_list_order(dataset, events.is_due)[:_STATUS_ROWS], viewer)),
+        closing_soon=tuple(event_lines(dataset, in_list_order(dataset, closes_soon)[:_STATUS_ROWS], viewer)),
     )
 
 
 def in_list_order(dataset: Dataset, listed: Bools) -> Ints:
-    """The numbers of some events: the unresolved by their close, soonest first; then the others, latest first."""
+    """The numbers of the `listed` events: the unresolved, soonest close first; then the others, latest first."""
     events, numbers = dataset.events, np.flatnonzero(listed)
     is_done = ~events.is_unresolved[numbers]
     when = np.where(is_done, -events.cutoff[numbers], events.closes[numbers])
@@ -104,11 +104,11 @@ def event_lines(dataset: Dataset, numbers: Ints, viewer: str) -> list[EventLine]
     return _lines(dataset, numbers, shown[numbers])
 
 
-def open_forecasts(selection: Selection, most: int) -> tuple[list[EventLine], int]:
+def open_forecasts(selection: Selection, limit: int) -> tuple[list[EventLine], int]:
     """The latest of the selected forecasts that await an outcome, soonest first, and how many there are."""
     events, forecasts = selection.dataset.events, selection.dataset.forecasts
     rows = _latest_forecasts(selection.dataset, selection.forecast_in_filter & events.is_unresolved[forecasts.event])
-    soonest = rows[np.lexsort((forecasts.event[rows], events.closes[forecasts.event[rows]]))[:most]]
+    soonest = rows[np.lexsort((forecasts.event[rows], events.closes[forecasts.event[rows]]))[:limit]]
     return _lines(selection.dataset, forecasts.event[soonest], soonest), len(rows)
 
 

@@ -183,10 +183,8 @@ def _selection_notes(selection: Selection, metric: Metric) -> list[str]:
     ):
         notes.append(f"The lead time leaves out {counted(undated, 'history forecast')} with no published time.")
     if unordered := int(np.count_nonzero(selection.is_scored & ~events.is_ordered)):
-        left_out, primary = (
-            f"{counted(unordered, 'event')} whose outcomes have no order",
-            METRICS[selection.dataset.header.metric],
-        )
+        left_out = f"{counted(unordered, 'event')} whose outcomes have no order"
+        primary = METRICS[selection.dataset.header.metric]
         if metric.needs_order:
             notes.append(f"{metric.title} leaves out {left_out}.")
         elif primary.needs_order and metric == BRIER:

@@ -18,7 +18,7 @@ from ledger.scoring.metrics import METRICS
 FEATURED = 4
 """How many entrants get charts."""
 
-_LOOKS, _MISSES, _OPEN_FORECASTS = 120, 10, 20
+_MAX_CHART_POINTS, _MAX_MISSES, _MAX_OPEN_FORECASTS = 120, 10, 20
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ def season_page(report: SkillReport) -> SeasonPage:
     selection, metric = report.selection, report.meta.metric
     leaderboard = ranking.leaderboard(selection, metric)
     entrants = best_first(report, leaderboard)
-    misses = losses.misses(selection, metric, _MISSES)
-    open_forecasts, open_count = listing.open_forecasts(selection, _OPEN_FORECASTS)
+    misses = losses.misses(selection, metric, _MAX_MISSES)
+    open_forecasts, open_count = listing.open_forecasts(selection, _MAX_OPEN_FORECASTS)
     return SeasonPage(
         report=report,
         featured=[featured(selection, entrant) for entrant in entrants[:FEATURED]],
@@ -96,7 +96,7 @@ def _skill_so_far(selection: Selection, table: ScoredTable, main: Row) -> pd.Dat
         clusters.total(values)[order]
         for values in (contrast.d, contrast.r, contrast.lowest, contrast.highest, np.ones(len(table)))
     )
-    looks = Runs(np.arange(len(order)) * min(_LOOKS, len(order)) // len(order))
+    looks = Runs(np.arange(len(order)) * min(_MAX_CHART_POINTS, len(order)) // len(order))
     low, high = anytime.band(metric, d, lowest, highest, looks)
     reference_loss = np.cumsum(looks.sum(r))
     last_event = table.event[last_row[order][looks.starts + looks.sizes - 1]]

@@ -32,7 +32,7 @@ class Chances(NamedTuple):
         return misses
 
 
-class Lean(NamedTuple):
+class ScoreTest(NamedTuple):
     """A test's result. A negative z is too high, or over-confident. `tested` is None for all outcomes together."""
 
     z: float
@@ -40,7 +40,7 @@ class Lean(NamedTuple):
     tested: Chances | None
 
 
-def leans(outcomes: Sequence[Chances], cluster: Ints) -> tuple[Lean, Lean]:
+def leans(outcomes: Sequence[Chances], cluster: Ints) -> tuple[ScoreTest, ScoreTest]:
     """The clearest bias, and the clearest fault of confidence. `cluster` has each event's label, or 0 for none.
 
     Several outcomes are also tested for confidence all together. The p-values are scaled up (Bonferroni), so that
@@ -70,7 +70,7 @@ def _centre(p: Floats) -> float:
     return float((v * p).sum() / v.sum()) if v.any() else 0.5
 
 
-def _score_test(chances: Chances, w: Floats, cluster: Ints, extra_variance: float = 0) -> Lean:
+def _score_test(chances: Chances, w: Floats, cluster: Ints, extra_variance: float = 0) -> ScoreTest:
     """Σw(y − p) over its standard deviation: NaN if both are 0, and infinite if only the deviation is.
 
     One outcome of an event happens, so the event's Σwy has the moments m_j = Σpw^j, and its variance is m_2 − m_1².
@@ -95,7 +95,7 @@ def _score_test(chances: Chances, w: Floats, cluster: Ints, extra_variance: floa
         # Events that come c together multiply the variance by c, and the skewness by √c.
         skewness = third_moment / independent**1.5 * math.sqrt(variance / independent)
         z = total / math.sqrt(variance + extra_variance)
-    return Lean(float(z), min(2 * _tail(z, skewness), 1), chances)
+    return ScoreTest(float(z), min(2 * _tail(z, skewness), 1), chances)
 
 
 def _cluster_allowance(excess: Floats, variances: Floats, label: Ints) -> float:
@@ -126,9 +126,9 @@ def _tail(z: float, skewness: float) -> float:
     return max(normal, float(gammainc(mean + abs(z) * math.sqrt(mean), mean)))
 
 
-def _clearest(tests: Sequence[Lean]) -> Lean:
+def _clearest(tests: Sequence[ScoreTest]) -> ScoreTest:
     possible = [test for test in tests if not math.isnan(test.z)]
     if not possible:
-        return Lean(math.nan, math.nan, None)
+        return ScoreTest(math.nan, math.nan, None)
     clearest = min(possible, key=lambda test: (test.p_value, -abs(test.z)))
     return clearest._replace(p_value=min(2 * len(possible) * clearest.p_value, 1))

@@ -1,4 +1,4 @@
-"""The verdict ladder."""
+"""Turn a gain and its intervals into a verdict in words."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +20,13 @@ ROUNDING = 1e-12
 
 
 def ladder(estimate: Estimate, anytime: tuple[Floats, Floats], clusters: Ints, surprises: Ints) -> NDArray[np.object_]:
-    """The first rung that fits. `surprises` counts the events outside the commonest outcome."""
+    """The first verdict whose condition holds. `surprises` counts the events outside the commonest outcome."""
+    anytime_low, anytime_high = anytime
     rungs = [
         (~np.isfinite(estimate.gain), ""),
         ((estimate.n < MIN_EVENTS) | (clusters < MIN_CLUSTERS), TOO_FEW),
-        (anytime[0] > 0, BETTER),
-        (anytime[1] < 0, WORSE),
+        (anytime_low > 0, BETTER),
+        (anytime_high < 0, WORSE),
         (surprises < MIN_SURPRISES, TOO_FEW),
         (estimate.gain_low > ROUNDING, AHEAD),
         (estimate.gain_high < -ROUNDING, BEHIND),
@@ -40,7 +41,7 @@ def trails_hindsight(gain: Floats) -> Bools:
 
 
 def allow_for_base_rate(verdicts: NDArray[np.object_], hindsight_gain: Floats) -> NDArray[np.object_]:
-    """Verdicts against the frequency baseline, with a lead that hindsight would erase called what it is."""
+    """Verdicts against the frequency baseline, where a lead that does not also beat hindsight becomes BASE_RATE."""
     return np.where(is_lead(verdicts) & trails_hindsight(hindsight_gain), BASE_RATE, verdicts)
 
 

@@ -13,7 +13,7 @@ from ledger.render.formats.blocks import (
     wrapping,
 )
 from ledger.render.formats.document import Document
-from ledger.render.views import account
+from ledger.render.views import common
 from ledger.reports.accuracy import TWO_SIDED, AccuracyReport
 from ledger.reports.frames import Row, rows_by_entrant
 from ledger.wording import counted
@@ -25,17 +25,17 @@ def document(report: AccuracyReport) -> Document:
     def body() -> list[Block]:
         blocks: list[Block] = []
         classes, confusion = rows_by_entrant(report.classes), rows_by_entrant(report.confusion)
-        for entrant, (summary,) in rows_by_entrant(report.summary.head(account.ENTRANTS_IN_FULL)).items():
+        for entrant, (summary,) in rows_by_entrant(report.summary.head(common.ENTRANTS_IN_FULL)).items():
             blocks += _entrant(summary, classes[entrant])
             blocks += _confusion([row["outcome"] for row in classes[entrant]], confusion[entrant])
-        how = (
+        explanation = (
             f"{_how_called(report.summary, report.meta.settings['threshold'])} A share of nothing is 0. "
             "Macro F1 averages over the declared outcomes; weighted F1 weights them by support."
         )
-        others = truncation_note(account.ENTRANTS_IN_FULL, len(report.summary), "Choose others with --as.")
-        return [*blocks, *others, Text(how, "note")]
+        others = truncation_note(common.ENTRANTS_IN_FULL, len(report.summary), "Choose others with --as.")
+        return [*blocks, *others, Text(explanation, "note")]
 
-    return account.document(
+    return common.document(
         report.meta, body, {name: getattr(report, name) for name in ("summary", "classes", "confusion")}
     )
 

@@ -8,7 +8,7 @@ from ledger.core import times
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import MAX_ROWS, Block, Table, Text, right, truncation_note, wrapping
 from ledger.render.formats.document import Document
-from ledger.render.views import account
+from ledger.render.views import common
 from ledger.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ledger.reports.audit import AuditCount
     from ledger.reports.audit_table import AuditReport
 
-_KINDS = {
+_KIND_TITLES = {
     "void": "Voided",
     "overdue": "Shut, but given no outcome",
     "open": "Left open, though as old as scored ones",
@@ -40,7 +40,7 @@ def summary(counts: Sequence["AuditCount"], *, name_unresolved: bool = True) -> 
         named = count.named if name_unresolved else count.named_decided
         rest = f" and {count.events - len(named):,} more" if count.events > len(named) else ""
         which = f": {listed(map(quoted, named))}{rest}" if named else ""
-        lines.append(Text(f"{_KINDS[count.kind]}, {counted(count.events, 'event')}{which}."))
+        lines.append(Text(f"{_KIND_TITLES[count.kind]}, {counted(count.events, 'event')}{which}."))
     return lines
 
 
@@ -48,10 +48,10 @@ def document(report: "AuditReport", *, name_unresolved: bool = True) -> Document
     """The result of `audit`. A page names the unresolved events only if asked."""
     meta = report.meta
     return Document(
-        blocks=lambda: [*_body(report, name_unresolved), *account.footer(meta)],
+        blocks=lambda: [*_body(report, name_unresolved), *common.footer(meta)],
         json_fields={**meta.as_dict(), "headline": report.headline},
         tables={"audit": report.audit, "scores": report.scores},
-        csv_notes=lambda: account.footer(meta),
+        csv_notes=lambda: common.footer(meta),
     )
 
 
@@ -65,8 +65,8 @@ def _body(report: "AuditReport", name_unresolved: bool) -> list[Block]:
         blocks.append(_worst_cases(affected.head(MAX_ROWS)))
     shown = report.audit if name_unresolved else report.audit[report.audit["resolved"]]
     for kind, rows in shown.groupby("kind", sort=False):
-        blocks += [Text(f"{_KINDS[str(kind)]}: {len(rows):,}", "heading"), _events(rows.head(MAX_ROWS))]
-        blocks += truncation_note(MAX_ROWS, len(rows), account.ALL_IN_CSV)
+        blocks += [Text(f"{_KIND_TITLES[str(kind)]}: {len(rows):,}", "heading"), _events(rows.head(MAX_ROWS))]
+        blocks += truncation_note(MAX_ROWS, len(rows), common.ALL_IN_CSV)
     if unnamed := len(report.audit) - len(shown):
         blocks.append(Text(f"Not named here: {unnamed:,} on unresolved events."))
     effect = (

@@ -17,21 +17,21 @@ from ledger.render.formats.blocks import (
     truncation_note,
 )
 from ledger.render.formats.document import Document
-from ledger.render.views import account
+from ledger.render.views import common
 from ledger.reports import calibration as calibrations
 from ledger.reports.frames import Row, rows_by_entrant, rows_by_label
 from ledger.scoring import verdicts
 from ledger.wording import counted, quoted
 
 _OUTCOMES_SHOWN = 8
-_PARTS = {
+_DECOMPOSITION_TITLES = {
     "score": "score",
     "mcb": "miscalibration",
     "mcb_noise": "by luck alone",
     "dsc": "discrimination",
     "unc": "uncertainty",
 }
-_HOW = (
+_DECOMPOSITION_NOTE = (
     "Score = miscalibration − discrimination + uncertainty. By luck alone is the miscalibration that these same "
     "forecasts would show if they were exactly right."
 )
@@ -43,26 +43,26 @@ def document(report: calibrations.CalibrationReport) -> Document:
     def body() -> list[Block]:
         blocks: list[Block] = []
         bins, parts = rows_by_entrant(report.bins), rows_by_entrant(report.decomposition)
-        for label, (test,) in rows_by_label(report.tests.head(account.ENTRANTS_IN_FULL)).items():
+        for label, (test,) in rows_by_label(report.tests.head(common.ENTRANTS_IN_FULL)).items():
             entrant = test["forecaster"], test["basis"]
             lines = [
-                (account.metric_heading(row["metric"]), *(numbers.fixed(row[name]) for name in _PARTS))
+                (common.metric_heading(row["metric"]), *(numbers.fixed(row[name]) for name in _DECOMPOSITION_TITLES))
                 for row in parts[entrant]
             ]
-            blocks += [Text(" · ".join(entrant), "heading"), Text(confidence(label, test)), bin_table(bins[entrant])]
+            blocks += [Text(" · ".join(entrant), "heading"), Text(verdict_text(label, test)), bin_table(bins[entrant])]
             blocks += truncation_note(
-                _OUTCOMES_SHOWN, len({row["outcome"] for row in bins[entrant]}), account.ALL_IN_CSV
+                _OUTCOMES_SHOWN, len({row["outcome"] for row in bins[entrant]}), common.ALL_IN_CSV
             )
-            blocks.append(Table(left("") + right(*_PARTS.values()), lines))
-        others = truncation_note(account.ENTRANTS_IN_FULL, len(report.tests), "Choose others with --as.")
-        return [*blocks, *others, Text(_HOW, "note")]
+            blocks.append(Table(left("") + right(*_DECOMPOSITION_TITLES.values()), lines))
+        others = truncation_note(common.ENTRANTS_IN_FULL, len(report.tests), "Choose others with --as.")
+        return [*blocks, *others, Text(_DECOMPOSITION_NOTE, "note")]
 
-    return account.document(
+    return common.document(
         report.meta, body, {name: getattr(report, name) for name in ("bins", "decomposition", "tests")}
     )
 
 
-def confidence(who: str, test: Row) -> str:
+def verdict_text(who: str, test: Row) -> str:
     """What the calibration tests found, in everyday words, with the statistics after."""
     verdict, events = test["verdict"], counted(test["n"], "event")
     if verdict == verdicts.TOO_FEW:

@@ -12,7 +12,7 @@ from ledger.render.formats.blocks import (
     wrapping,
 )
 from ledger.render.formats.document import Document
-from ledger.render.views import account
+from ledger.render.views import common
 from ledger.reports import headlines
 from ledger.reports.check import Check
 from ledger.reports.frames import rows_by_label
@@ -50,6 +50,6 @@ def _body(check: Check) -> list[Block]:
         Text(" ".join(filter(None, (*sentences, headlines.scope(settings)))), "lead"),
         *([Table(columns, lines)] if lines else []),
         *truncation_note(MAX_ROWS, len(check.scores)),
-        *account.notes(check.meta),
-        *account.tallies(check.meta),
+        *common.notes(check.meta),
+        *common.counts_note(check.meta),
     ]

@@ -18,7 +18,7 @@ from ledger.render.formats.blocks import (
     truncation_note,
     wrapping,
 )
-from ledger.render.views import account
+from ledger.render.views import common
 from ledger.render.views.receipts import late_forecasts, write_label
 from ledger.reports.events import COUNTS, EventRecord, ForecastRecord, HistoryItem
 from ledger.reports.listing import EventLine, Status
@@ -45,11 +45,11 @@ def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
     blocks: list[Block] = [Text(f"{record.handle} {record.name}", "lead"), fact_table(details)]
     if rows := [_forecast_row(forecast) for forecast in record.forecasts[-(limit or 0) :]]:
         blocks.append(Table(wrapping("forecaster", "forecast") + left("recorded", "status"), rows))
-        blocks += truncation_note(len(rows), len(record.forecasts), account.ALL_WITH_LIMIT_0)
+        blocks += truncation_note(len(rows), len(record.forecasts), common.ALL_WITH_LIMIT_0)
     blocks += _scores(record, limit) + _why_first_counts(record)
     if live := [forecast for forecast in record.forecasts if forecast.basis == "live" and forecast.status == COUNTS]:
         stamped = sum(forecast.stamped for forecast in live)
-        blocks.append(Text(account.vouched(stamped, len(live) - stamped)))
+        blocks.append(Text(common.stamp_counts(stamped, len(live) - stamped)))
     history = [_history_row(item) for item in record.history]
     return [*blocks, Table(right("write") + left("recorded") + wrapping("author", "what"), history)]
 
@@ -132,7 +132,7 @@ def event_list(table: "pd.DataFrame") -> list[Block]:
     if table.empty:
         return [Text("No events.")]
     rows: Any = table.astype(object).where(table.notna(), None).to_dict("records")
-    note = truncation_note(len(table), table.attrs["total"], account.ALL_WITH_LIMIT_0)
+    note = truncation_note(len(table), table.attrs["total"], common.ALL_WITH_LIMIT_0)
     return [_event_table([EventLine(**row) for row in rows]), *note]
 
 
@@ -150,7 +150,7 @@ def log(table: "pd.DataFrame") -> list[Block]:
         recorded = times.show(write["recorded"].to_pydatetime())
         rows.append((str(write["write"]), recorded, write["author"], command, what))
     columns = right("write") + left("recorded") + wrapping("author") + left("command") + wrapping("what")
-    return [Table(columns, rows), *truncation_note(len(rows), table.attrs["total"], account.ALL_WITH_LIMIT_0)]
+    return [Table(columns, rows), *truncation_note(len(rows), table.attrs["total"], common.ALL_WITH_LIMIT_0)]
 
 
 def status(ledger: Status) -> list[Block]:

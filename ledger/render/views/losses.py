@@ -13,7 +13,7 @@ from ledger.render.formats.blocks import (
     wrapping,
 )
 from ledger.render.formats.document import Document
-from ledger.render.views import account
+from ledger.render.views import common
 from ledger.reports.meta import ReportMeta
 
 
@@ -23,13 +23,13 @@ def document(table: pd.DataFrame, name: str, *, notes: bool = True) -> Document:
 
     def body() -> list[Block]:
         whose = f" by {table['forecaster'].iloc[0]}" if meta.counts["forecasters"] == 1 else ""
-        lead, shown, hint = "Each scored forecast", table.head(MAX_ROWS), account.ALL_IN_CSV
+        lead, shown, hint = "Each scored forecast", table.head(MAX_ROWS), common.ALL_IN_CSV
         if name == "misses":
-            lead, shown, hint = "The costliest forecasts", table, account.ALL_WITH_LIMIT_0
+            lead, shown, hint = "The costliest forecasts", table, common.ALL_WITH_LIMIT_0
         rest = truncation_note(len(shown), table.attrs["total"], hint)
         return [Text(lead + whose, "lead"), loss_table(shown, meta, notes=notes), *rest]
 
-    return account.document(meta, body, {name: table})
+    return common.document(meta, body, {name: table})
 
 
 def loss_table(table: pd.DataFrame, meta: ReportMeta, *, notes: bool) -> Table:

@@ -13,7 +13,7 @@ from ledger.render.formats.blocks import (
     wrapping,
 )
 from ledger.render.formats.html import ChartPanel, Section
-from ledger.render.views import account, audit, calibration, losses, ranking, skill
+from ledger.render.views import audit, calibration, common, losses, ranking, skill
 from ledger.reports.frames import rows_by_entrant
 from ledger.reports.page import Featured, SeasonPage
 from ledger.reports.skill import SkillReport
@@ -46,18 +46,16 @@ _BASES = {
 def render(page: SeasonPage, *, title: str | None, notes: bool, open: bool, whole_page: bool) -> str:
     """The page's HTML. Private notes are on it only with `notes`, and unresolved events only with `open`."""
     report = page.report
-    sections = [Section("verdict", "", account.nothing_scored(report.meta)[:1])]
+    sections = [Section("verdict", "", common.nothing_scored(report.meta)[:1])]
     if report.entrants:
+        seasons = [_season(featured) for featured in page.featured]
+        groups = [_groups(report, featured) for featured in page.featured]
+        reliabilities = [_reliability(featured) for featured in page.featured]
         sections = [
             _verdict(page),
-            Section("season", "Skill through the season", [Text(_SEASON)], [_season(one) for one in page.featured]),
-            Section("groups", "Skill by group", [Text(_GROUPS)], [_groups(report, one) for one in page.featured]),
-            Section(
-                "reliability",
-                "Do the chances mean what they say?",
-                [Text(_RELIABILITY)],
-                [_reliability(one) for one in page.featured],
-            ),
+            Section("season", "Skill through the season", [Text(_SEASON)], seasons),
+            Section("groups", "Skill by group", [Text(_GROUPS)], groups),
+            Section("reliability", "Do the chances mean what they say?", [Text(_RELIABILITY)], reliabilities),
         ]
         if report.meta.counts["forecasters"] > 1:
             leaderboard = ranking.leaderboard(page.leaderboard, report.meta.metric, _TABLE_ROWS)
@@ -66,7 +64,7 @@ def render(page: SeasonPage, *, title: str | None, notes: bool, open: bool, whol
     if open and page.open_forecasts:
         sections.append(Section("open", "Open forecasts", _open_forecasts(page)))
     sections.append(Section("audit", "After the fact", audit.summary(page.audit, name_unresolved=open)))
-    return html.render(title or "Forecast report", [*sections, _account(report)], whole_page=whole_page)
+    return html.render(title or "Forecast report", [*sections, _what_was_counted(report)], whole_page=whole_page)
 
 
 def chart(name: str, report: SkillReport, featured: Featured) -> charts.Chart:
@@ -83,7 +81,7 @@ def _verdict(page: SeasonPage) -> Section:
     blocks: list[Block] = [Text(report.headline, "lead"), *(details if is_alone else [skill.deciding_scores(entrants)])]
     if len(entrants) < len(report.entrants):
         blocks.append(Text(f"These are the first {len(entrants)} on the leaderboard, which is further down.", "note"))
-    blocks += [Text(_SKILL, "note"), *account.notes(report.meta)]
+    blocks += [Text(_SKILL, "note"), *common.notes(report.meta)]
     return Section("verdict", "", blocks, folded=() if is_alone else details)
 
 
@@ -94,22 +92,20 @@ def _captioned(drawing: charts.Chart, title: str, caption: str, *tables: Block) 
 def _season(featured: Featured) -> ChartPanel:
     entrant = featured.scores
     caption = f"{numbers.percent(entrant.main['skill'])} after {counted(entrant.main['n'], 'event')}."
-    return _captioned(charts.season(featured.season), f"{entrant.label}: {skill.measure(entrant)}", caption)
+    return _captioned(charts.season(featured.season), f"{entrant.label}: {skill.measure_title(entrant)}", caption)
 
 
 def _groups(report: SkillReport, featured: Featured) -> ChartPanel:
     entrant = featured.scores
-    groups, title = (
-        skill.group_rows(report, entrant),
-        f"{entrant.label}: {skill.measure(entrant)}, {skill.grouped_by(report)}",
-    )
+    groups = skill.group_rows(report, entrant)
+    title = f"{entrant.label}: {skill.measure_title(entrant)}, {skill.grouping_title(report)}"
     tables = skill.group_table(groups.head(_TABLE_ROWS)), *truncation_note(_TABLE_ROWS, len(groups))
-    return _captioned(chart("groups", report, featured), title, skill.spread(report, entrant), *tables)
+    return _captioned(chart("groups", report, featured), title, skill.spread_sentence(report, entrant), *tables)
 
 
 def _reliability(featured: Featured) -> ChartPanel:
     label, (bins,) = featured.scores.label, rows_by_entrant(featured.bins).values()
-    caption = calibration.confidence(label, featured.test)
+    caption = calibration.verdict_text(label, featured.test)
     return _captioned(charts.reliability(featured.bins), f"{label}: reliability", caption, calibration.bin_table(bins))
 
 
@@ -129,12 +125,12 @@ def _open_forecasts(page: SeasonPage) -> list[Block]:
     return [Table(columns, lines), *truncation_note(len(lines), page.open_count)]
 
 
-def _account(report: SkillReport) -> Section:
+def _what_was_counted(report: SkillReport) -> Section:
     dataset, bases = report.selection.dataset, {entrant.basis for entrant in report.entrants}
     paragraphs = [
-        *(tally.text for tally in account.tallies(report.meta)),
+        *(note.text for note in common.counts_note(report.meta)),
         *(meaning for basis, meaning in _BASES.items() if basis in bases),
-        account.conventions(report.meta),
+        common.conventions(report.meta),
         f"Made {dataset.calendar.show(dataset.now)} from this checkpoint of the record:",
     ]
     checkpoint = Text(str(Checkpoint.of(dataset.header, dataset.head)).strip(), "command")

@@ -3,7 +3,7 @@
 from ledger.proof.bundle import Bundle
 from ledger.proof.verify import Verification
 from ledger.render.formats.blocks import MAX_ROWS, Block, Text, truncation_note
-from ledger.render.views import account, audit
+from ledger.render.views import audit, common
 from ledger.wording import counted
 
 
@@ -29,7 +29,7 @@ def verification(result: Verification) -> list[Block]:
     return [
         Text(f"Verified {counted(result.entries, 'entry', 'entries')}: the hashes match and the rules hold.", "lead"),
         *map(Text, lines),
-        Text(account.vouched(result.stamped, result.unstamped)),
+        Text(common.stamp_counts(result.stamped, result.unstamped)),
         Text("After the fact", "heading"),
         *audit.summary(result.audit),
         *([Text("`ledger audit` gives the reasons, and the effect on skill.")] if result.audit else []),

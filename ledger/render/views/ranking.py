@@ -16,7 +16,7 @@ from ledger.render.formats.blocks import (
     wrapping,
 )
 from ledger.render.formats.document import Document
-from ledger.render.views import account
+from ledger.render.views import common
 from ledger.reports.headlines import scope
 from ledger.reports.meta import ReportMeta
 from ledger.scoring.metrics import Metric
@@ -27,14 +27,14 @@ def document(table: pd.DataFrame) -> Document:
     """The result of `rank`."""
     meta = ReportMeta.from_table(table)
     lead = Text(f"Leaderboard by {meta.metric.title}, best first. {scope(meta.settings)}".strip(), "lead")
-    return account.document(meta, lambda: [lead, *leaderboard(table, meta.metric, MAX_ROWS)], {"ranking": table})
+    return common.document(meta, lambda: [lead, *leaderboard(table, meta.metric, MAX_ROWS)], {"ranking": table})
 
 
-def leaderboard(table: pd.DataFrame, metric: Metric, most: int) -> list[Block]:
+def leaderboard(table: pd.DataFrame, metric: Metric, limit: int) -> list[Block]:
     """Ranked forecasters, set by set, and then the rest."""
     has_sets = table["set"].nunique() > 1
     lines: list[TableRow] = []
-    for number, members in table.head(most).groupby(table["set"].fillna(0), sort=False):
+    for number, members in table.head(limit).groupby(table["set"].fillna(0), sort=False):
         if not number:
             lines.append(Subheading(f"Unranked: under {MIN_SHARED} shared events, or an infinite loss"))
         elif has_sets:
@@ -55,6 +55,6 @@ def leaderboard(table: pd.DataFrame, metric: Metric, most: int) -> list[Block]:
         ]
     columns = right("") + wrapping("forecaster") + left("basis") + right("adjusted", "95% interval", "raw", "n")
     columns += right("answered", "set aside" if table["set_aside"].any() else "")
-    how = f"Adjusted is mean {metric.title}, allowing for how hard each forecaster's events were. "
-    how += "It cannot allow for answering only when one has an edge."
-    return [Table(columns, lines), *truncation_note(most, len(table), account.ALL_IN_CSV), Text(how, "note")]
+    explanation = f"Adjusted is mean {metric.title}, allowing for how hard each forecaster's events were. "
+    explanation += "It cannot allow for answering only when one has an edge."
+    return [Table(columns, lines), *truncation_note(limit, len(table), common.ALL_IN_CSV), Text(explanation, "note")]

@@ -21,7 +21,7 @@ from ledger.render.formats.blocks import (
     wrapping,
 )
 from ledger.render.formats.document import Document
-from ledger.render.views import account
+from ledger.render.views import common
 from ledger.reports.frames import Row
 from ledger.reports.headlines import EntrantScores, entrant_sentence, reference_name
 from ledger.reports.skill import SkillReport
@@ -45,13 +45,13 @@ def document(report: SkillReport) -> Document:
         ]
 
     tables = {name: getattr(report, name) for name in _TABLES}
-    whole = account.document(report.meta, lambda: _body(report), tables, headline=report.headline)
+    whole = common.document(report.meta, lambda: _body(report), tables, headline=report.headline)
     return replace(whole, json_group_keys=report.group_keys, default_csv=scores_and_groups)
 
 
 def _body(report: SkillReport) -> list[Block]:
     blocks: list[Block] = [Text(report.headline, "lead")]
-    if len(report.entrants) > account.ENTRANTS_IN_FULL:
+    if len(report.entrants) > common.ENTRANTS_IN_FULL:
         return [
             *blocks,
             *_overview(report.entrants),
@@ -62,9 +62,10 @@ def _body(report: SkillReport) -> list[Block]:
         blocks += [title, *([Text(entrant_sentence(entrant))] if len(report.entrants) > 1 else []), *details]
         groups = group_rows(report, entrant)
         if len(groups) > 1 or report.meta.settings["grouped"] == "by":
-            blocks += [Text(f"{measure(entrant)}, {grouped_by(report)}", "heading"), group_table(groups.head(MAX_ROWS))]
-            blocks += truncation_note(MAX_ROWS, len(groups), account.ALL_IN_CSV)
-        blocks.append(Text(spread(report, entrant)))
+            heading = Text(f"{measure_title(entrant)}, {grouping_title(report)}", "heading")
+            blocks += [heading, group_table(groups.head(MAX_ROWS))]
+            blocks += truncation_note(MAX_ROWS, len(groups), common.ALL_IN_CSV)
+        blocks.append(Text(spread_sentence(report, entrant)))
     return [*blocks, Text(_TERMS, "note")]
 
 
@@ -75,12 +76,12 @@ def _overview(entrants: Sequence[EntrantScores]) -> list[Block]:
     for entrant in best[:MAX_ROWS]:
         row = entrant.main
         line = (entrant.forecaster, entrant.basis, f"{row['n']:,}", numbers.fixed(row["score"]), *_skill_cells(row))
-        by_measure.setdefault(measure(entrant), [Subheading(measure(entrant))]).append(line)
+        by_measure.setdefault(measure_title(entrant), [Subheading(measure_title(entrant))]).append(line)
     columns = (
         wrapping("forecaster") + left("basis") + right("n", "score", "skill", "95% interval") + wrapping("verdict")
     )
     table = Table(columns, [line for lines in by_measure.values() for line in lines])
-    return [table, *truncation_note(MAX_ROWS, len(entrants), account.ALL_IN_CSV)]
+    return [table, *truncation_note(MAX_ROWS, len(entrants), common.ALL_IN_CSV)]
 
 
 def _rows_of(table: pd.DataFrame, entrant: EntrantScores, *, main_only: bool = False) -> pd.DataFrame:
@@ -90,9 +91,9 @@ def _rows_of(table: pd.DataFrame, entrant: EntrantScores, *, main_only: bool = F
     return table
 
 
-def measure(entrant: EntrantScores) -> str:
-    """What an entrant's groups and charts show."""
-    return f"{account.metric_heading(entrant.main['metric'])} skill against {reference_name(entrant.main['against'])}"
+def measure_title(entrant: EntrantScores) -> str:
+    """Name the metric and the reference of an entrant's groups and charts."""
+    return f"{common.metric_heading(entrant.main['metric'])} skill against {reference_name(entrant.main['against'])}"
 
 
 def entrant_details(report: SkillReport, entrant: EntrantScores) -> list[Block]:
@@ -103,7 +104,7 @@ def entrant_details(report: SkillReport, entrant: EntrantScores) -> list[Block]:
     by_score: dict[str, list[TableRow]] = {}
     for row in sorted(entrant.rows, key=lambda row: (list(METRICS).index(row["metric"]), -row["n"])):
         events = f" on {counted(row['n'], 'event')}" if row["n"] != own["n"] else ""
-        score = f"{account.metric_heading(row['metric'])} {numbers.fixed(row['score'])}{events}"
+        score = f"{common.metric_heading(row['metric'])} {numbers.fixed(row['score'])}{events}"
         by_score.setdefault(score, [Subheading(score)]).append(_score_cells(row))
     blocks: list[Block] = [
         Text(title, "heading"),
@@ -175,8 +176,8 @@ def deciding_scores(entrants: Sequence[EntrantScores]) -> Table:
     return Table(_SCORE_COLUMNS, lines)
 
 
-def grouped_by(report: SkillReport) -> str:
-    """What the report's groups are."""
+def grouping_title(report: SkillReport) -> str:
+    """Say how the report is grouped, as in "by season"."""
     settings = report.meta.settings
     return (
         "in consecutive blocks of events" if settings["grouped"] == "blocks" else f"by {' and '.join(settings['by'])}"
@@ -211,7 +212,7 @@ def group_table(groups: pd.DataFrame) -> Table:
     return Table(wrapping("group") + right("n", "score", "skill", "95% interval") + picture(), lines)
 
 
-def spread(report: SkillReport, entrant: EntrantScores) -> str:
+def spread_sentence(report: SkillReport, entrant: EntrantScores) -> str:
     """The spread of an entrant's skill across groups, beside luck's."""
     row = _rows_of(report.spread, entrant, main_only=True).iloc[0]
     if row["groups"] < 2:

@@ -1,4 +1,4 @@
-"""The end of every report: its notes, what was not scored, what the forecasts rest on, and the conventions."""
+"""What the reports' views share: the notes, counts and conventions that end each one, and an empty one's text."""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -46,16 +46,16 @@ _ADVICE = {
 def document(
     meta: "ReportMeta", body: Callable[[], list[Block]], tables: Mapping[str, "pd.DataFrame"], **fields: Any
 ) -> Document:
-    """A report's body followed by its account, or if nothing was scored, what to do next. `fields` go in its JSON."""
+    """A report's body, then its notes and footer; with nothing scored, what to do next. `fields` go in JSON."""
 
-    def account() -> list[Block]:
+    def ending() -> list[Block]:
         return [*notes(meta), *(Text(_ADVICE[topic], "note") for topic in meta.advice), *footer(meta)]
 
     return Document(
-        blocks=lambda: [*body(), *account()] if meta.counts["scored"] else nothing_scored(meta),
+        blocks=lambda: [*body(), *ending()] if meta.counts["scored"] else nothing_scored(meta),
         json_fields={**meta.as_dict(), **fields},
         tables=tables,
-        csv_notes=account,
+        csv_notes=ending,
     )
 
 
@@ -77,7 +77,7 @@ def nothing_scored(meta: "ReportMeta") -> list[Block]:
     else:
         example = 'ledger add "Rain on Saturday?" 35% --closes "sat 09:00"'
         steps = [Text("Record a forecast, or see a whole season with `ledger demo`:"), Text(example, "command")]
-    return [Text("Nothing has been scored yet.", "lead"), *steps, *notes(meta), *tallies(meta)]
+    return [Text("Nothing has been scored yet.", "lead"), *steps, *notes(meta), *counts_note(meta)]
 
 
 def notes(meta: "ReportMeta") -> list[Text]:
@@ -86,11 +86,11 @@ def notes(meta: "ReportMeta") -> list[Text]:
 
 
 def footer(meta: "ReportMeta") -> list[Block]:
-    """The tallies and the conventions."""
-    return [*tallies(meta), Text(conventions(meta), "note")]
+    """The counts and the conventions."""
+    return [*counts_note(meta), Text(conventions(meta), "note")]
 
 
-def tallies(meta: "ReportMeta") -> list[Text]:
+def counts_note(meta: "ReportMeta") -> list[Text]:
     """What was scored, left out and flagged."""
     counts = meta.counts
     overdue = f" ({counts['overdue']:,} overdue)" if counts["overdue"] else ""
@@ -103,7 +103,7 @@ def tallies(meta: "ReportMeta") -> list[Text]:
         (left_out, f"Not scored: {', '.join(left_out)}."),
         (counts["set_aside"], f"Set aside, though made in time: {counted(counts['set_aside'], 'live forecast')}."),
         (flagged, f"Scored but flagged: {', '.join(flagged)}."),
-        (counts["stamped"] + counts["unstamped"], vouched(counts["stamped"], counts["unstamped"])),
+        (counts["stamped"] + counts["unstamped"], stamp_counts(counts["stamped"], counts["unstamped"])),
         (
             counts["history"],
             f"History: {counted(counts['history'], 'forecast')}, whose timing this ledger cannot vouch for.",
@@ -113,8 +113,8 @@ def tallies(meta: "ReportMeta") -> list[Text]:
     return [Text(text, "note")] if text else []
 
 
-def vouched(stamped: int, unstamped: int) -> str:
-    """Whose word the live forecasts' timing rests on."""
+def stamp_counts(stamped: int, unstamped: int) -> str:
+    """Say how many live forecasts a timestamp covers, and how many rest on the owner's clock."""
     return f"Live forecasts: {stamped:,} stamped before the cut-off, {unstamped:,} on the owner's clock."
 
 
