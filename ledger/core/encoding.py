@@ -1,7 +1,8 @@
 """Encode an entry as its canonical bytes: one line of JSON, which is a leaf of the Merkle tree.
 
 Proofs rest on these bytes, so those of a released format never change. Format 2 adds the author to every leaf. Its
-other keys come last, and only where they differ from their defaults. docs/proof.md is the specification.
+other keys come last, and only where they differ from their defaults. docs/proof.md is the specification,
+and `store/column_leaves.py` makes the same bytes from columns.
 """
 
 import hashlib
@@ -31,9 +32,9 @@ FORMATS = (1, 2)
 """The entry formats that this version reads."""
 
 SALT_DIGITS = 32
-_SALTS_PER_BLOCK = 64
-_BASIS = {True: "live", False: "history"}
-_BEFORE_VALUES = {live: f',"basis":"{basis}","values":[' for live, basis in _BASIS.items()}
+SALTS_PER_BLOCK = 64
+BASIS = {True: "live", False: "history"}
+_BEFORE_VALUES = {live: f',"basis":"{basis}","values":[' for live, basis in BASIS.items()}
 _PLAIN_END = '],"devig":"","published":"","note":""}'
 _IS_LIVE = {"live": True, "history": False}
 _FORMAT_2_CHANGES = ("name", "unit", "opens", "due", "rolling")
@@ -67,21 +68,37 @@ def note_hash(salt: str, note: str) -> str:
     return hashlib.sha256((salt + note).encode()).hexdigest()
 
 
+def hidden_note(secret: bytes, seq: int, note: str) -> str:
+    """Return the hash of an entry's note, or nothing if it has none."""
+    return note_hash(note_salt(secret, seq), note) if note != "" else ""
+
+
+def salt_block(secret: bytes, block: int) -> str:
+    """Return the salts of the entries numbered from `block * SALTS_PER_BLOCK`, end to end."""
+    return hashlib.shake_256(b"%b entry %d" % (secret, block)).hexdigest(SALTS_PER_BLOCK * SALT_DIGITS // 2)
+
+
+def leaf_opening(write: Write) -> tuple[str, str]:
+    """Return what precedes the number in each leaf of a write, and what lies between the number and the salt."""
+    _check_write_format(write)
+    recorded = times.format_instant(write.recorded)
+    author = "" if write.format == 1 else f',"author":{_quoted(write.author)}'
+    before_salt = f',"write":{write.number},"recorded":"{recorded}","command":{_quoted(write.command)}{author},"salt":"'
+    return f'{{"v":{write.format},"seq":', before_salt
+
+
 def leaves(write: Write, secret: bytes, entries: Iterable[Entry]) -> Iterator[bytes]:
     """Yield the canonical bytes of entries of one write. Raises WrongFormat if its format cannot hold them."""
-    _check_write_format(write)
-    is_format_1, recorded = write.format == 1, times.format_instant(write.recorded)
-    author = "" if is_format_1 else f',"author":{_quoted(write.author)}'
-    before_seq = f'{{"v":{write.format},"seq":'
-    before_salt = f',"write":{write.number},"recorded":"{recorded}","command":{_quoted(write.command)}{author},"salt":"'
+    before_seq, before_salt = leaf_opening(write)
+    is_format_1 = write.format == 1
     block, salts = -1, ""
     last_event, last_name, event_keys = 0, "", ""
     for entry in entries:
         seq = entry.seq
-        if seq // _SALTS_PER_BLOCK != block:
-            block = seq // _SALTS_PER_BLOCK
-            salts = hashlib.shake_256(b"%b entry %d" % (secret, block)).hexdigest(_SALTS_PER_BLOCK * SALT_DIGITS // 2)
-        start = seq % _SALTS_PER_BLOCK * SALT_DIGITS
+        if seq // SALTS_PER_BLOCK != block:
+            block = seq // SALTS_PER_BLOCK
+            salts = salt_block(secret, block)
+        start = seq % SALTS_PER_BLOCK * SALT_DIGITS
         salt = salts[start : start + SALT_DIGITS]
         if not isinstance(entry, Forecast):
             if is_format_1:
@@ -111,8 +128,7 @@ def _forecast_end(entry: Forecast, secret: bytes) -> str:
 
 
 def _hidden(entry: Forecast | Resolution | Note, secret: bytes) -> str:
-    """Return the hash of an entry's note, or nothing if it has none."""
-    return note_hash(note_salt(secret, entry.seq), entry.note) if entry.note != "" else ""
+    return hidden_note(secret, entry.seq, entry.note) if entry.note != "" else ""
 
 
 def _optional(**texts: str) -> str:
@@ -136,7 +152,7 @@ def _kind_and_keys(entry: Header | Declaration | Resolution | Change | Note | Re
     if isinstance(entry, Resolution):
         keys = (
             f'"resolution","event":{entry.event},"name":{_quoted(entry.name)},"outcome":{_quoted(entry.outcome)},'
-            f'"basis":"{_BASIS[entry.live]}","known":{_quoted(entry.known)},"reason":{_quoted(entry.reason)},'
+            f'"basis":"{BASIS[entry.live]}","known":{_quoted(entry.known)},"reason":{_quoted(entry.reason)},'
             f'"note":"{_hidden(entry, secret)}"'
         )
         return keys + _optional(measured=entry.measured) if entry.measured != "" else keys

@@ -1,15 +1,18 @@
 """Define what the store needs of a database, beyond the SQL that both kinds share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import Connection, Engine, Executable, Table
+from sqlalchemy import ColumnElement, Connection, Engine, Executable, Table
 from sqlalchemy.exc import DBAPIError
 
 from ledger.errors import StorageError
 from ledger.feedback import Feedback
+
+if TYPE_CHECKING:
+    from ledger.store.arrow_columns import Cells
 
 T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
@@ -19,9 +22,9 @@ MAX_WAIT_SECONDS = 1800
 WAITING = "Waiting for another command, perhaps a large import, to finish with the ledger."
 
 
-def column_list(table: Table, count: int) -> str:
-    """Return the names of a table's first columns, quoted and in brackets."""
-    return "(" + ",".join(f'"{name}"' for name in table.c.keys()[:count]) + ")"
+def column_list(names: Iterable[str]) -> str:
+    """Return the names of columns, quoted and in brackets."""
+    return "(" + ",".join(f'"{name}"' for name in names) + ")"
 
 
 class Backend(ABC):
@@ -99,6 +102,14 @@ class Backend(ABC):
     @abstractmethod
     def insert(self, session: "Session", table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
         """Append rows of equal length, which hold the first columns in order. The others take their defaults."""
+
+    @abstractmethod
+    def insert_columns(self, session: "Session", table: Table, columns: Mapping[str, "Cells"]) -> None:
+        """Append rows that are given as columns, at least one of which is an array."""
+
+    @abstractmethod
+    def is_among(self, column: ColumnElement[Any], values: list[str] | list[int]) -> ColumnElement[bool]:
+        """Return the condition that a column holds one of the values, which are bound as one parameter."""
 
     @abstractmethod
     def back_up(self, session: "Session", revision: str) -> str:

@@ -1,11 +1,12 @@
 """A ledger in a PostgreSQL database, on the server's clock."""
 
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote
 
-from sqlalchemy import Table, create_engine
+from sqlalchemy import ColumnElement, Table, cast, create_engine, func, literal, select
+from sqlalchemy.types import ARRAY
 
 from ledger.errors import InvalidInput, StorageError, command
 from ledger.feedback import Feedback
@@ -13,6 +14,10 @@ from ledger.store.backend import MAX_WAIT_SECONDS, WAITING, Backend, Session, co
 from ledger.store.location import Server
 from ledger.store.models import VERSION_TABLE, Row
 
+if TYPE_CHECKING:
+    from ledger.store.arrow_columns import Cells
+
+_COPY_ESCAPES = {ord("\\"): r"\\", ord("\t"): r"\t", ord("\n"): r"\n", ord("\r"): r"\r"}
 _LOCK = int.from_bytes(b"ledger")
 _DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 _SESSION_SETTINGS = "SET jit=off; SET standard_conforming_strings=on; SET bytea_output=hex"
@@ -86,10 +91,26 @@ class Postgres(Backend):
         return int(session.value("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"))
 
     def insert(self, session: Session, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-        statement = f"COPY {table.name} {column_list(table, len(rows[0]))} FROM STDIN"
+        statement = f"COPY {table.name} {column_list(table.c.keys()[: len(rows[0])])} FROM STDIN"
         with session.driver.cursor() as cursor, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
+
+    def insert_columns(self, session: Session, table: Table, columns: Mapping[str, "Cells"]) -> None:
+        from ledger.store.arrow_columns import as_text, escaped, joined, text_bytes
+
+        parts: list[Cells] = []
+        for cells in columns.values():
+            parts += [escaped(as_text(cells), bytes(_COPY_ESCAPES), lambda cell: cell.translate(_COPY_ESCAPES)), "\t"]
+        lines = text_bytes(joined([*parts[:-1], "\n"]))
+        statement = f"COPY {table.name} {column_list(columns)} FROM STDIN"
+        with session.driver.cursor() as cursor, cursor.copy(statement) as copy:
+            copy.write(lines)
+
+    def is_among(self, column: ColumnElement[Any], values: list[str] | list[int]) -> ColumnElement[bool]:
+        # The driver sends one string far faster than a list. No key holds a line break.
+        listed = func.string_to_array(literal("\n".join(map(str, values))), "\n")
+        return column.in_(select(func.unnest(cast(listed, ARRAY(column.type)))))
 
     def _tables(self, session: Session) -> list[Table]:
         """Return those of today's tables that the ledger has, in an order that meets the foreign keys."""

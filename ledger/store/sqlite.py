@@ -4,19 +4,20 @@ Users copy and sync that file, so it uses the rollback journal: a copy of a WAL 
 committed rows. Nothing here opens the file except through SQLite, which would drop its locks.
 """
 
+import json
 import os
 import re
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from sqlalchemy import Table, create_engine
+from sqlalchemy import ColumnElement, Table, create_engine, func, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.pool import NullPool, StaticPool
 
@@ -27,9 +28,13 @@ from ledger.feedback import Feedback
 from ledger.store.backend import MAX_WAIT_SECONDS, WAITING, Backend, Session, T, column_list
 from ledger.store.models import VERSION_TABLE
 
+if TYPE_CHECKING:
+    from ledger.store.arrow_columns import Cells
+
 _PAGE_BYTES = 512
 """Every page size is a multiple of this."""
 _ROWS_AT_ONCE = 80
+_COLUMN_ROWS_AT_ONCE = 1000
 _UNCHANGED = "Nothing was written."
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH)
 """The ledger's own writes break no constraint, so one that fails has met rows that were edited."""
@@ -131,12 +136,42 @@ class Sqlite(Backend):
         # Eighty rows to a statement go in almost twice as fast as one.
         width = len(rows[0])
         rows_at_once = min(_ROWS_AT_ONCE, self.parameter_limit(session) // width)
-        insert, marks = f"INSERT INTO {table.name} {column_list(table, width)} VALUES ", f"({','.join('?' * width)})"
+        insert, marks = (
+            f"INSERT INTO {table.name} {column_list(table.c.keys()[:width])} VALUES ",
+            f"({','.join('?' * width)})",
+        )
         split = len(rows) - len(rows) % rows_at_once
         for part, count in ((rows[:split], rows_at_once), (rows[split:], 1)):
             if part:
                 values = [tuple(chain.from_iterable(part[at : at + count])) for at in range(0, len(part), count)]
                 session.connection.exec_driver_sql(insert + ",".join([marks] * count), values)
+
+    def insert_columns(self, session: Session, table: Table, columns: Mapping[str, "Cells"]) -> None:
+        constants = {name: cells for name, cells in columns.items() if isinstance(cells, str | int)}
+        arrays: dict[str, Any] = {name: cells for name, cells in columns.items() if name not in constants}
+        width, size = len(arrays), len(next(iter(arrays.values())))
+        values: list[Any] = [None] * (width * size)
+        for position, array in enumerate(arrays.values()):
+            # Python's sqlite3 binds a plain int at once, but looks for an adapter for each bool.
+            values[position::width] = (array.cast("int8") if array.type == "bool" else array).to_pylist()
+        # OR FAIL spares SQLite a journal for each statement. A failure undoes the whole transaction anyway.
+        insert = (
+            f"INSERT OR FAIL INTO {table.name} {column_list([*constants, *arrays])} SELECT {'?,' * len(constants)}*"
+        )
+        rows_at_once = max(min(_COLUMN_ROWS_AT_ONCE, (self.parameter_limit(session) - len(constants)) // width), 1)
+        done = 0
+        # Few lengths of statement are used, since SQLite takes longer to compile one than to run it.
+        for count in (rows_at_once, min(rows_at_once, 32), 1):
+            starts = range(done, size - count + 1, count)
+            if starts:
+                marks = ",".join([f"({','.join('?' * width)})"] * count)
+                batches = ([*constants.values(), *values[at * width : (at + count) * width]] for at in starts)
+                session.driver.executemany(f"{insert} FROM (VALUES {marks})", batches)
+                done += len(starts) * count
+
+    def is_among(self, column: ColumnElement[Any], values: list[str] | list[int]) -> ColumnElement[bool]:
+        listed = func.json_each(json.dumps(values, ensure_ascii=False)).table_valued("value")
+        return column.in_(select(listed.c.value))
 
     def copy_to_memory(self, session: Session, memory: Session) -> None:
         session.driver.backup(memory.driver)

@@ -147,16 +147,15 @@ class Store:
                 stack.enter_context(session.locked(write_row_last=True))
                 return session, bool(revision or self.backend.revision(session))
 
-            def open_session() -> Session:
+            def begin() -> Reader:
+                """Return a reader of the locked ledger, which is created if there is none."""
                 nonlocal session
                 if session is None:
                     self.backend.create()
                     session, was_created = lock()
                     if was_created:
                         raise _CreatedMeanwhile
-                if not exists:
-                    self._create(session, reader.header, writer)
-                return session
+                return reader if exists else self._create(session, reader.header, writer)
 
             session, exists = lock() if self.backend.present() else (None, False)
             now = self.backend.clock(session) if session else times.system_clock()
@@ -164,7 +163,7 @@ class Store:
                 reader = Reader(session, now, writer)
             else:
                 reader = stack.enter_context(self._read_empty(writer, now))
-            stream = WriteStream(reader, command, open_session, self.feedback)
+            stream = WriteStream(reader, command, begin, self.feedback)
             # Otherwise the empty ledger in memory would report the real one's failure as its own.
             with self.backend.explaining_errors(), closing(stream):
                 result = plan(stream)

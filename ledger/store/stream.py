@@ -1,19 +1,30 @@
 """Append one write piece by piece."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from sqlalchemy import Table
+
 from ledger.core import encoding, hashing, merkle
-from ledger.core.entries import Declaration, Entry, Forecast, Resolution, Write
+from ledger.core.entries import Declaration, Entry, Forecast, Header, Resolution, Retraction, Write
 from ledger.feedback import Feedback
 from ledger.store import rows
 from ledger.store.backend import Session
-from ledger.store.models import WRITES
+from ledger.store.models import EVENTS, FORECASTS, RESOLUTIONS, WRITES
 from ledger.store.reader import CHUNK, Reader
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
     import pyarrow as pa
+
+    from ledger.store.arrow_columns import Cells
+    from ledger.store.column_leaves import Kind
+
+_BATCHES_AHEAD = 3
+"""How many batches may wait to be hashed."""
 
 
 class WriteStream:
@@ -23,17 +34,17 @@ class WriteStream:
     event's numbers, counting what has been appended. The caller answers for the rules.
     """
 
-    def __init__(
-        self, reader: Reader, command: str, open_session: Callable[[], Session] | None, feedback: Feedback
-    ) -> None:
-        """`open_session` gives the locked session at the first append. Without it, appends are only counted."""
+    def __init__(self, reader: Reader, command: str, begin: Callable[[], Reader] | None, feedback: Feedback) -> None:
+        """`begin` gives a reader of the locked ledger at the first append. Without it, appends are only counted."""
         self.reader = reader
         self.size = reader.head.size
         self.events = reader.last_event()
-        self._command, self._open_session, self._feedback = command, open_session, feedback
+        self._command, self._begin, self._feedback = command, begin, feedback
         self._secret = hashing.new_secret()
-        self._frontier = reader.head.frontier
+        self._frontier = b""
         self._forecasters: dict[str, int] = {}
+        self._hasher: ThreadPoolExecutor | None = None
+        self._hashing: deque[Future[None]] = deque()
 
     @cached_property
     def write(self) -> Write:
@@ -49,51 +60,133 @@ class WriteStream:
         """Append entries of this write, which are numbered from `size + 1`."""
         for start in range(0, len(entries), CHUNK):
             chunk = entries[start : start + CHUNK]
-            if self._open_session:
-                self._feedback.progress("Hashing", start, len(entries))
-                hashes = merkle.leaf_hashes(encoding.leaves(self.write, self._secret, chunk))
-                self._frontier = merkle.extend(self._frontier, self.size, hashes)
+            events = self._check_entries(chunk)
+            if self._begin:
+                session = self._session
+                self._wait_for_hashes()
+                self._extend_tree(self.size, encoding.leaves(self.write, self._secret, chunk))
+                self._feedback.progress("Hashing", start + len(chunk), len(entries))
                 self._number_forecasters(rows.forecasters_in(chunk))
-                rows.insert_entries(self._session, chunk, self._forecasters)
+                rows.insert_entries(session, chunk, self._forecasters)
                 if len(entries) > CHUNK:
                     self._feedback.progress("Writing", start + len(chunk), len(entries))
-            self.size += len(chunk)
-            self.events += sum(type(entry) is Declaration for entry in chunk)
+            self.size, self.events = self.size + len(chunk), events
 
     def append_declarations(self, table: "pa.Table") -> None:
-        """Append a declaration for each row. The events are numbered from `events + 1`."""
-        self._append_table(Declaration, table)
+        """Append a declaration for each row. The events are numbered from `events + 1`.
+
+        The table has a column with no nulls for each field of the entry but `seq` and `write`, and may have others.
+        `outcomes` and `tags` are their canonical text, and `key` is the normalized name.
+        """
+        self._append_table(Declaration, EVENTS, table)
 
     def append_resolutions(self, table: "pa.Table") -> None:
-        """Append a resolution for each row."""
-        self._append_table(Resolution, table)
+        """Append a resolution for each row. The table is as for `append_declarations`."""
+        self._append_table(Resolution, RESOLUTIONS, table)
 
     def append_forecasts(self, table: "pa.Table") -> None:
-        """Append a forecast for each row."""
-        self._append_table(Forecast, table)
-
-    def _append_table(self, kind: type[Declaration | Forecast | Resolution], table: "pa.Table") -> None:
-        columns = {field: table[field].to_pylist() for field in kind._fields[2:]}
-        if kind is Declaration:
-            columns["outcomes"] = map(rows.outcomes_from, columns["outcomes"])
-            columns["tags"] = map(rows.tags_from, columns["tags"])
-        numbered = enumerate(zip(*columns.values(), strict=True), self.size + 1)
-        self.append([kind(seq, self.write, *row) for seq, row in numbered])
+        """Append a forecast for each row. The table is as for `append_declarations`."""
+        self._append_table(Forecast, FORECASTS, table)
 
     def finish(self, source: str) -> None:
-        """Insert the write's own row, which vouches for its entries."""
+        """Insert the write's own row, which vouches for its entries. Only the store calls this."""
+        self._wait_for_hashes()
         record = hashing.write_record(self.write, self.size, source, self._secret, self._frontier)
         self._session.insert(WRITES, [rows.from_record(record)])
 
     def close(self) -> None:
-        """Stop any work in the background."""
+        """Stop any hashing in the background."""
+        if self._hasher:
+            self._hasher.shutdown(cancel_futures=True)
 
     @cached_property
     def _session(self) -> Session:
-        assert self._open_session
-        session = self._open_session()
-        session.backend.expect_write_row_last(session)
-        return session
+        """The locked session. The first use may create the ledger, so only then is the tree known."""
+        assert self._begin
+        ledger = self._begin()
+        self._frontier = ledger.head.frontier
+        ledger.session.backend.expect_write_row_last(ledger.session)
+        return ledger.session
+
+    def _check_entries(self, entries: Sequence[Entry]) -> int:
+        """Raise ValueError unless the entries come next and refer to what exists. Return the last event's number."""
+        events = self.events
+        for seq, entry in enumerate(entries, self.size + 1):
+            if entry.seq != seq or entry.write != self.write:
+                raise ValueError(f"entry {entry.seq} of write {entry.write.number} does not come next")
+            if isinstance(entry, Declaration):
+                events += 1
+                is_known = entry.event == events
+            elif isinstance(entry, Retraction):
+                is_known = 0 < entry.target < self.write.number
+            else:
+                is_known = isinstance(entry, Header) or 0 < entry.event <= events
+            if not is_known:
+                raise ValueError(f"entry {seq} refers to the wrong event or write")
+        return events
+
+    def _append_table(self, kind: "Kind", target: Table, table: "pa.Table") -> None:
+        import numpy as np
+
+        from ledger.store import arrow_columns
+
+        fields = [field for field in kind._fields if field not in ("seq", "write")]
+        table = table.select([*fields, "key"] if kind is Declaration else fields)
+        for start in range(0, len(table), CHUNK):
+            batch = table.slice(start, CHUNK)
+            numbers = arrow_columns.to_numpy(batch["event"].combine_chunks())
+            events = self.events + len(batch) if kind is Declaration else self.events
+            if kind is Declaration and (numbers != np.arange(self.events, events) + 1).any():
+                raise ValueError(f"the new events are not numbered from {self.events + 1}")
+            if numbers.min() < 1 or numbers.max() > events:
+                raise ValueError("an entry refers to an event that does not exist")
+            if self._begin:
+                columns = {name: arrow_columns.compact(batch[name]) for name in batch.column_names}
+                self._write_batch(kind, target, range(self.size + 1, self.size + 1 + len(batch)), columns)
+            self.size, self.events = self.size + len(batch), events
+
+    def _write_batch(self, kind: "Kind", target: Table, seqs: range, columns: dict[str, "Cells"]) -> None:
+        """Insert a batch while another thread hashes it. The database and pyarrow work outside Python's lock."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        import numpy as np
+
+        from ledger.store import arrow_columns, column_leaves
+
+        def hash_batch() -> None:
+            *leaves, _ = column_leaves.lines(write, self._secret, kind, seqs, columns).split(b"\n")
+            if len(leaves) != len(seqs):
+                raise ValueError("a list of numbers, outcomes or tags holds a line break")
+            self._extend_tree(seqs.start - 1, leaves)
+
+        session, write = self._session, self.write
+        self._wait_for_hashes(_BATCHES_AHEAD)
+        self._hasher = self._hasher or ThreadPoolExecutor(1)
+        self._hashing.append(self._hasher.submit(hash_batch))
+        cells = columns | {"seq": arrow_columns.integers(np.arange(seqs.start, seqs.stop)), "write": write.number}
+        cells["id"] = columns["event"]
+        if kind is Forecast:
+            cells |= {"chances": columns["values"], "forecaster": self._forecaster_column(columns["forecaster"])}
+        session.backend.insert_columns(session, target, {column.name: cells[column.name] for column in target.c})
+
+    def _extend_tree(self, size: int, leaves: Iterable[bytes]) -> None:
+        self._frontier = merkle.extend(self._frontier, size, merkle.leaf_hashes(leaves))
+
+    def _wait_for_hashes(self, leaving: int = 0) -> None:
+        while len(self._hashing) > leaving:
+            self._hashing[0].result()  # One that failed stays here, so that the write can never be finished.
+            self._hashing.popleft()
+
+    def _forecaster_column(self, forecasters: "pa.Array | str") -> "Cells":
+        """Return forecasters' numbers in place of their names."""
+        from ledger.store import arrow_columns
+
+        if isinstance(forecasters, str):
+            self._number_forecasters([forecasters])
+            return self._forecasters[forecasters]
+        coded = forecasters.dictionary_encode()
+        self._number_forecasters(distinct := coded.dictionary.to_pylist())
+        return arrow_columns.integers([self._forecasters[name] for name in distinct]).take(coded.indices)
 
     def _number_forecasters(self, forecasters: Iterable[str]) -> None:
         if unknown := [name for name in forecasters if name not in self._forecasters]:
