@@ -68,6 +68,12 @@ class Backend(ABC):
     def create(self) -> None:  # noqa: B027
         """Make the empty place in which a ledger will be written."""
 
+    def create_tables(self, session: "Session") -> None:
+        """Make today's schema, inside the caller's transaction."""
+        from ledger.store import migrate
+
+        migrate.upgrade(session)
+
     def retry_while_busy(self, action: Callable[[], T]) -> T:
         """Run one statement, waiting out other commands."""
         return action()

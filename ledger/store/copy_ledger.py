@@ -9,7 +9,6 @@ from ledger import outputs
 from ledger.core.access import Right
 from ledger.errors import InvalidInput, StorageError, file_errors
 from ledger.feedback import Feedback
-from ledger.store import migrate
 from ledger.store.backend import Backend, Session
 from ledger.store.location import Location
 from ledger.store.models import ENTRY_TABLES, FORECASTERS, STAMPS, WRITES
@@ -75,7 +74,7 @@ def _copy_rows(reader: Reader, target: Backend) -> None:
     ranges += [(table.c.seq, reader.head.size) for table in ENTRY_TABLES]
     with target.session() as session, session.locked():
         _require_no_ledger(session)
-        migrate.upgrade(session)
+        target.create_tables(session)
         for column, end in ranges:
             for chunk in entry_ranges(0, end):
                 # Otherwise the target's session would report the source's failure as its own.

@@ -1,4 +1,4 @@
-"""Create and upgrade the schema. This is the only user of alembic."""
+"""Upgrade the schema, or build it revision by revision. This is the only user of alembic."""
 
 import threading
 

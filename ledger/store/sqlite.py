@@ -26,7 +26,8 @@ from ledger.core import times
 from ledger.errors import DamagedLedger, StorageError, file_errors, option
 from ledger.feedback import Feedback
 from ledger.store.backend import MAX_WAIT_SECONDS, WAITING, Backend, Session, T, column_list
-from ledger.store.models import VERSION_TABLE
+from ledger.store.guards import append_only
+from ledger.store.models import REVISION, VERSION_TABLE, Row
 
 if TYPE_CHECKING:
     from ledger.store.arrow_columns import Cells
@@ -86,6 +87,14 @@ class Sqlite(Backend):
                 # SQLite gives a journal the mode of its database.
                 with _OPENING, suppress(FileExistsError):
                     outputs.create_file(Path(os.path.realpath(self.path)))
+
+    def create_tables(self, session: Session) -> None:
+        # Importing alembic takes longer than a small import. A test holds this schema equal to the migrated one.
+        Row.metadata.create_all(session.connection, checkfirst=False)
+        for table in Row.metadata.tables:
+            append_only(session.connection, table)
+        session.rows(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+        session.rows(f"INSERT INTO {VERSION_TABLE} VALUES ('{REVISION}')")
 
     def retry_while_busy(self, action: Callable[[], T]) -> T:
         started, has_warned = time.monotonic(), False

@@ -19,7 +19,7 @@ from ledger.feedback import Feedback
 from ledger.store import rows
 from ledger.store.backend import Backend, Session
 from ledger.store.location import Location
-from ledger.store.models import REVISION, STAMPS, VERSION_TABLE, WRITES, Row
+from ledger.store.models import REVISION, STAMPS, VERSION_TABLE, WRITES
 from ledger.store.reader import CHUNK, Reader
 from ledger.store.sqlite import Sqlite
 from ledger.store.stream import WriteStream
@@ -67,8 +67,7 @@ class Store:
     def load(self, writes: Iterable[tuple[WriteRecord, Sequence[Entry]]], stamps: Iterable[Stamp] = ()) -> None:
         """Fill an empty store in memory with these writes, as they are."""
         with self.backend.session() as session, session.locked():
-            Row.metadata.create_all(session.connection)
-            session.rows(f"CREATE TABLE {VERSION_TABLE} AS SELECT '{REVISION}' AS version_num")
+            self.backend.create_tables(session)
             forecasters: dict[str, int] = {}
             for record, entries in writes:
                 _insert_write(session, record, entries, forecasters)
@@ -247,9 +246,7 @@ class Store:
 
     def _create(self, session: Session, header: Header, writer: Actor) -> Reader:
         """Create the tables and the first write, and return a reader of the new ledger."""
-        from ledger.store import migrate
-
-        migrate.upgrade(session)
+        self.backend.create_tables(session)
         entries = [header._replace(write=header.write._replace(author=writer.name))]
         _insert_write(session, hashing.hash_write(None, entries), entries, {})
         return Reader(session, header.write.recorded, writer)

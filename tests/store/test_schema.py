@@ -1,6 +1,7 @@
 """The schema, its migrations, and what earlier versions stored."""
 
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -36,6 +37,29 @@ def test_the_models_and_the_migrations_are_equal(new_db):
             assert list(session.connection.exec_driver_sql(f"SELECT * FROM {table.name}").keys()) == table.c.keys()
     store.close()
     assert ScriptDirectory.from_config(migrate.config()).get_current_head() == models.REVISION
+
+
+def described(path):
+    """All that SQLite knows of a schema. A table's own SQL is left out, since it records the order of migrations."""
+    schema = {"revision": faults.execute(path, "SELECT * FROM ledger_version")}
+    for kind, name, sql in faults.execute(path, "SELECT type, name, sql FROM sqlite_master"):
+        schema[name] = sql
+        if kind == "table":
+            keys = f"""SELECT "table", "from", "to", on_update, on_delete FROM pragma_foreign_key_list('{name}')"""
+            clauses = re.findall("CHECK|COLLATE|UNIQUE|DEFERRABLE|AUTOINCREMENT|WITHOUT ROWID|STRICT|CONFLICT", sql)
+            schema[name] = (
+                faults.execute(path, f"PRAGMA table_xinfo({name})"),
+                set(faults.execute(path, keys)),
+                clauses,
+            )
+    return schema
+
+
+def test_a_new_file_has_the_migrated_schema():
+    Ledger("new.db").init()
+    faults.older_ledger(Path("migrated.db"))
+    Ledger("migrated.db").checkpoint()
+    assert described(Path("new.db")) == described(Path("migrated.db"))
 
 
 def test_every_table_is_append_only(new_db, authority):

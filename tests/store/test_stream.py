@@ -245,6 +245,6 @@ def test_stored_columns(new_db, monkeypatch, at_once):
     ]
 
 
-def test_add_loads_no_pyarrow():
-    code = "import sys, ledger; ledger.Ledger('a.db').add('a', 0.5); sys.exit('pyarrow' in sys.modules)"
+def test_a_first_add_loads_neither_pyarrow_nor_alembic():
+    code = "import sys, ledger; ledger.Ledger('a.db').add('a', 0.5); sys.exit(bool({'pyarrow', 'alembic'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
