@@ -49,8 +49,8 @@ def add(ledger, run, _):
         tell(write=ledger.add(f"add {run}.{n}", 0.6).write)
 
 
-def import_(ledger, run, rows):
-    for n in itertools.count():
+def import_(ledger, run, rows, imports=None):
+    for n in itertools.islice(itertools.count(), imports):
         text = "event,probability\n" + "".join(f"import {run}.{n}.{row},0.6\n" for row in range(rows))
         tell(write=ledger.import_(io.StringIO(text)).write)
 

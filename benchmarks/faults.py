@@ -58,23 +58,32 @@ def entries(db):
 
 
 def race(db, writers, writes):
-    """Writers add to and resolve the same few events, on a ledger that does not exist yet, while one reads."""
+    """Writers add to and resolve the same few events of a ledger that does not exist yet. One imports, one reads."""
     workers = [start("race", db, n, writes // writers) for n in range(writers)]
-    reader = start("read", db)
-    go([*workers, reader])
+    imports = max(writes // 100, 2)
+    importer, reader = start("import", db, 0, BATCH, imports), start("read", db)
+    go([*workers, importer, reader])
     started = time.perf_counter()
     answers = [answer for worker in workers for answer in answers_of(worker)]
+    imported = [answer["write"] for answer in answers_of(importer)]
     seconds, reports = time.perf_counter() - started, answers_of(reader)
-    assert [worker.returncode for worker in (*workers, reader)] == [0] * (writers + 1)
+    assert [worker.returncode for worker in (*workers, importer, reader)] == [0] * (writers + 2)
     record = entries(db)
     acknowledged = sorted((answer["write"], answer["event"]) for answer in answers if answer["write"])
-    assert acknowledged == sorted({(entry["write"], entry["name"]) for entry in record[1:]})
+    assert acknowledged == sorted({(e["write"], e["name"]) for e in record[1:] if e["write"] not in imported})
+    assert Counter(e["write"] for e in record if e["write"] in imported) == dict.fromkeys(imported, 2 * BATCH)
     resolved = {entry["name"]: entry["seq"] for entry in record if entry["kind"] == "resolution"}
     assert all(e["seq"] < resolved.get(e["name"], e["seq"] + 1) for e in record if e["kind"] == "forecast")
     for report in reports:
         assert report["scored"] == sum(seq <= report["entries"] for seq in resolved.values())
     refused = sum(answer["refused"] for answer in answers)
-    return {"writes": len(acknowledged), "refused as late": refused, "reports": len(reports), "seconds": round(seconds)}
+    return {
+        "writes": len(acknowledged),
+        "imports": len(imported),
+        "refused as late": refused,
+        "reports": len(reports),
+        "seconds": round(seconds),
+    }
 
 
 def execute(db, *statements):
@@ -128,6 +137,7 @@ def kills(new_ledger, count, seed=1):
         time.sleep(draw.uniform(0, {"add": 0.1, "import": 0.2, "upgrade": 0.03}[job]))
         worker.kill()
         answers = answers_of(worker)
+        assert worker.returncode != 1, "the worker failed before it was killed"
         tally[job] += 1
         tally["left a journal"] += isinstance(target, Path) and Path(f"{target}-journal").exists()
         if job == "upgrade":

@@ -7,9 +7,10 @@ import time
 import scipy.optimize
 import scipy.sparse.csgraph  # noqa: F401
 
-import ledger.importing.batches
+import ledger.operations.import_files
 import ledger.render.views.page
 import ledger.results
+import ledger.store.column_leaves
 import ledger.store.migrate  # noqa: F401
 from ledger import Ledger
 

@@ -1,6 +1,6 @@
 """Times every command, through the CLI and the Python API, beside its peer. All data is simulated.
 
-Usage: python benchmarks/speed.py [--sizes 1140 100000 1000000] [--postgres URL] [--only WORD]
+Usage: python benchmarks/speed.py [--sizes 1140 100000 1000000] [--postgres URL] [--only WORD] [--imports]
 """
 
 import argparse
@@ -23,6 +23,7 @@ from databases import scratch_database
 
 HERE = Path(__file__).parent
 ONE_SEASON = 1140
+SMALL_FILE = 380
 SHAPES = ("standard", "three-way", "many-updates", "many-forecasters", "many-groups", "one-forecaster")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 ENVIRONMENT |= {"TZ": "UTC", "LEDGER_FORECASTER": "timer"}
@@ -90,6 +91,21 @@ def write_data(shape, size, seed, path):
     shapes.forecasts(chosen, size, seed).to_csv(path, index=False)
 
 
+def write_open_events(rows, forecasts, labels):
+    """Split a file into forecasts on events that stay open, and the outcomes that arrive later."""
+    import pandas as pd
+
+    table = pd.read_csv(rows, dtype=str)
+    table.drop(columns=["outcome", "closes"]).to_csv(forecasts, index=False)
+    table[["event", "outcome"]].drop_duplicates().to_csv(labels, index=False)
+
+
+def in_another_process(function, *arguments):
+    """This process must stay small, since a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(function, *arguments).result()
+
+
 class Case:
     """One shape at one size, on one kind of database."""
 
@@ -121,9 +137,7 @@ class Case:
 
     def time_import(self):
         rows, ours, theirs = self.folder / "rows.csv", [], []
-        # In another process, so that this one stays small: a child's peak memory starts from its parent's.
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(write_data, self.shape, self.size, self.options.seed, rows).result()
+        in_another_process(write_data, self.shape, self.size, self.options.seed, rows)
         ordered = self.shape == "three-way"
         for _ in range(self.repeats if self.wanted("import") else 1):
             (self.folder / "peer.db").unlink(missing_ok=True)
@@ -185,17 +199,74 @@ def measure(options, shape, size, url):
             print(f"\nOne durable SQLite commit: {durable_commit(folder):.2g} s")
 
 
+def time_imports(options, shape, size, folder):
+    """Time one file's imports once. Returns each kind of work with its run, what it is set against, and that run."""
+    rows, db = folder / "rows.csv", folder / "ledger.db"
+
+    def import_(target, *words):
+        return run(Path(sys.executable).with_name("ledger"), "--db", target, "import", *words)
+
+    peer = run(sys.executable, HERE / "peers/load.py", rows, folder / "peer.db")
+    first = import_(db, rows, "--history")
+    timed = {"first import": (first, "to_sql", peer)}
+    if SMALL_FILE < size <= 1_000_000:
+        timed["again, all unchanged"] = (import_(db, rows, "--history"), "first import", first)
+        if shape == "one-forecaster":
+            import_(folder / "open.db", folder / "open.csv")
+            timed["labels for open events"] = (
+                import_(folder / "open.db", folder / "labels.csv"),
+                "first import",
+                first,
+            )
+        if options.postgres:
+            with scratch_database(options.postgres) as url:
+                timed["on PostgreSQL"] = (import_(url, rows, "--history"), "first import", first)
+    for path in folder.glob("*.db"):
+        path.unlink()
+    return timed
+
+
+def measure_imports(options):
+    """Print one table of imports: a small file, and each size from 100,000 in the two shapes that differ most."""
+    print(
+        "\n| Rows | Shape | Work | Seconds | Peak MB | Against | Its seconds | Ratio |\n|--:|---|---|--:|--:|---|--:|--:|"
+    )
+    shapes = options.shapes or ("standard", "one-forecaster")
+    large = [(size, shape) for size in options.sizes if size >= 100_000 for shape in shapes]
+    for size, shape in [(SMALL_FILE, "one-forecaster"), *large]:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            in_another_process(write_data, shape, size, options.seed, folder / "rows.csv")
+            if shape == "one-forecaster" and size <= 1_000_000:
+                in_another_process(write_open_events, folder / "rows.csv", folder / "open.csv", folder / "labels.csv")
+            repeats = options.repeats or (7 if size == SMALL_FILE else 3 if size <= 1_000_000 else 1)
+            rounds = [time_imports(options, shape, size, folder) for _ in range(repeats)]
+        for work in rounds[0]:
+            ours, (against, *_), theirs = zip(*(timed[work] for timed in rounds), strict=True)
+            ours, theirs = median(ours), median(theirs)
+            print(
+                f"| {size:,} | {shape} | {work} | {ours.seconds:.2f} | {ours.megabytes:.0f} | {against} "
+                f"| {theirs.seconds:.2f} | {ours.seconds / theirs.seconds:.2f} |",
+                flush=True,
+            )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", type=int, nargs="+", default=[ONE_SEASON, 100_000, 1_000_000])
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, help="default: all at a million, else standard")
     parser.add_argument("--postgres", metavar="URL", help="also run up to a million in scratch databases there")
     parser.add_argument("--only", nargs="+", metavar="WORD", help="only work whose name holds one of these")
+    parser.add_argument("--imports", action="store_true", help="only the table of imports")
     parser.add_argument("--repeats", type=int)
     parser.add_argument("--no-api", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
+    if options.imports or not options.only:
+        measure_imports(options)
+    if options.imports:
+        return
     for size in options.sizes:
         for shape in options.shapes or (SHAPES if size == 1_000_000 else SHAPES[:1]):
             measure(options, shape, size, None)

@@ -146,6 +146,8 @@ class Store:
                 stack.enter_context(session.locked(write_row_last=True))
                 return session, bool(revision or self.backend.revision(session))
 
+            session, exists = lock() if self.backend.present() else (None, False)
+
             def begin() -> Reader:
                 """Return a reader of the locked ledger, which is created if there is none."""
                 nonlocal session
@@ -156,7 +158,6 @@ class Store:
                         raise _CreatedMeanwhile
                 return reader if exists else self._create(session, reader.header, writer)
 
-            session, exists = lock() if self.backend.present() else (None, False)
             now = self.backend.clock(session) if session else times.system_clock()
             if session and exists:
                 reader = Reader(session, now, writer)

@@ -94,7 +94,7 @@ def _read(reader: Reader, columns: Sequence[Any], condition: ColumnElement[bool]
     return _table(columns, size, cells)
 
 
-def _as_text(column: ColumnElement[Any]) -> ColumnElement[str]:
+def _as_text(column: ColumnElement[Any]) -> ColumnElement[Any]:
     value = cast(column, Integer) if isinstance(column.type, Boolean) else column
     return value if isinstance(value.type, Text) else cast(value, Text)
 
@@ -113,10 +113,10 @@ def _table(columns: Sequence[Any], size: int, joined: Sequence[str | None]) -> p
 def _looked_up(reader: Reader, numbers: pa.ChunkedArray, key: Column[int], wanted: Column[Any]) -> pa.ChunkedArray:
     """Return the `wanted` cell of the row that each number refers to."""
     distinct = pc.unique(numbers).to_pylist()
-    cells = dict(reader.matching(key, distinct, key.name, wanted.name))
+    cells: dict[int, Any] = dict(reader.matching(key, distinct, key.name, wanted.name))
     values = [cells[number] for number in distinct]
-    array = arrow_columns.texts(values).cast(pa.string()) if wanted.type.python_type is str else None
-    array = arrow_columns.integers(values) if array is None else array
+    is_text = isinstance(wanted.type, Text)
+    array = arrow_columns.texts(values).cast(pa.string()) if is_text else arrow_columns.integers(values)
     return array.take(pc.index_in(numbers, arrow_columns.integers(distinct)))
 
 
