@@ -228,9 +228,8 @@ def time_imports(options, shape, size, folder):
 
 def measure_imports(options):
     """Print one table of imports: a small file, and each size from 100,000 in the two shapes that differ most."""
-    print(
-        "\n| Rows | Shape | Work | Seconds | Peak MB | Against | Its seconds | Ratio |\n|--:|---|---|--:|--:|---|--:|--:|"
-    )
+    print("\n| Rows | Shape | Work | Seconds | Peak MB | Against | Its seconds | Ratio |")
+    print("|--:|---|---|--:|--:|---|--:|--:|")
     shapes = options.shapes or ("standard", "one-forecaster")
     large = [(size, shape) for size in options.sizes if size >= 100_000 for shape in shapes]
     for size, shape in [(SMALL_FILE, "one-forecaster"), *large]:

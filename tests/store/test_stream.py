@@ -246,5 +246,5 @@ def test_stored_columns(new_db, monkeypatch, at_once):
 
 
 def test_a_first_add_loads_neither_pyarrow_nor_alembic():
-    code = "import sys, ledger; ledger.Ledger('a.db').add('a', 0.5); sys.exit(bool({'pyarrow', 'alembic'} & {*sys.modules}))"
+    code = "import sys, ledger; ledger.Ledger('a.db').add('a', 0.5); assert not {'pyarrow', 'alembic'} & {*sys.modules}"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
