@@ -151,6 +151,7 @@ class Ledger:
         probability: float | str | Values | None = None,
         *,
         odds: Values | None = None,
+        odds_format: str | None = None,
         devig: str = "power",
         as_: str | None = None,
         closes: When | None = None,
@@ -171,7 +172,9 @@ class Ledger:
         probability : float, str or mapping, optional
             The chance of yes (0.7, "70%" or "1/200"), or a chance for each outcome.
         odds : mapping, optional
-            Decimal odds for each outcome, in place of `probability`.
+            Odds for each outcome, in place of `probability`.
+        odds_format : {"decimal", "american", "fractional"}, optional
+            How to read bare numbers. By default they are decimal, but "+150" and -200 are American.
         devig : {"power", "proportional", "shin"}, default "power"
             How odds lose their margin.
         as_ : str, optional
@@ -208,6 +211,7 @@ class Ledger:
             event=event,
             probability=probability,
             odds=odds,
+            odds_format=odds_format,
             devig=devig,
             as_=as_,
             closes=closes,
@@ -419,9 +423,14 @@ class Ledger:
         layout : str or path, optional
             "football-data", "spi", "fatebook", "metaculus", or a TOML file of options. Those given here override it.
         map : mapping or list of "FIELD=COLUMN", optional
-            Where each field is. `NAME:FIELD` gives it to one forecaster.
+            Where each field is. `NAME:FIELD` gives it to one forecaster. A list of columns is joined, and text in
+            single quotes, such as `"'yes'"`, is a constant.
         alias : mapping or list of "FROM=TO", optional
             Translations of outcomes, such as `{"H": "home", "0.5": "void"}`.
+        rename : mapping or list of "FROM=TO", optional
+            New spellings of the cells that make events' names, such as `{"Man City": "Manchester City"}`.
+        missing : str, number or a list of them, optional
+            Cells that mean no forecast, outcome or time, such as -99 or "pending".
         as_ : str, optional
             The forecaster of rows that name none. By default, the ledger's `forecaster`.
         closes : str, date or datetime, optional
@@ -436,6 +445,10 @@ class Ledger:
             The outcomes have an order, so RPS applies.
         only : mapping or list of "COLUMN=VALUE", optional
             Take only the rows that have these values.
+        existing_only : bool, default False
+            Take only the events that the ledger has, and count the rest.
+        wide_questions : bool, default False
+            The table has a row for each forecaster and a column for each event, as a survey form saves it.
         tz : str or ZoneInfo, optional
             The zone of the file's times. By default, the ledger's.
         percent : bool, default False
@@ -448,6 +461,8 @@ class Ledger:
             Read 03/04/2027 as 3 April.
         month_first : bool, default False
             Read 03/04/2027 as March 4.
+        odds_format : {"decimal", "american", "fractional"}, optional
+            How to read bare numbers. By default they are decimal, but "+150" and -200 are American.
         devig : {"power", "proportional", "shin"}, optional
             How odds lose their margin. By default, "power".
         skip_invalid : bool, default False

@@ -33,19 +33,24 @@ from ledger.wording import Message
     "--map",
     metavar="FIELD=COLUMN",
     multiple=True,
-    help="Where a field is. NAME:FIELD=COLUMN gives it to one forecaster.",
+    help="Where a field is. NAME:FIELD=COLUMN gives it to one forecaster; FIELD=\"'TEXT'\" is a constant.",
 )
 @click.option("--alias", metavar="FROM=TO", multiple=True, help="Translate an outcome, as in H=home or 0.5=void.")
+@click.option("--rename", metavar="FROM=TO", multiple=True, help="Respell a cell in events' names, such as a team.")
+@click.option("--missing", metavar="TEXT", multiple=True, help="A cell that means none, such as -99 or pending.")
 @record.forecaster_option
 @record.shared_details
 @click.option("--outcomes", metavar="A,B,C", help="The outcomes of new events, in order.")
 @click.option("--only", metavar="COLUMN=VALUE", multiple=True, help="Take only these rows.")
+@click.option("--existing-only", is_flag=True, help="Take only events that the ledger has, and count the rest.")
+@click.option("--wide-questions", is_flag=True, help="A row for each forecaster, and a column for each event.")
 @click.option("--tz", metavar="ZONE", help="The zone of the file's times. Default: the ledger's.")
 @click.option("--percent", is_flag=True, help="Bare numbers are out of 100.")
 @click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @click.option("--day-first", is_flag=True, help="03/04/2027 is 3 April.")
 @click.option("--month-first", is_flag=True, help="03/04/2027 is March 4.")
+@record.odds_format_option
 @record.devig_option
 @click.option("--skip-invalid", is_flag=True, help="Take the good rows, and count the others.")
 @click.option("--dry-run", is_flag=True, help="Show how the rows are understood, and write nothing.")

@@ -8,6 +8,7 @@ from ledger.cli import completion, console
 from ledger.cli.console import examples
 from ledger.core.kinds import DEVIG_METHODS
 from ledger.errors import InvalidInput
+from ledger.parsing.probabilities import ODDS_FORMATS
 from ledger.scoring.metrics import METRICS
 
 METRIC = click.Choice(list(METRICS), case_sensitive=False)
@@ -24,6 +25,11 @@ devig_option = click.option(
     "--devig",
     type=click.Choice(DEVIG_METHODS, case_sensitive=False),
     help="How odds lose their margin. Default: power.",
+)
+odds_format_option = click.option(
+    "--odds-format",
+    type=click.Choice(ODDS_FORMATS, case_sensitive=False),
+    help="How to read bare numbers. Default: decimal, but +150 is American and 5/2 fractional.",
 )
 shared_details = console.stacked(
     click.option("--closes", metavar="TIME", help="No forecast after this: 2027-01-09 15:00, +3d, fri 17:00."),
@@ -61,7 +67,8 @@ def init(**options: Any) -> None:
 )
 @event_argument
 @click.argument("forecast", nargs=-1, required=True, shell_complete=completion.outcomes)
-@click.option("--odds", is_flag=True, help="The values are decimal odds.")
+@click.option("--odds", is_flag=True, help="The values are odds.")
+@odds_format_option
 @devig_option
 @forecaster_option
 @_details

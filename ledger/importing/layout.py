@@ -13,16 +13,19 @@ from ledger.core import limits, names
 from ledger.core.kinds import DEVIG_METHODS
 from ledger.errors import InvalidInput, file_errors, option
 from ledger.parsing.arguments import Request
-from ledger.parsing.values import one_of, read_pairs, read_tags, split_list
+from ledger.parsing.probabilities import ODDS_FORMATS
+from ledger.parsing.values import join_list, one_of, read_pairs, read_tags, split_list
 from ledger.wording import listed, quoted
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "layouts").glob("*.toml"))}
 
 KeyValues = tuple[tuple[str, str], ...]
-_PAIRED = ("map", "alias", "tag", "only")
+_PAIRED = ("map", "alias", "rename", "tag", "only")
 _NOT_IN_LAYOUTS = ("sources", "history", "layout", "skip_invalid", "dry_run")
 _TOML_TYPES: dict[str, Any] = {
     **dict.fromkeys(("ordered", "percent", "day_first", "month_first", "skip_late"), bool),
+    **dict.fromkeys(("existing_only", "wide_questions", "always_history"), bool),
+    "missing": list | str | int | float,
     **dict.fromkeys((*_PAIRED, "signature"), dict | list),
     "outcomes": list | str,
     "closes": str | date,
@@ -38,6 +41,8 @@ class ImportOptions(Request):
     layout: str | os.PathLike[str] | None = None
     map: KeyValues = ()
     alias: KeyValues = ()
+    rename: KeyValues = ()
+    missing: tuple[str, ...] = ()
     as_: str | None = None
     closes: str | date | None = None
     series: str | None = None
@@ -45,12 +50,15 @@ class ImportOptions(Request):
     outcomes: tuple[str, ...] = ()
     ordered: bool = False
     only: KeyValues = ()
+    existing_only: bool = False
+    wide_questions: bool = False
     tz: str | None = None
     percent: bool = False
     encoding: str | None = None
     sheet: str | None = None
     day_first: bool = False
     month_first: bool = False
+    odds_format: str | None = None
     devig: str | None = None
     skip_invalid: bool = False
     dry_run: bool = False
@@ -62,6 +70,11 @@ class ImportOptions(Request):
         if isinstance(self.as_, tuple):
             raise InvalidInput("A forecast has one forecaster.", "Give one name.")
         one_of(option("devig"), self.devig, (None, *DEVIG_METHODS))
+        one_of(option("odds_format"), self.odds_format, (None, *ODDS_FORMATS))
+        if isinstance(self.map, Mapping):
+            object.__setattr__(self, "map", {field: _joined(columns) for field, columns in self.map.items()})
+        if isinstance(self.missing, str):
+            object.__setattr__(self, "missing", (self.missing,))
         for name in _PAIRED:
             given = getattr(self, name)
             object.__setattr__(
@@ -69,6 +82,16 @@ class ImportOptions(Request):
             )
         if isinstance(self.outcomes, str):
             object.__setattr__(self, "outcomes", split_list(self.outcomes))
+        mapped: dict[str, str] = {}
+        for field, column in self.map:
+            if (first := mapped.setdefault(names.normalize(field), column)) != column:
+                hint = f"To join the columns, write {option('map', f'{field}={first},{column}')}."
+                raise InvalidInput(f"The field {quoted(field)} is mapped twice.", hint)
+
+
+def _joined(columns: str | tuple[str, ...]) -> str:
+    """Return a map's column, or its list of columns, as it would be typed."""
+    return columns if isinstance(columns, str) else join_list(columns)
 
 
 _SHARED = [field for field in dataclasses.fields(ImportOptions) if field.name not in _NOT_IN_LAYOUTS]
@@ -76,11 +99,13 @@ _SHARED = [field for field in dataclasses.fields(ImportOptions) if field.name no
 
 @dataclass(frozen=True)
 class Layout(ImportOptions):
-    """How to read a file: an import's options, and four settings that only a layout file can give."""
+    """How to read a file: an import's options, and the settings that only a layout file can give."""
 
     knockout: str | None = None
     """A column that is 0 where a level score leaves the winner unknown."""
     skip_late: bool = False
+    always_history: bool = False
+    """Whether the forecasts were made elsewhere, and so never enter as live."""
     adapter: str | None = None
     signature: tuple[str, ...] = ()
     """The columns by which a file of this kind is recognised."""
@@ -89,12 +114,13 @@ class Layout(ImportOptions):
         """Parse nothing: a layout gets its options through `plus`, already parsed."""
 
     def plus(self, options: ImportOptions) -> "Layout":
-        """Return this layout with the options that were given. Pairs add to the ones here; the others replace them."""
+        """Return this layout with the options that were given. Pairs and `missing` add to the ones here."""
         given = {field.name: value for field in _SHARED if (value := getattr(options, field.name)) != field.default}
         for name in given.keys() & _PAIRED:
             replaced = {names.normalize(key) for key, _ in given[name]} if name != "map" else set()
             kept = [(key, value) for key, value in getattr(self, name) if names.normalize(key) not in replaced]
             given[name] = (*kept, *given[name])
+        given["missing"] = (*self.missing, *options.missing)
         if options.day_first or options.month_first:
             given |= {"day_first": options.day_first, "month_first": options.month_first}
         return dataclasses.replace(self, **given)

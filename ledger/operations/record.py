@@ -17,7 +17,7 @@ from ledger.operations import receipts, writing
 from ledger.operations.lookup import find_event
 from ledger.operations.receipts import Added, Created, Entered, Retracted, Updated
 from ledger.parsing.arguments import Request
-from ledger.parsing.probabilities import labels_and_values
+from ledger.parsing.probabilities import ODDS_FORMATS, labels_and_values
 from ledger.parsing.times import TimeReader, When
 from ledger.parsing.values import Pairs, one_of, read_tags
 from ledger.scoring.metrics import METRICS
@@ -64,6 +64,7 @@ class AddRequest(_DetailsRequest):
 
     probability: Any = None
     odds: Any = None
+    odds_format: str | None = None
     devig: str = "power"
     as_: str | None = None
     published: When | None = None
@@ -129,7 +130,10 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
     if has_odds == (request.probability is not None):
         hint = "Write 70%, or home=0.5 draw=0.3 away=0.2."
         raise InvalidInput("A forecast needs either probabilities or odds.", hint)
-    labels, given_values = labels_and_values(request.odds if has_odds else request.probability, odds=has_odds)
+    if one_of(option("odds_format"), request.odds_format, (None, *ODDS_FORMATS)) and not has_odds:
+        raise InvalidInput(f"{option('odds_format')} applies to odds.", f"Give {option('odds')}, or leave it out.")
+    given = request.odds if has_odds else request.probability
+    labels, given_values = labels_and_values(given, odds=has_odds, odds_format=request.odds_format)
     devig = one_of(option("devig"), request.devig, kinds.DEVIG_METHODS) if has_odds else ""
     note = names.free_text(request.note or "", "note")
 

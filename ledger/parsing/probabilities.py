@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -14,6 +14,16 @@ from ledger.wording import quoted
 _DIGITS = r"(?:[0-9]{1,30}(?:[.,][0-9]{0,400})?|[.,][0-9]{1,400})(?:[eE][+-]?[0-9]{1,3})?"
 _NUMBER = re.compile(rf"(?P<digits>[+-]?{_DIGITS})\s*(?:(?P<percent>%)|/\s*(?P<divisor>{_DIGITS}))?")
 _FORMS = "Write it like 0.7, 70% or 1/200."
+
+ODDS_FORMATS = ("decimal", "american", "fractional")
+MIXED = "mixed"
+"""The format of odds of which some are American and some decimal."""
+EVEN_MONEY = 100
+"""The least size of American odds."""
+_PLACEHOLDERS = (-999, -9999, -99999)
+"""Numbers that stand for a missing value more often than for American odds."""
+NOISE = 1e-6
+"""How far beyond 0 or 1 floating-point arithmetic may leave a probability."""
 
 is_plain = re.compile(r"0\.[0-9]{1,25}(?<!0)").fullmatch
 """Matches a probability that is written as it would be stored, like 0.375. This is far faster than reading it."""
@@ -46,32 +56,71 @@ def probability(text: str, *, percent: bool = False) -> str:
         raise InvalidInput(f"{quoted(text)} is not a probability.", _FORMS, code="bad_probability")
     if percent and not parsed.mark:
         return probability(text + "%")
-    if not 0 <= parsed.value <= 1:
+    if not -NOISE <= parsed.value <= 1 + NOISE:
         as_percent = f"If it is a percentage, write {text.strip()}% (for a whole file, {option('percent', True)})."
         hint = as_percent if 1 < parsed.value <= 100 and not parsed.mark else _FORMS
         raise InvalidInput(f"The probability {quoted(text)} is not between 0 and 1.", hint, code="bad_probability")
-    return repr(parsed.value)
+    return repr(min(max(parsed.value, 0.0), 1.0))
 
 
-def decimal_odds(text: str) -> str:
-    """Return odds as they are stored. Fractional odds such as 5/2 become decimal ones."""
+def odds_format_of(texts: Iterable[str]) -> str | None:
+    """Return what some odds show of their format: "american", MIXED if decimal odds stand beside those, or None."""
+    signed = decimal = False
+    for text in texts:
+        if (parsed := number(text)) and not parsed.mark:
+            signed |= _is_signed(text) and abs(parsed.value) >= EVEN_MONEY and parsed.value not in _PLACEHOLDERS
+            decimal |= 1 < parsed.value < EVEN_MONEY
+    return (MIXED if decimal else "american") if signed else None
+
+
+def decimal_odds(text: str, odds_format: str | None = None) -> str:
+    """Return odds as they are stored, which is as decimal ones. The format says what a bare number is."""
+    if text.strip().lower() in ("even", "evens", "evs"):
+        return "2.0"
     value, mark = number(text) or (math.nan, "")
-    price = value + 1 if mark == "/" else value
-    if mark == "%" or text.lstrip().startswith("+") or not 1 < price < math.inf:
-        hint = "Decimal odds are above 1, like 2.05; 5/2 also works. Convert American odds first."
-        raise InvalidInput(f"{quoted(text)} is not decimal odds.", hint, code="bad_odds")
+    signed = _is_signed(text)
+    if mark == "%":
+        price = math.nan
+    elif mark == "/" or odds_format == "fractional":
+        price = math.nan if signed else value + 1
+    elif odds_format == "american" or (signed and odds_format != "decimal" and value not in _PLACEHOLDERS):
+        price = _from_american(value)
+    elif odds_format == MIXED and value >= EVEN_MONEY:
+        message = f"{quoted(text)} could be decimal or American odds, since both stand beside it."
+        raise InvalidInput(message, "Write American odds with their sign, and others like 149/1.", code="bad_odds")
+    else:
+        price = math.nan if signed else value
+    if not 1 < price < math.inf:
+        hint = "Write decimal odds like 2.05, fractional ones like 5/2, and American ones like +150 or -200."
+        if value in _PLACEHOLDERS:
+            hint = f"If these are American odds, add {option('odds_format', 'american')}."
+        kind = f"{odds_format} odds" if odds_format in ODDS_FORMATS else "odds"
+        raise InvalidInput(f"{quoted(text)} cannot be read as {kind}.", hint, code="bad_odds")
     return repr(price)
 
 
-def labels_and_values(given: str | Mapping[str, str], *, odds: bool) -> tuple[kinds.Labels, str]:
+def _is_signed(text: str) -> bool:
+    return text.lstrip().startswith(("+", "-"))
+
+
+def _from_american(value: float) -> float:
+    """+150 wins 150 for a stake of 100, and -200 wins 100 for a stake of 200. Nothing lies between -100 and 100."""
+    if not abs(value) >= EVEN_MONEY:
+        return math.nan
+    return (value + 100) / 100 if value > 0 else (100 - value) / -value
+
+
+def labels_and_values(
+    given: str | Mapping[str, str], *, odds: bool, odds_format: str | None = None
+) -> tuple[kinds.Labels, str]:
     """Read a typed forecast: the chance of yes, or a chance or a price for each label."""
-    read = decimal_odds if odds else probability
     if isinstance(given, str):
         if odds:
             raise InvalidInput("Odds need a price for each outcome.", "Write yes=1.8 no=2.1.")
-        return YES_NO, read(given)
+        return YES_NO, probability(given)
     labels = tuple(names.required(label, "outcome label") for label in given)
-    values = ",".join(map(read, given.values()))
+    odds_format = odds_format or odds_format_of(given.values())
+    values = ",".join(decimal_odds(text, odds_format) if odds else probability(text) for text in given.values())
     if len(labels) == 1 and not odds and (is_yes := names.truth(labels[0])) is not None:
         return YES_NO, values if is_yes else kinds.complement(values)
     names.outcomes(labels)
