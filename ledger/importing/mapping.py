@@ -13,15 +13,19 @@ from ledger.importing.table import Recognise, Table, column_key
 from ledger.parsing.values import split_list
 from ledger.wording import listed, quoted
 
-PERSONAL = ("probability", "odds", "published", "note", "devig")
+PERSONAL = ("probability", "odds", "published", "note", "devig", "until")
 """With `p_LABEL` and `odds_LABEL`, the fields that can belong to one forecaster."""
 FIELDS = (
     *("event", "forecaster", "title", "series", "cluster", "option", "happened", "outcomes", "ordered", "outcome"),
-    *("closes", "known", "sequence", *PERSONAL),
+    *("closes", "known", "sequence", "outcome_note", "identity", "due", "opens", "rolling", "unit", *PERSONAL),
 )
+_EVERYDAY_WORDS = ("identity", "until", "due", "opens", "rolling", "unit")
+"""Fields that a column of the same name is not enough to give, since it often holds something else."""
+_EXPORT_COLUMNS = {"basis", "sequence", "outcomes", "ordered"}
 FAMILIES = ("p", "odds", "outcome", "score", "tag")
 
 _FAMILY = re.compile(rf"({'|'.join(FAMILIES)})[_ ](.+)", re.IGNORECASE)
+_CONSTANT = re.compile("'(.*)'")
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 
@@ -34,7 +38,7 @@ class Part(NamedTuple):
 
 
 class Spec(NamedTuple):
-    """How a field's value is made from a row."""
+    """How a field's value is made from a row. With no parts, `after` is a constant."""
 
     parts: tuple[Part, ...]
     after: str = ""
@@ -42,6 +46,11 @@ class Spec(NamedTuple):
     @property
     def places(self) -> list[int]:
         return [part.place for part in self.parts]
+
+    @property
+    def is_column(self) -> bool:
+        """Whether the value is one column's cell, with nothing added."""
+        return len(self.parts) == 1 and not self.parts[0].before and not self.after
 
 
 @dataclass
@@ -53,12 +62,12 @@ class Fields:
 
     def put(self, name: str, label: str, spec: Spec | None) -> None:
         """Set a field, or with None remove it."""
-        held = self.families[name] if label else self.single
-        key = next((known for known in held if names.normalize(known) == names.normalize(label or name)), label or name)
+        specs, key = (self.families[name], label) if label else (self.single, name)
+        key = next((known for known in specs if names.normalize(known) == names.normalize(key)), key) if label else key
         if spec is None:
-            held.pop(key, None)
+            specs.pop(key, None)
         else:
-            held[key] = spec
+            specs[key] = spec
 
     def specs(self) -> list[Spec]:
         return [*self.single.values(), *(spec for family in self.families.values() for spec in family.values())]
@@ -68,65 +77,93 @@ class Fields:
         return {kind for kind in ("probability", "p", "odds") if kind in self.single or self.families.get(kind)}
 
 
-class Mapping:
+class ColumnMap:
     """The explicit map, and then every other column that is named as a field."""
 
     def __init__(self, table: Table, options: Layout) -> None:
         self.table = table
         self.row = Fields()
         self.named: dict[str, Fields] = {}
-        for target, text in options.map:
-            self._map(target, text)
+        self.unread_scores: list[str] = []
+        """Two columns that are named as scores, but not after the events' outcomes."""
+        # A later entry replaces an earlier one, whose columns then need not exist.
+        targets = [(_target(target), text) for target, text in options.map]
+        latest = {tuple(map(names.normalize, target)): text for target, text in targets}
+        for target, _ in targets:
+            who, name, label = target
+            fields = self.named.setdefault(names.forecaster(who), Fields()) if who else self.row
+            fields.put(name, label, _spec(table, latest[tuple(map(names.normalize, target))]))
         self._add_plain_columns(options)
         if "event" not in self.row.single:
             raise _no_event(table)
         self.named = {name: fields for name, fields in self.named.items() if fields.forecast_kinds()}
+        if (scores := len(self.row.families["score"])) not in (0, 2):
+            hint = f"Map one for each side, as in {option('map', ['score_home=HG', 'score_away=AG'])}."
+            raise InvalidInput(f"An outcome follows from two scores, not {scores}.", hint)
+        self.knockout = Spec((Part("", table.require(options.knockout)),)) if options.knockout and scores else None
+
+    def _all_fields(self) -> list[Fields]:
+        return [self.row, *self.named.values()]
 
     def used(self) -> set[int]:
         """The places of all columns that give a field."""
-        return {
-            place for fields in (self.row, *self.named.values()) for spec in fields.specs() for place in spec.places
-        }
+        specs = [spec for fields in self._all_fields() for spec in fields.specs()]
+        return {place for spec in (*specs, self.knockout) if spec for place in spec.places}
+
+    def forecast_count(self) -> int:
+        """How many forecasts a row can hold."""
+        return sum(len(fields.forecast_kinds()) for fields in self._all_fields())
+
+    def describes_events(self) -> bool:
+        """Whether any field gives an event's details or outcome."""
+        others = self.row.single.keys() - {"event", "identity", "forecaster", "sequence", *PERSONAL}
+        return bool(others) or any(self.row.families[family] for family in ("outcome", "score", "tag"))
 
     def date_columns(self) -> frozenset[int]:
         """The places of the columns that give a time its date."""
-        every = (self.row, *self.named.values())
-        timed = (fields.single.get(name) for fields in every for name in ("closes", "published", "known"))
-        return frozenset(spec.places[0] for spec in timed if spec and len(spec.parts) < 3)
-
-    def gaps_in_names(self) -> int:
-        """How many rows fill only some of the columns that make the event's name."""
-        columns = [self.table.column(place) for place in self.row.single["event"].places]
-        if len(columns) < 2 or all(map(all, columns)):
-            return 0
-        return sum(any(cells) and not all(cells) for cells in zip(*columns, strict=True))
-
-    def _map(self, target: str, text: str) -> None:
-        who, name, label = _target(target)
-        spec = _spec(self.table, text)
-        (self.named.setdefault(names.forecaster(who), Fields()) if who else self.row).put(name, label, spec)
+        specs = (fields.single.get(name) for fields in self._all_fields() for name in ("closes", "published", "known"))
+        return frozenset(spec.places[0] for spec in specs if spec and len(spec.parts) in (1, 2))
 
     def _add_plain_columns(self, options: Layout) -> None:
-        row, explicit, found = self.row, self.row.forecast_kinds(), Fields()
-        taken = {spec.parts[0].place for f in (row, *self.named.values()) for spec in f.specs() if len(spec.parts) == 1}
+        row, explicit, plain = self.row, self.row.forecast_kinds(), Fields()
+        taken = {spec.places[0] for fields in self._all_fields() for spec in fields.specs() if len(spec.parts) == 1}
         taken -= set(row.single["event"].places) if "event" in row.single else set()
+        needs_map = self._needing_a_map(options)
         for place, header in enumerate(self.table.header):
             name, label = _field(header)
             competes = explicit and name in ("probability", "p", "odds") and name not in explicit
-            if name and place not in taken and not competes and (label or name not in row.single):
-                found.put(name, label, Spec((Part("", self.table.require(header)),)))
-        if "option" not in found.single | row.single:
-            found.single.pop("odds", None)
-            found.single.pop("happened", None)
-        row.single = found.single | row.single
+            if (
+                name
+                and name not in needs_map
+                and place not in taken
+                and not competes
+                and (label or name not in row.single)
+            ):
+                plain.put(name, label, Spec((Part("", self.table.require(header)),)))
+        if "option" not in plain.single | row.single:
+            plain.single.pop("odds", None)
+            plain.single.pop("happened", None)
+        row.single = plain.single | row.single
         for family in FAMILIES:
             mapped = {names.normalize(label) for label in row.families[family]}
             more = {
-                label: spec for label, spec in found.families[family].items() if names.normalize(label) not in mapped
+                label: spec for label, spec in plain.families[family].items() if names.normalize(label) not in mapped
             }
             if more and self._belongs(family, [*row.families[family], *more], options):
                 both = row.families[family] | more
                 row.families[family] = dict(sorted(both.items(), key=lambda item: item[1].places))
+            elif family == "score" and len(more) == 2 and not self._has_outcome() and not row.families[family]:
+                self.unread_scores = [self.table.header[spec.places[0]] for spec in more.values()]
+
+    def _needing_a_map(self, options: Layout) -> set[str]:
+        """The fields that this table's columns do not give by their names alone."""
+        header = set(map(column_key, self.table.header))
+        if options.adapter or header >= _EXPORT_COLUMNS:
+            return set()
+        return set(_EVERYDAY_WORDS) - ({"opens", "rolling"} if header >= {"opens", "rolling"} else set())
+
+    def _has_outcome(self) -> bool:
+        return bool(self.row.single.keys() & {"outcome", "happened"} or self.row.families["outcome"])
 
     def _belongs(self, family: str, labels: list[str], options: Layout) -> bool:
         """Whether columns are what their prefix suggests, unlike a lone `p_value` or an `outcome_date`."""
@@ -134,11 +171,17 @@ class Mapping:
             return True
         if family in ("p", "odds"):
             return len(labels) > 1 or (family == "p" and names.truth(labels[0]) is True)
-        forecasts = [fields.families[kind] for fields in (self.row, *self.named.values()) for kind in ("p", "odds")]
-        declared = options.outcomes or next((tuple(found) for found in forecasts if len(found) > 1), ())
-        fits = all(names.position(declared, label) is not None for label in labels) if declared else family == "outcome"
-        given = "outcome" in self.row.single or (family == "score" and self.row.families["outcome"])
-        return fits and len(labels) > 1 and not given
+        if len(labels) < 2 or (self._has_outcome() if family == "score" else "outcome" in self.row.single):
+            return False
+        forecasts = [fields.families[kind] for fields in self._all_fields() for kind in ("p", "odds")]
+        if declared := options.outcomes or next((tuple(given) for given in forecasts if len(given) > 1), ()):
+            return all(names.position(declared, label) is not None for label in labels)
+        if family == "outcome":
+            return True
+        # Beside a forecast, or named after the classes 0 and 1, they may well be a model's scores.
+        if self.forecast_count():
+            return "option" in self.row.single and set(map(names.normalize, labels)) == {"home", "away"}
+        return len(labels) == 2 and all(names.truth(label) is None for label in labels)
 
 
 def _field(text: str) -> tuple[str, str]:
@@ -165,9 +208,11 @@ def _target(text: str) -> tuple[str, str, str]:
 
 
 def _spec(table: Table, text: str) -> Spec | None:
-    """A column, columns joined by commas, or a template. None if it names only optional columns that are absent."""
+    """A column, a list of columns, a template or a constant. None if all its columns are optional and absent."""
     if text and (place := table.find(text)) is not None:
         return Spec((Part("", place),))
+    if constant := _CONSTANT.fullmatch(text):
+        return Spec((), constant[1])
     if _PLACEHOLDER.search(text):
         pieces = _PLACEHOLDER.split(text)
         parts = [
@@ -192,8 +237,8 @@ def recogniser(options: Layout) -> Recognise:
     keys = {column_key(name.removesuffix("?").removesuffix(":text")) for name in wanted} - {""}
 
     def recognise(cells: Sequence[str]) -> int:
-        found = {cell for cell in cells if len(cell) < 200 and (column_key(cell) in keys or _field(cell)[0])}
-        return len(found)
+        short = {cell for cell in cells if len(cell) < 200}
+        return sum(column_key(cell) in keys or _field(cell)[0] not in ("", *_EVERYDAY_WORDS) for cell in short)
 
     return recognise
 

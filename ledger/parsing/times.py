@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from decimal import Decimal
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -39,6 +40,13 @@ _NAMED_MONTH = [
     for form in ("%d M %Y", "M %d %Y", "%Y M %d", "%d M %y", "M %d %y")
     for month in ("%b", "%B")
 ]
+_PLAIN_NUMBER = re.compile(r"(?P<whole>[0-9]{5}|[0-9]{9,13})(?:[.,](?P<fraction>[0-9]{1,30}))?")
+_DAY_AND_HOUR = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[01]\d|2[0-3])")
+_EXCEL_DAY_ZERO = date(1899, 12, 30)
+_EXCEL_DAYS = range(30_000, 73_051)
+"""From 1982, above any date written as YYDDD, to 2099."""
+_EPOCH_SECONDS = range(315_532_800, 4_102_444_800)
+"""From 1980 to 2099."""
 DAY_OR_MONTH_FIRST = f"{option('day_first', True)} or {option('month_first', True)}"
 _FORMS = "Write it like 2027-01-09, 2027-01-09 15:00 or 2027-01-09T15:00+01:00."
 
@@ -74,6 +82,8 @@ class TimeReader:
     home: ZoneInfo
     zone: ZoneInfo
     day_first: bool | None = None
+    fold: int | None = None
+    """Which reading to take of the hour that daylight saving repeats: 0 the earlier, 1 the later, None neither."""
 
     def typed(self, value: When | None, now: int, *, ahead: bool = False) -> str:
         """An option's value, which may be relative. A weekday is the coming one if `ahead`, else the past one."""
@@ -101,6 +111,21 @@ class TimeReader:
     def is_relative(self, value: When | None, now: int) -> bool:
         """Whether an option's value, such as `+7d` or `fri`, would mean another time a few weeks from now."""
         return self.typed(value, now, ahead=True) != self.typed(value, now + 22 * times.DAY, ahead=True)
+
+    def cell(self, text: str) -> str:
+        """A file's date or time, which may also be Excel's serial number, or seconds or milliseconds since 1970."""
+        match = _PLAIN_NUMBER.fullmatch(text.strip())
+        if not match or _DAY_AND_HOUR.fullmatch(match["whole"]):
+            return self.written(text)
+        whole, fraction = int(match["whole"]), Decimal(f"0.{match['fraction'] or 0}")
+        if whole in _EXCEL_DAYS:
+            day = _EXCEL_DAY_ZERO + timedelta(days=whole)
+            clock = timedelta(seconds=round(fraction * (times.DAY // times.SECOND)))
+            return self._instant(datetime.combine(day, time()) + clock, text) if fraction else self._at(day, None, text)
+        for per_second in (1, 1000):
+            if whole // per_second in _EPOCH_SECONDS:
+                return times.format_instant(int((whole + fraction) * times.SECOND / per_second))
+        return self.written(text)
 
     def written(self, text: str) -> str:
         """A date or time that names its day in full."""
@@ -139,18 +164,25 @@ class TimeReader:
         _check_year(moment, text)
         if moment.tzinfo is not None:
             return times.format_instant(times.micros(moment))
-        offset = self.zone.utcoffset(moment)
-        changes = _offset_changes_near(self.zone, moment.date())
-        if offset is None or (changes and offset != self.zone.utcoffset(moment.replace(fold=1))):
-            readings = " or ".join(times.show(moment.replace(tzinfo=self.zone, fold=fold)) for fold in (0, 1))
-            message = f"Daylight saving skips or repeats {quoted(text)} in {self.zone.key}."
-            raise InvalidInput(message, f"Add an offset: {readings}.", code="ambiguous_time")
-        return times.format_utc(moment - offset)
+        if (offset := steady_offset(self.zone, moment.date())) is not None:
+            return times.format_utc(moment - timedelta(microseconds=offset))
+        readings = [moment.replace(tzinfo=self.zone, fold=fold) for fold in (0, 1)]
+        instants = list(map(times.micros, readings))
+        is_repeated = instants[0] < instants[1]
+        if instants[0] == instants[1] or (is_repeated and self.fold is not None):
+            return times.format_instant(instants[self.fold or 0])
+        raise InvalidInput(
+            f"Daylight saving skips or repeats {quoted(text)} in {self.zone.key}.",
+            f"Add an offset: {' or '.join(map(times.show, readings))}.",
+            code="repeated_hour" if is_repeated else "ambiguous_time",
+        )
 
 
 @lru_cache(maxsize=65536)
-def _offset_changes_near(zone: ZoneInfo, day: date) -> bool:
-    return len({zone.utcoffset(datetime.combine(day + timedelta(days=days), time())) for days in (-1, 0, 1, 2)}) > 1
+def steady_offset(zone: ZoneInfo, day: date) -> int | None:
+    """A zone's offset from UTC in microseconds, if that is the same from the day before to the day after."""
+    offsets = {zone.utcoffset(datetime.combine(day + timedelta(days=days), time())) for days in (-1, 0, 1, 2)}
+    return (offsets.pop() or timedelta()) // timedelta(microseconds=1) if len(offsets) == 1 else None
 
 
 def _check_year(day: date, text: str) -> None:

@@ -49,7 +49,7 @@ def test_a_series_is_a_forecast_and_a_sum_may_miss_by_rounding(ledger):
         ("add e 0.5 --tag series=x", "--series"),
         ("add e 0.5 --tag a=1 --tag A=2", "two values"),
         ("add e --odds a=0.9 b=2", "decimal odds"),
-        ("add e --odds a=+150 b=2", "American"),
+        ("add e --odds a=+50 b=2", "American"),
         ("add e --odds a=3 b=3", "add up to 0.667"),
         ("add e --odds a=2.05 b=2.05 --devig shin", "needs a margin"),
         (f"add {'x' * 1001} 0.5", "limit is 1,000"),

@@ -1,0 +1,403 @@
+"""Group a source's rows by event, into the staged columns."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from ledger.core import encoding, names
+from ledger.core.entries import CATEGORICAL
+from ledger.core.names import YES_NO
+from ledger.errors import InvalidInput, LedgerError, option
+from ledger.importing.stage import arrays, dates
+from ledger.importing.stage.arrays import Integers, Mask
+from ledger.importing.stage.cells import Cells, normalized, with_code
+from ledger.importing.stage.forecasts import LABEL_SEPARATOR, ForecastColumn, ForecastReader, labels_text
+from ledger.importing.stage.naming import read_names, renamed
+from ledger.importing.stage.numbers import read_numbers
+from ledger.importing.stage.outcomes import read_flags, read_label, read_outcomes
+from ledger.importing.stage.source import Source
+from ledger.importing.staged import EVENTS, FORECASTS, LEVEL
+from ledger.importing.table import unguarded
+from ledger.parsing.values import split_list
+from ledger.wording import counted, listed, quoted
+
+_LIKE_A_FORECAST = re.compile("prob|odds|chance|pred|conf|forecast|value|^p$|^score$", re.IGNORECASE)
+_LEADING_NUMBER = re.compile(r"[<>=≤≥\[( ]*(-?[0-9]+(?:\.[0-9]+)?)")
+_ONLY_A_NAME = "with only a name"
+_SHOWN = 3
+"""How many examples a note gives."""
+
+
+class SourceParser:
+    """Parses a source's rows, one partition's share at a time, and remembers what its notes need."""
+
+    def __init__(self, source: Source, forecaster: str, spellings: dict[str, str]) -> None:
+        self.source = source
+        self.forecasts = ForecastReader(source, source.layout.as_ or forecaster, spellings)
+        self.merged_events = 0
+        self.merged_examples: list[str] = []
+        self.orders: dict[tuple[str, ...], None] = {}
+        """The first few orders taken for ordered events in long form."""
+        self.alphabetical: tuple[str, ...] = ()
+        """An order that the rows gave, and that may be no more than a sorting of them."""
+        self.has_deliberate_order = False
+
+    def parse(self, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
+        """Return the events and the forecasts in rows that hold all that the source says of those events."""
+        return _Rows(self, Cells(self.source, batch)).staged()
+
+    def finish(self) -> None:
+        """Raise for what is wrong with the source as a whole, and write its notes."""
+        if self.alphabetical and not self.has_deliberate_order:
+            raise InvalidInput(
+                f"The rows of {self.source.table.name} give the outcomes in alphabetical order "
+                f"({listed(self.alphabetical)}), which may not be their real order.",
+                f"List them from lowest to highest with {option('outcomes', 'A,B,C')}.",
+                code="no_order",
+            )
+        self.source.summary.notes += [*self._notes(), *self.forecasts.notes()]
+
+    def _notes(self) -> Iterator[str]:
+        source, outcome = self.source, self.source.map.row.single.get("outcome")
+        if not source.map.forecast_count():
+            if suspect := next(filter(_LIKE_A_FORECAST.search, source.summary.ignored), None):
+                yield f"No forecast was read. If {quoted(suspect)} holds one, name it with {option('map')}."
+        elif outcome and not outcome.parts:
+            yield (
+                f"Every outcome is {quoted(outcome.after)}. If the sides are listed by who won, "
+                "the frequency baseline and the calibration mean nothing: put them in a fixed order."
+            )
+        if scores := source.map.unread_scores:
+            yield (
+                f"No outcome was read from {listed(scores)}, which do not name the events' outcomes. If they are the "
+                f"result, map the side that each outcome backs, as in {option('map', 'score_OUTCOME=COLUMN')}."
+            )
+        yield from (f"In {counted(rows, 'row')}, {remark}." for remark, rows in source.remarks.items() if rows)
+        if self.merged_events:
+            events, examples = counted(self.merged_events, "event"), "; ".join(self.merged_examples[:_SHOWN])
+            yield f"Names that differ only by case were merged in {events}, as in {examples}."
+        yield from (f"The outcomes were taken in this order: {listed(order, 30)}." for order in self.orders)
+
+
+class _Rows:
+    """Parsed rows. `event` numbers each row's event as they first appear."""
+
+    def __init__(self, parser: SourceParser, cells: Cells) -> None:
+        self.parser, self.source, self.cells = parser, parser.source, cells
+        single = self.source.map.row.single
+        self.names = read_names(cells)
+        has_name = arrays.is_filled(self.names.name)
+        self.options = (
+            cells.parse(single["option"], partial(read_label, self.source)) if "option" in single else cells.empty
+        )
+        self.has_option = arrays.is_filled(self.options)
+        self.outcomes = read_outcomes(cells, self.options)
+        self.forecasts = parser.forecasts.read(cells, arrays.is_filled(self.outcomes.labels), has_name)
+        self.facts = self._read_facts()
+        self.sequence = np.nan_to_num(read_numbers(cells, single["sequence"])) if "sequence" in single else None
+        self.has_forecast = np.zeros(cells.count, bool)
+        for column in self.forecasts:
+            self.has_forecast |= column.is_given
+        self.bare_notes = cells.empty
+        if "note" in single and not self.has_forecast.all():
+            self.bare_notes = arrays.where(self.has_forecast, "", cells.notes(single["note"]))
+
+        keys, self.event = arrays.distinct(self.names.key)
+        self.event_count = len(keys)
+        self.says_something = self.has_forecast | self.has_option
+        for column in self.facts.values():
+            self.says_something |= arrays.is_filled(column)
+        nameless = InvalidInput("The row names no event.", "Fill the name in on every row.", code="no_event")
+        cells.refuse(self.says_something & ~has_name, nameless, single["event"])
+        if only_a_name := int((has_name & ~self.says_something & ~cells.refused).sum()):
+            passed_over = self.source.summary.passed_over
+            passed_over[_ONLY_A_NAME] = passed_over.get(_ONLY_A_NAME, 0) + only_a_name
+        if self.source.summary.long_form and cells.refused.any():
+            spoiled = InvalidInput("Another row of this event cannot be taken.", code="part_of_a_skipped_event")
+            cells.refuse((self._first(cells.refused)[self.event] >= 0) & self.says_something, spoiled)
+
+    def _read_facts(self) -> dict[str, pa.Array]:
+        """Return the columns that describe the event and its outcome. Tags are keyed `tag KEY`."""
+        cells, fields = self.cells, self.source.map.row
+        facts = {"outcome": self.outcomes.labels}
+        for name, spec in fields.single.items():
+            if name in ("title", "series", "cluster", "unit"):
+                facts[name] = cells.text(spec, name)
+            elif name in ("closes", "known", "opens", "due"):
+                facts[name] = dates.read_times(cells, spec)
+            elif name in ("ordered", "rolling"):
+                facts[name] = read_flags(cells, spec)
+            elif name == "outcomes":
+                facts[name] = cells.parse(spec, lambda text: LABEL_SEPARATOR.join(split_list(unguarded(text))))
+            elif name == "outcome_note":
+                facts[name] = cells.notes(spec)
+        for key, spec in fields.families["tag"].items():
+            values = arrays.as_strings(cells.raw(spec))
+            if spec.is_column and spec.places[0] in fields.single["event"].places:
+                values = renamed(self.source, values)
+            facts[f"tag {names.tag_key(key)}"] = cells.text(spec, "tag value", values)
+        return facts
+
+    @property
+    def _usable(self) -> Mask:
+        return self.says_something & ~self.cells.refused
+
+    def _first(self, among: Mask) -> Integers:
+        """Return each event's first position among some rows, or -1."""
+        return arrays.first_positions(self.event, self.event_count, among)
+
+    def _at(self, column: pa.Array, positions: Integers) -> pa.Array:
+        """Return the cells at these positions, and nothing for -1."""
+        if len(positions) == len(column) and (positions == np.arange(len(column))).all():
+            return column
+        return arrays.where(positions >= 0, arrays.take(column, np.maximum(positions, 0)), "")
+
+    def staged(self) -> tuple[pa.RecordBatch, pa.RecordBatch]:
+        """Return the events that have no error, and their forecasts."""
+        stated_at = {fact: self._stating_rows(fact, column) for fact, column in self.facts.items()}
+        facts = {fact: self._at(self.facts[fact], positions) for fact, positions in stated_at.items()}
+        forecasts = [self._whole_forecasts(column) for column in self.forecasts]
+        events = self._event_columns(facts)
+        outcome_at = stated_at["outcome"]
+        events["from_score"] = arrays.from_numpy(self.outcomes.from_score[outcome_at] & (outcome_at >= 0))
+
+        first = self._first(self._usable)
+        kept = np.flatnonzero(first >= 0)
+        kept = kept[np.argsort(first[kept], kind="stable")]
+        batch = pa.record_batch([events[name] for name in EVENTS.names], schema=EVENTS)
+        if len(kept) < self.event_count or (np.diff(kept) < 0).any():
+            batch = arrays.take(batch, kept)
+        numbers = np.full(self.event_count, -1, np.int32)
+        numbers[kept] = np.arange(len(kept))
+        if self.forecasts:
+            self.source.summary.blank += int((self._usable & ~self.has_forecast).sum())
+        return batch, self._forecast_batch([piece for pieces in forecasts for piece in pieces], numbers)
+
+    # Events
+
+    def _stating_rows(self, fact: str, column: pa.Array) -> Integers:
+        """Return the row that gives each event's value of a fact. Others may leave it empty, but may not disagree."""
+        states = self._usable & arrays.is_filled(column)
+        first = self._first(states)
+        if not self._differs(column, first, states).any():
+            return first
+        keys = arrays.map_distinct(column, _outcome_key if fact == "outcome" else names.normalize)
+        states &= arrays.is_filled(keys)
+        first = np.where((decided := self._first(states)) >= 0, decided, first)
+        self._refuse_clashes(self._differs(keys, first, states), column, first[self.event], lambda _: f"{fact} values")
+        return first
+
+    def _differs(self, column: pa.Array, first: Integers, among: Mask) -> Mask:
+        """Return which of some rows differ from their event's first."""
+        if among.sum() == (first >= 0).sum():
+            return np.zeros(len(among), bool)
+        return among & ~arrays.equals(column, arrays.take(column, np.maximum(first, 0)[self.event]))
+
+    def _refuse_clashes(self, clashes: Mask, values: pa.Array, earlier: Integers, what: Callable[[int], str]) -> None:
+        """Refuse each event that has a row whose value clashes with that of the row `earlier`."""
+        clash_at = self._first(clashes)[self.event]
+
+        def error(position: int) -> LedgerError:
+            clash = int(clash_at[position])
+            pair = (values[int(at)].as_py() for at in (earlier[clash], clash))
+            both = " and ".join(
+                quoted(value.replace(LABEL_SEPARATOR, ",")) if value != LEVEL else "a level score" for value in pair
+            )
+            return InvalidInput(
+                f"{quoted(self.names.name[position].as_py())} has two different {what(clash)}: {both}.",
+                f"If they are two events, add a column to the name with {option('map', 'event=A,B')}.",
+                code="rows_disagree",
+            )
+
+        self.cells.refuse((clash_at >= 0) & self.says_something, error)
+
+    def _event_columns(self, facts: dict[str, pa.Array]) -> dict[str, pa.Array]:
+        source, layout, count = self.source, self.source.layout, self.event_count
+        first, empty = self._first(self._usable), arrays.repeat("", count)
+
+        def fact(name: str, default: str = "") -> pa.Array:
+            column = facts.get(name, empty)
+            return arrays.where(arrays.is_filled(column), column, default) if default else column
+
+        columns = {name: self._at(column, first) for name, column in self.names._asdict().items()}
+        self._note_merged_names(first)
+        columns |= {name: fact(name) for name in ("title", "cluster", "unit", "opens", "due", "outcome", "known")}
+        is_bare = self._usable & ~self.has_forecast
+        bare_note = self._at(self.bare_notes, self._first(is_bare & arrays.is_filled(self.bare_notes)))
+        is_ordered = arrays.equals(fact("ordered", "1" if layout.ordered else ""), "1")
+        columns |= {
+            "outcomes": self._declared_outcomes(fact("outcomes"), is_ordered, arrays.is_filled(fact("outcome"))),
+            "closes": fact("closes", source.default_close),
+            "series": fact("series", names.tidy(layout.series or "", "series")),
+            "tags": self._tags({name.removeprefix("tag "): facts[name] for name in facts if name.startswith("tag ")}),
+            "kind": arrays.repeat(CATEGORICAL, count),
+            "note": arrays.where(arrays.is_filled(fact("outcome_note")), fact("outcome_note"), bare_note),
+        }
+        numbers = {
+            "file": np.full(count, source.number, np.int32),
+            "row": self.cells.rows[first],
+            "ordered": is_ordered,
+            "rolling": arrays.equals(fact("rolling"), "1"),
+            "has_bare_row": self._first(is_bare) >= 0,
+            "closes_at": dates.earliest(columns["closes"], source.calendar),
+            "known_at": dates.earliest(columns["known"], source.calendar),
+        }
+        return columns | {name: arrays.from_numpy(values) for name, values in numbers.items()}
+
+    def _note_merged_names(self, first: Integers) -> None:
+        respelled = self._first(self._differs(self.names.name, first, self._usable))
+        events = np.flatnonzero(respelled >= 0)
+        self.parser.merged_events += len(events)
+        for event in events[:_SHOWN]:
+            spellings = (quoted(self.names.name[int(at)].as_py()) for at in (first[event], respelled[event]))
+            self.parser.merged_examples.append(" and ".join(spellings))
+
+    def _tags(self, tags: dict[str, pa.Array]) -> pa.Array:
+        def text(joined: str) -> str:
+            own = [(key, value) for key, value in zip(tags, joined.split("\n"), strict=False) if value]
+            taken = {names.normalize(key) for key, _ in own}
+            shared = [
+                (key, value) for key, value in self.source.layout.tag if value and names.normalize(key) not in taken
+            ]
+            return encoding.tags_text((*own, *shared))
+
+        if not tags:
+            return arrays.repeat(text(""), self.event_count)
+        return arrays.map_distinct(arrays.join(list(tags.values()), "\n"), text)
+
+    def _declared_outcomes(self, stated: pa.Array, is_ordered: Mask, has_outcome: Mask) -> pa.Array:
+        """Return the outcomes from the row, else the option, else the long form's rows, else the columns' names."""
+        layout, joined = self.source.layout, stated
+        from_rows = np.zeros(self.event_count, bool)
+        if layout.outcomes:
+            joined = arrays.where(
+                arrays.is_filled(joined), joined, LABEL_SEPARATOR.join(names.outcomes(layout.outcomes))
+            )
+        elif self.source.summary.long_form:
+            options, counts = self._options_by_event()
+            from_rows = ~arrays.is_filled(joined) & (counts > 0)
+            # One row alone declares nothing, but can forecast or resolve an event that the ledger has.
+            is_lone = (counts == 1) & (has_outcome | (self._first(self._usable & self.has_forecast) >= 0))
+            joined = arrays.where(from_rows & ~is_lone, options, joined)
+        joined = arrays.where(arrays.is_filled(joined) | from_rows, joined, self._implied_outcomes())
+
+        distinct, codes = arrays.distinct(joined)
+        declared: list[tuple[str, ...]] = []
+        errors: dict[int, LedgerError] = {}
+        for code, text in enumerate(distinct.to_pylist()):
+            try:
+                declared.append(names.outcomes(tuple(text.split(LABEL_SEPARATOR))) if text else ())
+            except LedgerError as error:
+                declared.append(())
+                errors[code] = with_code(error, "bad_outcomes")
+        if errors:
+            self.cells.refuse_by_code(np.where(self.says_something, codes[self.event], -1), errors, None)
+        if self.source.summary.long_form:
+            is_ordered = is_ordered & (self._first(self._usable) >= 0)
+            for code in np.unique(codes[is_ordered]):
+                if declared[code] and len(self.parser.orders) < _SHOWN:
+                    self.parser.orders[declared[code]] = None
+            for order in (declared[code] for code in np.unique(codes[is_ordered & from_rows])):
+                if len(order) > 2 and _is_only_alphabetical(order):
+                    self.parser.alphabetical = self.parser.alphabetical or order
+                elif len(order) > 2:
+                    self.parser.has_deliberate_order = True
+        return arrays.take(arrays.strings(list(map(encoding.outcomes_text, declared))), codes)
+
+    def _options_by_event(self) -> tuple[pa.Array, Integers]:
+        """Return the options that each event's rows name, joined in order, and how many there are."""
+        options, codes = arrays.distinct(self.options)
+        pairs = arrays.group_codes(self.event, arrays.distinct(normalized(options)).codes[codes])
+        first = arrays.first_positions(pairs, len(pairs), self._usable & self.has_option)
+        first = np.sort(first[first >= 0])
+        first = first[np.argsort(self.event[first], kind="stable")]
+        counts = np.bincount(self.event[first], minlength=self.event_count)
+        return arrays.join_groups(arrays.take(self.options, first), counts, LABEL_SEPARATOR), counts
+
+    def _implied_outcomes(self) -> pa.Array:
+        """Return yes and no for an event with a single chance, and otherwise the labels in the columns' names."""
+        marked = tuple(self.source.map.row.families["outcome"])
+        labels = next((column.labels for column in self.forecasts if column.labels), marked if len(marked) > 1 else ())
+        is_single = np.zeros(self.cells.count, bool)
+        for column in reversed(self.forecasts):
+            is_single = np.where(column.is_given, not column.labels, is_single)
+        first = self._first(self._usable & self.has_forecast)
+        return arrays.where((first >= 0) & is_single[first], LABEL_SEPARATOR.join(YES_NO), LABEL_SEPARATOR.join(labels))
+
+    # Forecasts
+
+    def _whole_forecasts(self, column: ForecastColumn) -> list[pa.RecordBatch]:
+        """Return a column's forecasts, each with the `position` of its first row."""
+        batch = pa.record_batch(column.columns | {"position": arrays.from_numpy(np.arange(self.cells.count))})
+        given = self._usable & column.is_given
+        is_part = given & self.has_option & (not column.labels)
+        pieces = [arrays.keep(batch, given & ~is_part)]
+        return [*pieces, self._joined_parts(batch, is_part)] if is_part.any() else pieces
+
+    def _joined_parts(self, batch: pa.RecordBatch, is_part: Mask) -> pa.RecordBatch:
+        """Join the long form's rows that share an event, a forecaster, a published time and a sequence number."""
+        shared = [
+            batch["forecaster"],
+            batch["published"],
+            *([] if self.sequence is None else [arrays.from_numpy(self.sequence)]),
+        ]
+        forecast = arrays.group_codes(self.event, *(arrays.distinct(column).codes for column in shared))
+        part = arrays.group_codes(forecast, arrays.distinct(self.options).codes)
+        earlier, values = arrays.first_positions(part, len(part), is_part)[part], batch["values"]
+        is_repeat = is_part & (earlier != np.arange(len(part)))
+        if is_repeat.any():
+            clashes = is_repeat & ~arrays.equals(values, arrays.take(values, np.maximum(earlier, 0)))
+            self._refuse_clashes(clashes, values, earlier, lambda at: f"chances of {quoted(self.options[at].as_py())}")
+        positions = np.flatnonzero(is_part & ~is_repeat)
+        positions = positions[np.argsort(forecast[positions], kind="stable")]
+        sizes = np.bincount(forecast[positions])
+        sizes = sizes[sizes > 0]
+        whole = arrays.take(batch, positions[np.cumsum(sizes) - sizes])
+        labels = arrays.join_groups(arrays.take(self.options, positions), sizes, LABEL_SEPARATOR)
+        joined = {
+            "labels": arrays.map_distinct(labels, labels_text),
+            "values": arrays.join_groups(arrays.take(values, positions), sizes, ","),
+        }
+        return pa.record_batch({name: whole[name] for name in whole.schema.names} | joined)
+
+    def _forecast_batch(self, pieces: list[pa.RecordBatch], event_numbers: Integers) -> pa.RecordBatch:
+        """Put the forecasts of the events that are kept in their staged order."""
+        if not pieces:
+            return pa.record_batch([pa.nulls(0, column.type) for column in FORECASTS], schema=FORECASTS)
+        pieces = [piece.select(pieces[0].schema.names) for piece in pieces]
+        batch = pa.concat_batches(pieces) if len(pieces) > 1 else pieces[0]
+        positions = arrays.to_numpy(batch["position"])
+        events = event_numbers[self.event[positions]]
+        order = np.lexsort(
+            (positions, events) if self.sequence is None else (positions, self.sequence[positions], events)
+        )
+        order = order[events[order] >= 0]
+        if len(order) < len(batch) or (np.diff(order) < 0).any():
+            batch = arrays.take(batch, order)
+        columns = {name: batch[name] for name in batch.schema.names} | {
+            "event": arrays.from_numpy(events[order]),
+            "row": arrays.from_numpy(self.cells.rows[positions[order]]),
+            "levels": arrays.repeat("", len(order)),
+            "published_at": arrays.from_numpy(dates.earliest(batch["published"], self.source.calendar)),
+        }
+        return pa.record_batch([columns[name] for name in FORECASTS.names], schema=FORECASTS)
+
+
+def _outcome_key(outcome: str) -> str:
+    """Return the form in which the outcomes on an event's rows are compared. It is empty while the event is open."""
+    if outcome == LEVEL or names.is_missing(outcome):
+        return outcome if outcome == LEVEL else ""
+    answer = names.truth(outcome)
+    return names.plain(outcome) if answer is None else str(answer)
+
+
+def _is_only_alphabetical(labels: tuple[str, ...]) -> bool:
+    """Return whether labels are sorted as text, and are not also numbers or ranges that rise."""
+    numbers = [float(match[1]) for label in labels if (match := _LEADING_NUMBER.match(label))]
+    if len(numbers) == len(labels) and all(lower < higher for lower, higher in pairwise(numbers)):
+        return False
+    return list(labels) in (sorted(labels), sorted(labels, key=str.casefold))
