@@ -3,7 +3,7 @@
 import base64
 import csv
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import IO
 
@@ -11,7 +11,7 @@ from ledger.core import encoding, names, times
 from ledger.core.entries import NUMBER, Forecast, Header, Retraction
 from ledger.core.names import YES_NO
 from ledger.core.state import Event, LedgerState
-from ledger.importing.table import guarded
+from ledger.importing.table import column_key, guarded
 from ledger.parsing.values import join_list
 from ledger.store import whole_record
 from ledger.store.reader import Reader
@@ -19,6 +19,14 @@ from ledger.store.reader import Reader
 WIDE_LABELS = 30
 """With more labels than this in the whole ledger, forecasts are written in long form."""
 _NO_EVENT = (Header, Retraction)
+_OPTIONAL_DETAILS: dict[str, Callable[[Event], str]] = {
+    "outcome_note": lambda event: guarded(event.resolution.note) if event.resolution and event.resolution.note else "",
+    "opens": lambda event: event.opens,
+    "due": lambda event: event.due,
+    "rolling": lambda event: "yes" if event.rolling else "",
+    "unit": lambda event: event.unit and guarded(event.unit),
+}
+"""The columns that are written only if some event fills them."""
 
 
 def write_json(file: IO[str], reader: Reader) -> None:
@@ -58,9 +66,11 @@ def write_csv(file: IO[str], reader: Reader) -> None:
     events = [event for event in state.events.values() if not event.same_as and state.exists(event)]
     layout = _CsvLayout(events)
     writer = csv.writer(file, lineterminator="\n")
+    # Before Python 3.13, a writer whose lines end in a line feed leaves a lone carriage return unquoted.
+    quoting_writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
     writer.writerow(map(guarded, layout.header))
     for event in events:
-        writer.writerows(layout.rows(state, event))
+        (quoting_writer if _has_return(event) else writer).writerows(layout.rows(state, event))
 
 
 class _CsvLayout:
@@ -71,7 +81,9 @@ class _CsvLayout:
         self.labels = _first_spellings(label for outcomes in dict.fromkeys(several) for label in outcomes)
         self.tags = _first_spellings(key for tags in dict.fromkeys(event.tags for event in events) for key, _ in tags)
         self.has_odds = any(forecast.devig for event in events for forecast in event.forecasts)
-        labels_collide = len({label.replace(" ", "_") for label in self.labels}) < len(self.labels)
+        self.has_until = any(forecast.until for event in events for forecast in event.forecasts)
+        self.details = {name: cell for name, cell in _OPTIONAL_DETAILS.items() if any(map(cell, events))}
+        labels_collide = len(set(map(column_key, self.labels))) < len(self.labels)
         self.is_long = len(self.labels) > WIDE_LABELS or labels_collide
         values = ["probability"]
         if self.is_long:
@@ -87,6 +99,7 @@ class _CsvLayout:
         self.header = ["event", "forecaster", *values, *["devig"] * self.has_odds]
         self.header += ["published", "basis", "sequence", "note", "outcome", "closes", "known", "outcomes", "ordered"]
         self.header += ["title", "series", "cluster", *(f"tag_{key}" for key in self.tags.values())]
+        self.header += [*self.details, *["until"] * self.has_until]
         self._guarded = cache(guarded)
         self._label_columns = cache(self._find_label_columns)
         self._outcomes_cell = cache(self._format_outcomes)
@@ -110,19 +123,20 @@ class _CsvLayout:
             "yes" if event.ordered else "",
             guarded(event.title),
             *map(self._guarded, (event.series, event.cluster, *[tags.get(key, "") for key in self.tags])),
+            *[cell(event) for cell in self.details.values()],
         )
         if not forecasts:
-            note = guarded(event.resolution.note) if event.resolution else ""
-            yield (name, *[""] * (self.header.index("note") - 1), note, *event_cells)
+            yield (name, *[""] * self.header.index("note"), *event_cells, *[""] * self.has_until)
         no_other_values = ("",) * (self.value_count - 1)
         for sequence, forecast in enumerate(forecasts, 1):
             values = forecast.values if forecast.event == event.number else state.values(event, forecast)
             published = times.format_instant(forecast.write.recorded) if forecast.live else forecast.published
             basis, note = "live" if forecast.live else "history", forecast.note and guarded(forecast.note)
             devig, forecaster = (forecast.devig,) if self.has_odds else (), self._guarded(forecast.forecaster)
+            last_cells = (*event_cells, forecast.until) if self.has_until else event_cells
             is_one_chance = "," not in values and not forecast.levels
             for cells in ((values, *no_other_values),) if is_one_chance else self._value_cells(event, forecast, values):
-                yield (name, forecaster, *cells, *devig, published, basis, sequence, note, *event_cells)
+                yield (name, forecaster, *cells, *devig, published, basis, sequence, note, *last_cells)
 
     def _outcome_cell(self, event: Event) -> str:
         outcome = event.resolution.outcome if event.resolution else ""
@@ -152,6 +166,13 @@ def _first_spellings(words: Iterable[str]) -> dict[str, str]:
     return spellings
 
 
+def _has_return(event: Event) -> bool:
+    """Return whether one of an event's notes holds a carriage return. No other text can."""
+    if event.resolution and "\r" in event.resolution.note:
+        return True
+    return any("\r" in forecast.note for forecast in event.forecasts)
+
+
 def _gives_both_chances(event: Event) -> bool:
     return any("," in forecast.values for forecast in event.forecasts)
 
@@ -163,10 +184,24 @@ def _scorable(state: LedgerState, event: Event) -> list[Forecast]:
         for forecast in event.forecasts
         if not ((forecast.live or forecast.published) and state.is_late(event, forecast))
     ]
+    if any(forecast.until for forecast in in_time):
+        in_time = _without_first_recordings(in_time)
     live = {names.normalize(forecast.forecaster) for forecast in in_time if forecast.live}
     if not live:
         return in_time
     return [forecast for forecast in in_time if forecast.live or names.normalize(forecast.forecaster) not in live]
+
+
+def _without_first_recordings(forecasts: list[Forecast]) -> list[Forecast]:
+    """Where history was recorded again to say when it was withdrawn, keep only the later entry."""
+
+    def identity(forecast: Forecast) -> object:
+        is_dated_history = forecast.published and not forecast.live
+        return (names.normalize(forecast.forecaster), forecast.published, forecast.values) if is_dated_history else None
+
+    withdrawn = {identity(forecast) for forecast in forecasts if forecast.until} - {None}
+    latest = {identity(forecast): forecast for forecast in forecasts}
+    return [entry for entry in forecasts if identity(entry) not in withdrawn or latest[identity(entry)] is entry]
 
 
 def _known(event: Event, forecasts: list[Forecast]) -> str:

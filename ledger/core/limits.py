@@ -3,6 +3,7 @@
 FILE_BYTES = 2 * 1024**3
 COLUMNS = 5_000
 SHEET_CELLS = 200_000_000
+"""An xlsx sheet's rows times its columns, without those that the workbook does not use."""
 OUTCOMES = 1_000
 LEVELS = 1_000
 """The quantiles in one numeric forecast."""

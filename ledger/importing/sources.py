@@ -3,22 +3,22 @@
 import codecs
 import gzip
 import io
-import math
 import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TextIO, TypeAlias
 from zipfile import BadZipFile, ZipFile
 
-from charset_normalizer import from_bytes
-
-from ledger.core import limits
 from ledger.errors import InvalidInput, file_errors, option
-from ledger.importing import adapters, delimited, records
+from ledger.importing import adapters
+from ledger.importing.adapters import metaculus, survey
 from ledger.importing.layout import Layout
+from ledger.importing.readers import delimited, json_rows
+from ledger.importing.readers.content import BLOCK_BYTES, Content, check_size
 from ledger.importing.table import Recognise, Table
 from ledger.wording import listed, quoted
 
@@ -27,54 +27,60 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | os.PathLike[str] | IO[bytes] | IO[str] | pd.DataFrame"
 
-_MOST_CHAOS = {"utf_8": math.inf, "utf_16": math.inf, "cp1252": 0.2}
-"""The encodings that need no option, in order. Almost any bytes are cp1252, so that must also look like text."""
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_MOST_CHAOS = 0.2
+"""Almost any bytes are Windows-1252, so they must also look like text."""
+_GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+_ENCODING_HINT = (
+    f"If it is text, name its encoding, as in {option('encoding', 'utf-8')} or {option('encoding', 'cp1251')}."
+)
 
 
 def read(source: Source, layout: Layout, recognise: Recognise) -> Table:
-    """The table in a source, after the layout's adapter if it has one."""
-    if isinstance(source, str | os.PathLike | io.IOBase):
-        table = _Reader(layout, recognise).table(*_contents(source))
+    """Return the table in a source, reshaped as the layout asks."""
+    adapt = adapters.named(layout.adapter)
+    if layout.wide_questions:
+        recognise = survey.recogniser(recognise)
+    if isinstance(source, str | os.PathLike) or callable(getattr(source, "read", None)):
+        table = _Reader(layout, recognise).table(*_content(source))
+    elif layout.adapter == "metaculus":
+        raise metaculus.not_an_export("The DataFrame")
     else:
-        from ledger.importing import frames
+        from ledger.importing.readers import frames
 
         table = frames.read("the DataFrame", source)  # type: ignore[arg-type]
-    return adapters.fatebook(table) if layout.adapter == "fatebook" else table
+    table = adapt(table, layout)
+    return survey.adapt(table, layout) if layout.wide_questions else table
 
 
-def _contents(source: Any) -> tuple[str, bytes]:
+def _content(source: Any) -> tuple[str, Content]:
     if source == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InvalidInput("Nothing is piped to standard input.", "Name a file, or pipe one in.")
-        return "standard input", _limited("standard input", sys.stdin.buffer)
-    if isinstance(source, io.IOBase):
-        return "the stream", _limited("the stream", source)
-    path, name = Path(source).expanduser(), os.fspath(source).encode(errors="replace").decode()
-    with file_errors("read", source, InvalidInput), path.open("rb") as file:
-        _check_size(name, path.stat().st_size)
-        return name, _limited(name, file)
+        return "standard input", Content.of_stream("standard input", sys.stdin.buffer)
+    if not isinstance(source, str | os.PathLike):
+        return "the stream", Content.of_stream("the stream", source)
+    name = os.fspath(source).encode(errors="replace").decode()
+    with file_errors("read", source, InvalidInput):
+        return name, Content.of_path(name, Path(source).expanduser())
 
 
-def _limited(name: str, stream: Any) -> bytes:
-    data = io.BytesIO()
-    while part := stream.read(1 << 24):
-        data.write(part.encode() if isinstance(part, str) else part)
-        _check_size(name, data.tell())
-    return data.getvalue()
+def _starts_with(content: Content, signature: bytes) -> bool:
+    return content.open().read(len(signature)) == signature
 
 
-def _check_size(name: str, size: int) -> None:
-    if size > limits.FILE_BYTES:
-        message = f"{name} holds more than the limit of {limits.FILE_BYTES / 1024**3:g} GiB, unpacked."
-        raise InvalidInput(message, "Split it, and import the parts one by one.")
+def _encoding(content: Content) -> str | None:
+    """Return UTF-8, UTF-16 or Windows-1252, judging by the first block that is not ASCII; or None for another."""
+    blocks = iter(partial(content.open().read, BLOCK_BYTES), b"")
+    sample = next((block for block in blocks if not block.isascii()), b"")
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    with suppress(UnicodeError):
+        codecs.getincrementaldecoder("utf-8")().decode(sample + next(blocks, b""), final=not next(blocks, b""))
+        return "utf-8"
+    from charset_normalizer import from_bytes
 
-
-def _encoding(data: bytes) -> str | None:
-    """The library's own ranking prefers tidy-looking text, and would read a short UTF-8 file with a € as cp1252."""
-    matches = from_bytes(data, cp_isolation=list(_MOST_CHAOS), threshold=math.inf, preemptive_behaviour=False)
-    chaos = {match.encoding: match.chaos for match in matches}
-    return next((name for name, most in _MOST_CHAOS.items() if chaos.get(name, math.inf) < most), None)
+    matches = from_bytes(sample, cp_isolation=["cp1252"], threshold=_MOST_CHAOS, preemptive_behaviour=False)
+    return "cp1252" if any(match.encoding == "cp1252" for match in matches) else None
 
 
 @contextmanager
@@ -91,67 +97,75 @@ class _Reader:
     def __init__(self, layout: Layout, recognise: Recognise) -> None:
         self.layout, self.recognise = layout, recognise
 
-    def table(self, name: str, data: bytes) -> Table:
-        if data.startswith(b"\x1f\x8b"):
+    def table(self, name: str, content: Content) -> Table:
+        if _starts_with(content, _GZIP):
             with _unpacking(name):
-                _check_size(name, int.from_bytes(data[-4:], "little"))
-                data = _limited(name, gzip.GzipFile(fileobj=io.BytesIO(data)))
-        if data.startswith(b"PK\x03\x04"):
-            with _unpacking(name), ZipFile(io.BytesIO(data)) as archive:
-                return self._archive(name, data, archive)
+                content = Content.of_stream(name, gzip.GzipFile(fileobj=content.open()))
+        if _starts_with(content, _ZIP):
+            with _unpacking(name), ZipFile(content.open()) as archive:
+                return self._archive(name, content, archive)
         if self.layout.adapter == "metaculus":
-            raise InvalidInput(f"{name} is not a ZIP file.", "Give the ZIP as Metaculus supplies it.")
-        return self._single(name, data)
+            raise metaculus.not_an_export(name)
+        return self._single(name, content)
 
-    def _single(self, name: str, data: bytes) -> Table:
-        if data.startswith(_OLD_EXCEL):
-            return self._workbook(name, data)
-        if data.startswith(b"PAR1"):
-            from ledger.importing import frames
+    def _single(self, name: str, content: Content) -> Table:
+        if _starts_with(content, _OLD_EXCEL):
+            return self._workbook(name, content)
+        if _starts_with(content, _PARQUET):
+            from ledger.importing.readers import parquet
 
-            return frames.read_parquet(name, data)
-        return self._text(name, data)
+            return parquet.read(name, content)
+        return self._text(name, content)
 
-    def _archive(self, name: str, data: bytes, archive: ZipFile) -> Table:
-        _check_size(name, sum(member.file_size for member in archive.infolist()))
-        members = {Path(m).name: m for m in archive.namelist() if not m.endswith("/") and "__MACOSX" not in m}
-        if {"workbook.xml", "workbook.bin", "content.xml"} & members.keys():
-            from ledger.importing import workbooks
+    def _archive(self, name: str, content: Content, archive: ZipFile, *, is_nested: bool = False) -> Table:
+        check_size(name, sum(member.file_size for member in archive.infolist()))
+        paths = [path for path in archive.namelist() if not path.endswith("/") and "__MACOSX" not in path]
+        members = {Path(path).name: path for path in paths}
 
-            workbooks.check_extent(name, archive)
-            return self._workbook(name, data)
-        if members.keys() >= set(adapters.METACULUS_FILES):
+        def unpacked(member: str) -> Content:
+            with archive.open(members[member]) as file:
+                return Content.of_stream(name, file)
+
+        if members.keys() >= set(metaculus.FILES):
             if self.layout.adapter != "metaculus":
                 raise InvalidInput(f"{name} looks like a Metaculus export.", adapters.layout_hint(name, "metaculus"))
-            return adapters.metaculus(*(self._text(f, archive.read(members[f])) for f in adapters.METACULUS_FILES))
-        if len(members) != 1 or self.layout.adapter == "metaculus":
-            wanted = " and ".join(adapters.METACULUS_FILES) if self.layout.adapter else "one table"
-            raise InvalidInput(f"{name} should hold {wanted}, but holds: {listed(members)}.", "Unpack it first.")
-        return self._single(name, archive.read(members.popitem()[1]))
+            return metaculus.join(*(self._text(member, unpacked(member)) for member in metaculus.FILES))
+        if self.layout.adapter == "metaculus":
+            raise metaculus.not_an_export(name)
+        if {"workbook.xml", "workbook.bin", "content.xml"} & members.keys():
+            return self._workbook(name, content)
+        if len(paths) != 1 or is_nested:
+            raise InvalidInput(f"{name} should hold one table, but holds: {listed(paths)}.", "Unpack it first.")
+        inner = unpacked(*members)
+        if _starts_with(inner, _ZIP):
+            with ZipFile(inner.open()) as workbook:
+                return self._archive(name, inner, workbook, is_nested=True)
+        return self._single(name, inner)
 
-    def _workbook(self, name: str, data: bytes) -> Table:
-        from ledger.importing import workbooks
+    def _workbook(self, name: str, content: Content) -> Table:
+        from ledger.importing.readers import workbooks
 
-        return workbooks.read(name, data, self.recognise, self.layout.sheet)
+        return workbooks.read(name, content, self.recognise, self.layout.sheet)
 
-    def _text(self, name: str, data: bytes) -> Table:
-        encoding = self.layout.encoding or _encoding(data)
-        hint = (
-            f"If it is text, name its encoding, as in {option('encoding', 'utf-8')} or {option('encoding', 'cp1251')}."
-        )
+    def _text(self, name: str, content: Content) -> Table:
+        encoding = self.layout.encoding or _encoding(content)
         if encoding is None:
-            raise InvalidInput(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.", hint)
+            raise InvalidInput(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.", _ENCODING_HINT)
         try:
             codec = "utf-8-sig" if "\ufeff".encode(encoding, "ignore") == codecs.BOM_UTF8 else encoding
         except LookupError:
-            raise InvalidInput(f"{quoted(encoding)} is not an encoding.", hint) from None
+            raise InvalidInput(f"{quoted(encoding)} is not an encoding.", _ENCODING_HINT) from None
 
-        def text() -> io.TextIOWrapper:
-            return io.TextIOWrapper(io.BytesIO(data), codec, newline="")
+        @contextmanager
+        def open_text() -> Iterator[TextIO]:
+            try:
+                yield io.TextIOWrapper(content.open(), codec, newline="")
+            except UnicodeError:
+                raise InvalidInput(f"{name} is not text in {encoding}.", _ENCODING_HINT) from None
 
-        try:
-            if name.lower().endswith((".json", ".jsonl", ".ndjson")) or records.START.match(text().read(4096)):
-                return records.read(name, text().read())
-            return delimited.read(name, text, self.recognise)
-        except UnicodeError:
-            raise InvalidInput(f"{name} is not text in {encoding}.", hint) from None
+        with open_text() as text:
+            is_json = name.lower().endswith((".json", ".jsonl", ".ndjson")) or json_rows.START.match(text.read(4096))
+        if not is_json:
+            return delimited.read(name, open_text, self.recognise)
+        with open_text() as text:
+            return json_rows.read(name, text)

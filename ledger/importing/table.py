@@ -1,8 +1,7 @@
-"""A table of text, whatever it was read from."""
+"""A table that is read in batches of columns, whatever its source."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,12 @@ from numpy.typing import NDArray
 
 from ledger.core import limits, names
 from ledger.errors import InvalidInput
-from ledger.importing.rows import Problem
+from ledger.importing.problems import Problems
 from ledger.wording import listed, quoted
 
 HEADER_SEARCH_ROWS = 50
+BATCH_ROWS = 100_000
+BATCH_CELLS = 4_000_000
 
 Recognise = Callable[[Sequence[str]], int]
 """How many of a row's cells name a column that the import wants."""
@@ -33,36 +34,26 @@ class TableBatch(NamedTuple):
 
 @dataclass
 class Table:
-    """`rows` numbers each row as the user would find it, counting in `unit`."""
+    """A header, and rows that are numbered as the user would find them, counting in `unit`.
+
+    `batches` takes the places of some columns and yields them, some rows at a time. It may be called again, and yields
+    no empty batch. `problems` and `passed_over` hold the rows that it leaves out, and are complete after one full pass.
+    """
 
     name: str
     unit: str
     header: list[str]
-    column: Callable[[int], list[str]]
-    rows: Sequence[int]
-    problems: list[Problem] = field(default_factory=list)
+    batches: Callable[[Sequence[int]], Iterator[TableBatch]]
+    problems: Problems = field(default_factory=Problems)
     passed_over: dict[str, int] = field(default_factory=dict)
     from_workbook: bool = False
 
     def __post_init__(self) -> None:
         check_width(len(self.header), self.name)
         self.header = [" ".join(unguarded(cell.replace("\ufeff", "")).split()) for cell in self.header]
-        self.column = cache(self.column)
         self._places: dict[str, list[int]] = {}
         for place, cell in enumerate(self.header):
             self._places.setdefault(column_key(cell), []).append(place)
-
-    @classmethod
-    def of_records(cls, name: str, unit: str, records: Sequence[dict[str, str]], rows: Sequence[int]) -> "Table":
-        """From one mapping per row, whose keys may differ."""
-        header = list(dict.fromkeys(key for record in records for key in record))
-        return cls(name, unit, header, lambda place: [record.get(header[place], "") for record in records], rows)
-
-    def batches(self, places: Sequence[int]) -> Iterator[TableBatch]:
-        """Yield these columns, some rows at a time. This may be called again."""
-        if self.rows:
-            columns = {place: pa.array(self.column(place), pa.string()) for place in places}
-            yield TableBatch(np.asarray(self.rows, np.int64), columns)
 
     def find(self, wanted: str) -> int | None:
         """The place of the column with this name, in any case."""
@@ -70,8 +61,9 @@ class Table:
         exact = [place for place in places if self.header[place] == wanted]
         if len(places) > 1 and len(exact) == 1:
             return exact[0]
-        if any(self.column(place) != self.column(places[0]) for place in places[1:]):
-            raise InvalidInput(f"{self.name} has two columns named {quoted(wanted)}.", "Rename or remove one.")
+        for batch in self.batches(places) if len(places) > 1 else ():
+            if not all(column.equals(batch.columns[places[0]]) for column in batch.columns.values()):
+                raise InvalidInput(f"{self.name} has two columns named {quoted(wanted)}.", "Rename or remove one.")
         return places[0] if places else None
 
     def require(self, wanted: str) -> int:
@@ -85,12 +77,10 @@ class Table:
         """Its columns, for a message."""
         return f"Its columns are: {listed(filter(None, self.header), 30)}."
 
-    def keeping(self, kept: Sequence[int]) -> "Table":
-        """The rows at these places."""
-        return Table(
-            self.name, self.unit, self.header, lambda place: list(map(self.column(place).__getitem__, kept)),
-            [self.rows[place] for place in kept], self.problems, self.passed_over, self.from_workbook,
-        )  # fmt: skip
+
+def batch_rows(columns: int) -> int:
+    """How many rows make a batch of this many columns."""
+    return max(1, min(BATCH_ROWS, BATCH_CELLS // max(1, columns)))
 
 
 def column_key(header: str) -> str:
@@ -104,15 +94,26 @@ def check_width(columns: int, name: str) -> None:
         raise InvalidInput(f"{name} has {columns:,} columns; the limit is {limits.COLUMNS:,}.", "Use the long form.")
 
 
-def find_header(rows: Iterable[Sequence[str]], recognise: Recognise) -> tuple[tuple[int, int], int]:
-    """How good the best of the first rows is as a header, and its place. With no known name, the fullest is best."""
-    best, found = (0, 0), 0
-    for place, row in zip(range(HEADER_SEARCH_ROWS), rows, strict=False):
-        known = recognise(row[: limits.COLUMNS])
-        merit = (known, 0 if known else sum(1 for cell in row if cell.strip()))
-        if merit > best:
-            best, found = merit, place
-    return best, found
+class HeaderRow(NamedTuple):
+    """A candidate for the header: its place among the rows, and its numbers of known names and of filled cells."""
+
+    place: int
+    known: int
+    filled: int
+
+    @property
+    def merit(self) -> tuple[int, int]:
+        """The row with most known names is best; where none has any, the fullest."""
+        return self.known, 0 if self.known else self.filled
+
+
+def find_header(rows: Iterable[Sequence[str]], recognise: Recognise) -> HeaderRow:
+    """Return the best header among the first rows."""
+    candidates = (
+        HeaderRow(place, recognise(row[: limits.COLUMNS]), sum(1 for cell in row if cell.strip()))
+        for place, row in zip(range(HEADER_SEARCH_ROWS), rows, strict=False)
+    )
+    return max(candidates, key=lambda row: row.merit, default=HeaderRow(0, 0, 0))
 
 
 _FORMULA_STARTS = tuple("=+-@\t\r")
