@@ -14,7 +14,7 @@ from ledger.parsing import suggestions
 from ledger.scoring import odds
 from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, pair_key
 from ledger.store import columns, lookups, rows
-from ledger.store.columns import Coded, Columns, Ragged
+from ledger.store.columns import Coded, Columns, Ragged, Stated
 from ledger.store.reader import Reader
 from ledger.wording import listed, quoted
 
@@ -62,6 +62,7 @@ class Forecasts:
     event : the event that holds the forecast now. `question` is the one that it was made on, before any join.
     forecaster : a place in `names`.
     made : the time by which it is ordered and judged.
+    until : the last instant at which it may have been withdrawn at its source; NEVER if it was not.
     stood_for : how long it stood before it was retracted; NEVER if it `stands`.
     retracted_count : how many live forecasts were retracted in all, typos included.
     """
@@ -93,6 +94,10 @@ class Forecasts:
             self.is_live, recorded[kept], np.where(published < NEVER, published, cutoff.UNSTATED)
         )
         self.is_late = self._find_late()
+        until: Stated = stored["until"]
+        self.until: Ints = np.broadcast_to(NEVER, len(self.entry))
+        if any(until.others.values) or (until.instants < NEVER).any():
+            self.until = StatedTimes(until, reader.calendar).latest[kept]
 
         values: Ragged = stored["chances"]
         self._values = Ragged(values.start[kept], values.width[kept], values.flat)

@@ -32,7 +32,9 @@ class Selection:
     ----------
     event_in_filter : the active events that pass `where`, `since` and `until`.
     forecast_in_filter : the forecasts on those events, retracted ones too, that pass `as_` and `basis`.
-    forecast_in_time : the forecasts that stand, are not late, and were made early enough for `lead`.
+    forecast_in_time : the forecasts that stand, are not late, were made early enough for `lead`, and are not of a
+        series of updates that ends in a `withdrawn` one.
+    withdrawn : the history that would be picked, had it not been withdrawn at its source by then.
     is_scorable : the events in the filter that have an outcome, and are neither `held_back` nor `decided_too_soon`.
     is_unshared : the scorable events that `common`, or a comparison with forecasters, leaves out.
     """
@@ -51,6 +53,7 @@ class Selection:
         self.event_in_filter: Bools = passes & events.is_active
         self._apply_lead()
         self.forecast_in_time: Bools = forecasts.stands & ~forecasts.is_late & self.is_early_enough
+        self.withdrawn: Ints = self._leave_out_withdrawn()
         self.held_back: Bools = (events.closes > dataset.now) & (events.closes < NEVER) & options.matured
         self.is_scorable: Bools = self.event_in_filter & events.has_outcome & ~self.held_back & ~self.decided_too_soon
 
@@ -107,6 +110,22 @@ class Selection:
             self.horizon = np.minimum(deadline, events.cutoff)
             self.decided_too_soon = events.has_outcome & (events.decided_by < deadline)
             self.is_early_enough = (forecasts.made <= deadline[forecasts.event]) & (forecasts.made != cutoff.UNSTATED)
+
+    def _leave_out_withdrawn(self) -> Ints:
+        """Return the withdrawn forecasts, and take them and those that they replaced out of `forecast_in_time`.
+
+        Only a pick of the last is affected. A first forecast stays scored, so that it cannot be taken back.
+        """
+        forecasts = self.dataset.forecasts
+        has_ended = forecasts.until < NEVER
+        if not has_ended.any():
+            return np.zeros(0, dtype=np.int64)
+        picks_last = self._window(self.dataset.default_pick.first_counts) == picking.LAST
+        history = np.flatnonzero(self.forecast_in_time & ~forecasts.is_live & picks_last[forecasts.event])
+        last = self.pick(history)
+        withdrawn: Ints = last[forecasts.until[last] < self.horizon[forecasts.event[last]]]
+        self.forecast_in_time[history[np.isin(forecasts.slot(history), forecasts.slot(withdrawn))]] = False
+        return withdrawn
 
     def _find_unshared(self) -> Bools:
         events, forecasts = self.dataset.events, self.dataset.forecasts

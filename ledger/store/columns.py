@@ -112,7 +112,7 @@ def event_texts(reader: Reader, field: Literal["name", "title"]) -> Sequence[str
 
 def forecasts(reader: Reader) -> Columns:
     """Read the visible forecasts, without their notes. The `chances` of a numeric forecast are its quantiles."""
-    wanted = ("event", "forecaster", "live", "chances", "devig", "published")
+    wanted = ("event", "forecaster", "live", "chances", "devig", "published", "until")
     return _read(reader, FORECASTS.c.seq, reader.head.size, *wanted)
 
 
@@ -262,5 +262,5 @@ def _ragged(texts: list[str], sizes: list[int]) -> Ragged:
 
 _PARSERS: dict[str, Callable[[list[str], list[int]], Any]] = {
     "chances": _ragged,
-    **dict.fromkeys(("closes", "opens", "due", "known", "published"), _stated),
+    **dict.fromkeys(("closes", "opens", "due", "known", "published", "until"), _stated),
 }

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 
 from helpers import INVALID, sheet
 from ledger import InvalidInput, Ledger
+from ledger.core import names
 
 FORMULAS = ["=1+1", "+a", "-b", "@c", "'=d", "'plain"]
 
@@ -65,6 +67,61 @@ def test_a_csv_export_imports_again_with_the_same_scores(varied, tmp_path, label
         {"Home Team": "Köln"},
     )
     assert other.import_("all.csv", history=True).write is None
+
+
+AWKWARD = [
+    *("\r", "\n", "\r\n", '"', '""', ",", ";", "\t", "|", " ", "'", "=", "-", "+", "@", "\\", "{x}", "%s", "_", ":"),
+    *("é", "🙂", "\u2028", "\x85", "\x1a", "\ufeff", "NA", "null", "nan", "17.0", "007", "1e5", "event", "yes", "p_a"),
+]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_text_comes_back_from_an_export(ledger, tmp_path, seed):
+    draw, used = random.Random(seed), {"", "yes"}
+
+    def text():
+        while (key := names.plain(word := "".join(draw.choices(AWKWARD, k=draw.randint(1, 4))))) in used:
+            pass
+        used.add(key)
+        return word if names.handle(word.strip()) is None else text()
+
+    for _ in range(3):
+        name, labels = text(), [" ".join(text().split()) for _ in range(2)]
+        details = {"title": text(), "series": text(), "tag": {text(): text()}}
+        ledger.add(name, dict(zip(labels, (0.25, 0.75), strict=True)), as_=text(), note=text(), **details)
+        ledger.resolve(name, labels[0], note=text())
+    ledger.export("all.csv")
+    other = Ledger(tmp_path / "other.db")
+    other.import_("all.csv", history=True)
+
+    def texts(record):
+        forecasts = [(one.forecaster, one.probabilities, one.note) for one in record.forecasts]
+        notes = [item.note for item in record.history if item.note]
+        return record.name, record.title, record.series, record.tags, record.outcome, forecasts, notes
+
+    for handle in ("@1", "@2", "@3"):
+        assert texts(other.show(handle)) == texts(ledger.show(handle))
+
+
+def test_columns_that_few_ledgers_need_are_written_only_where_filled(ledger, tmp_path):
+    optional = {
+        "opens": "2026-01-01",
+        "due": "2026-04-01",
+        "rolling": "yes",
+        "until": "2026-02-01",
+        "outcome_note": "n",
+    }
+    ledger.add("plain", 0.5)
+    assert not optional.keys() & set(pd.read_csv(sheet(ledger.export())))
+    header, row = "event,probability,published,closes,outcome", "a,0.5,2026-01-02,2026-03-01,yes"
+    ledger.import_(sheet(header, row), history=True)
+    ledger.import_(
+        sheet(",".join([header, *optional]), ",".join([row.replace("a,", "b,"), *optional.values()])), history=True
+    )
+    other = Ledger(tmp_path / "other.db")
+    other.import_(sheet(ledger.export()), history=True)
+    *_, last = csv.DictReader(io.StringIO(other.export()))
+    assert {name: last[name] for name in optional} == optional
 
 
 def test_an_export_is_no_news_to_its_own_ledger(varied):

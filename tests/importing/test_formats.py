@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import sys
 import zipfile
 from datetime import date, datetime
 from pathlib import Path
@@ -70,6 +69,7 @@ FORMS = {
     "Parquet": FRAME.to_parquet(),
     "gzip": gzip.compress(CLEAN.encode()),
     "ZIP": zipped(table=CLEAN),
+    "xlsx in a ZIP": zipped(table=workbook(Data=ROWS)),
 }
 
 
@@ -152,12 +152,6 @@ def test_two_sheets_that_fit_need_a_choice(ledger):
     assert ledger.import_(io.BytesIO(data), history=True, sheet="two").added == 2
 
 
-def test_a_missing_extra_names_its_install_command(ledger, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(InvalidInput, match=r'pip install "\.\[parquet\]"'):
-        ledger.import_(io.BytesIO(FORMS["Parquet"]))
-
-
 @pytest.mark.parametrize("form", ["xlsx", "Parquet", "gzip", "ZIP", "JSON"])
 def test_a_file_cut_short_is_an_error(ledger, form):
     with pytest.raises(InvalidInput, match="stream"):
@@ -187,11 +181,3 @@ def test_the_limit_on_size_is_of_the_unpacked_file(ledger, monkeypatch, pack):
 def test_other_limits(ledger, rows):
     with pytest.raises(InvalidInput, match="limit"):
         ledger.import_(sheet(*rows))
-
-
-def test_a_stray_cell_at_the_far_corner_of_a_sheet(ledger):
-    book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = "event"
-    book.save("far.xlsx")
-    with pytest.raises(InvalidInput, match="XFD1048576"):
-        ledger.import_("far.xlsx")

@@ -1,14 +1,16 @@
 """Layouts, on simulated files in each source's format."""
 
+import io
 import shlex
 import shutil
+import zipfile
 from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pytest
 
 from helpers import INVALID, ROOT, sheet
-from ledger import InvalidInput
+from ledger import InvalidInput, Ledger
 
 SAMPLES = ROOT / "fixtures" / "simulated_exports"
 
@@ -48,6 +50,30 @@ def test_football_data(ledger, samples):
     assert (winter.closes, [each.forecaster for each in winter.forecasts]) == (date(2024, 12, 3), ["bet365"])
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "series", "forecaster"),
+    [
+        (
+            "Country,League,Season,Date,Home,Away,Res,PSCH,PSCD,PSCA",
+            "Erewhon,First,2023/2024",
+            "Erewhon First",
+            "pinnacle-close",
+        ),
+        ("Div,Date,HT,AT,FTR,BbAvH,BbAvD,BbAvA", "S1", "S1", "average"),
+    ],
+)
+def test_football_datas_other_column_names(ledger, header, row, series, forecaster):
+    ledger.import_(sheet(header, f"{row},02/03/2024,Ash,Bay,H,2,4,4"), layout="football-data", history=True)
+    record = ledger.show("2024-03-02 Ash v Bay")
+    assert (record.series, record.tags) == (series, {"season": "2023/24", "home": "Ash", "away": "Bay"})
+    assert [(one.forecaster, one.scores["brier"]) for one in record.forecasts] == [(forecaster, pytest.approx(0.1875))]
+
+
+def test_a_season_that_is_given_outranks_the_dates(ledger, samples):
+    ledger.import_(samples["football-data"], layout="football-data", history=True, tag={"season": "mine"})
+    assert ledger.show("@1").tags["season"] == "mine"
+
+
 def test_a_fixture_list_has_no_results_and_is_live(ledger):
     rows = sheet("Div,Date,Time,HomeTeam,AwayTeam,PSH,PSD,PSA", "S1,09/01/2027,15:00,A,B,2,3.5,4")
     assert ledger.import_(rows, layout="football-data").live == 1
@@ -81,16 +107,103 @@ def test_an_older_fatebook_export(ledger):
     assert ledger.import_(sheet(header, row), layout="fatebook", history=True).resolved == 1
 
 
+def test_fatebook_titles_may_be_edited_and_updates_share_a_second(ledger):
+    header = "Question title,Forecast created by,Forecast (scale = 0-1),Forecast created at,Question created by,"
+    header += "Question created at,Question resolve by,Resolution,Resolved at"
+    row = "{},ann,{},2026-01-01 10:00:5,ann,2026-01-01 10:00:0,2026-02-01 00:00:0,{}"
+    first = [row.format("Rian?", p, ",") for p in (0.9, 0.2)]
+    second = [row.format("Rain?", p, "NO,2026-01-05 10:00:0") for p in (0.9, 0.2)]
+    for rows in (first, second):
+        ledger.import_(sheet(header, *rows), layout="fatebook", history=True)
+    assert list(ledger.losses(pick="last")["brier"]) == pytest.approx([0.04])
+    assert (len(ledger.list()), ledger.show("@1").closes) == (1, None)
+    assert "2026-02-01T00:00:00" in ledger.export()
+
+
+def test_fatebook_questions_made_in_one_second_stay_apart(ledger):
+    header = "Question title,Forecast created by,Forecast (scale = 0-1),Forecast created at,Question created by,"
+    header += "Question created at,Resolution,Resolved at"
+    for titles in ("AB", "BA"):
+        rows = [f"{title},ann,0.5,2026-01-01 10:00:0,ann,2026-01-01 10:00:0,," for title in titles]
+        ledger.import_(sheet(header, *rows), layout="fatebook", history=True)
+    assert len(ledger.list()) == 2
+
+
+def metaculus(questions, forecasts):
+    """A simulated export. A forecast is its question, user, start, end, chance of yes and list of chances."""
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, rows in (("question_data.csv", questions), ("forecast_data.csv", forecasts)):
+            header = (SAMPLES / "metaculus" / name).read_text().splitlines()[0]
+            archive.writestr(name, "\n".join([header, *rows]))
+    data.seek(0)
+    return data
+
+
+@pytest.mark.parametrize(
+    ("pick", "expected"),
+    [
+        ("first", {("ann", "#1"): 0.2, ("bob", "#1"): 0.4, ("ann", "#2"): 0.3, ("cy", "#1"): 0.5}),
+        ("last", {("ann", "#1"): 0.9, ("ann", "#2"): 0.7, ("cy", "#1"): 0.5}),
+    ],
+)
+def test_successive_metaculus_exports_score_as_the_last_alone(ledger, tmp_path, pick, expected):
+    close, day = "2027-06-01 00:00Z", "2026-{:02}-01 00:00Z".format
+    earlier = (
+        [f"1,Lnad?,binary,,{close},,,", f"2,Who?,multiple_choice,\"['A', 'Other']\",{close},,,"],
+        [
+            f"1,1,ann,{day(1)},,0.2,",
+            f"1,2,bob,{day(1)},,0.4,",
+            f"1,3,cy,{day(1)},2027-05-01 00:00Z,0.5,",
+            f"1,4,dee,{day(8)},,0.99,",
+            f'2,1,ann,{day(1)},,,"[0.7, 0.3]"',
+        ],
+    )
+    later = (
+        [
+            f"1,Land?,binary,,{close},{day(7)},yes,{day(7)}",
+            f"2,Who?,multiple_choice,\"['A', 'B', 'Other']\",{close},{day(7)},B,{day(7)}",
+        ],
+        [
+            f"1,1,ann,{day(1)},{day(2)},0.2,",
+            f"1,1,ann,{day(2)},,0.9,",
+            f"1,2,bob,{day(1)},{day(3)},0.4,",
+            *earlier[1][2:4],
+            f'2,1,ann,{day(1)},{day(2)},,"[0.7, None, 0.3]"',
+            f'2,1,ann,{day(2)},,,"[0.3, 0.6, 0.1]"',
+        ],
+    )
+    for book, exports in ((ledger, (earlier, later)), (Ledger(tmp_path / "last.db"), (later,))):
+        for export in exports:
+            book.import_(metaculus(*export), layout="metaculus", history=True)
+        losses = book.losses(basis="merged", pick=pick)
+        given = {(row.forecaster, row.event[-3:-1]): row.probability for row in losses.itertuples()}
+        assert given == pytest.approx(expected)
+        assert book.import_(metaculus(*later), layout="metaculus", history=True).write is None
+
+
+def test_a_survey_form(ledger):
+    rows = sheet("Timestamp,Name,Rain?,Ship?", "2026-01-01 10:00,ann,70%,20%", "2026-01-02 10:00,bob,40%,")
+    ledger.import_(rows, wide_questions=True)
+    ledger.import_(sheet("event,outcome", "Rain?,yes", "Ship?,no"))
+    given = {(row.forecaster, row.event): row.brier for row in ledger.losses().itertuples()}
+    assert given == pytest.approx({("ann", "Rain?"): 0.09, ("ann", "Ship?"): 0.04, ("bob", "Rain?"): 0.36})
+
+
 def test_metaculus(ledger, samples):
     found = ledger.import_(samples["metaculus"], layout="metaculus", history=True)
     assert (found.events, found.voided) == (4, 1)
-    assert found.skipped == {"numeric question": 1, "forecast on a numeric or unlisted question": 1, "late": 1}
+    assert found.skipped == {
+        "with a numeric question": 1,
+        "with a forecast on a numeric or unlisted question": 1,
+        "late": 1,
+    }
     given = {(row.forecaster, row.event[-4:]): row.probability for row in ledger.losses().itertuples()}
     expected = {
         ("user-a", "(#1)"): 0.8,
         ("community-recency_weighted", "(#1)"): 0.6,
         ("user-a", "(#2)"): 0.3,
-        ("user-b", "(#2)"): 0.5,
+        ("user-b", "(#2)"): 0.6,
     }
     assert given == pytest.approx(expected)
 
@@ -107,7 +220,13 @@ def test_a_layout_of_ones_own_takes_additions(ledger):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"), [("history = true", "unknown option"), ("ordered = 'yes'", "wrong kind"), ("[", "not a TOML")]
+    ("text", "said"),
+    [
+        ("history = true", "unknown option"),
+        ("ordered = 'yes'", "wrong kind"),
+        ("[", "not a TOML"),
+        ("adapter = 'x'", "unknown adapter"),
+    ],
 )
 def test_bad_layouts(ledger, text, said):
     Path("bad.toml").write_text(text)

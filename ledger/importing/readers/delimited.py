@@ -66,7 +66,9 @@ class _File:
                     lines = chain(io.StringIO(block, newline=""), text)
                     batch, end = self._read_untidy(lines, range(line, end), places, problems)
                 if len(batch.rows):
-                    yield TableBatch(batch.rows, {at: pc.ascii_ltrim(cells, " ") for at, cells in batch.columns.items()})
+                    yield TableBatch(
+                        batch.rows, {at: pc.ascii_ltrim(cells, " ") for at, cells in batch.columns.items()}
+                    )
                 line = end
         self.problems.by_code = problems.by_code
 
@@ -129,7 +131,9 @@ class _File:
                 message = f"{self.name} line {line} has a cell past the limit of {limits.TEXT_LENGTH:,} characters."
                 raise InvalidInput(message, "Shorten it, or look for a quote that is never closed.") from None
             message = f"{self.name} line {line} has a quote that is misplaced or never closed."
-            raise InvalidInput(message, 'Put quotes around the whole cell, and write a quote inside it as "".') from None
+            raise InvalidInput(
+                message, 'Put quotes around the whole cell, and write a quote inside it as "".'
+            ) from None
 
     def _extra_cells(self, cells: int) -> InvalidInput:
         message = f"The row has {cells} cells, but the header has {len(self.header)}."

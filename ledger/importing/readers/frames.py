@@ -37,7 +37,9 @@ def _column(series: "pd.Series[Any]") -> pa.Array:
     """Return a series in its own type if Arrow has one that means the same, and otherwise as text."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy()
-        return pa.DictionaryArray.from_arrays(codes, standardized(_column(series.cat.categories.to_series())), codes < 0)
+        return pa.DictionaryArray.from_arrays(
+            codes, standardized(_column(series.cat.categories.to_series())), codes < 0
+        )
     if isinstance(series.dtype, pd.SparseDtype):
         series = pd.Series(np.asarray(series))
     is_typed = not isinstance(series.dtype, pd.PeriodDtype | pd.IntervalDtype)

@@ -52,7 +52,9 @@ def read(name: str, content: Content) -> Table:
 
 def _is_pandas_type(field: pa.Field) -> bool:
     """Whether only pandas knows what a column means: a period, for one, is stored as a bare count."""
-    extension = getattr(field.type, "extension_name", "").encode() or (field.metadata or {}).get(b"ARROW:extension:name")
+    extension = getattr(field.type, "extension_name", "").encode() or (field.metadata or {}).get(
+        b"ARROW:extension:name"
+    )
     return bool(extension and extension.startswith(b"pandas."))
 
 
