@@ -9,7 +9,7 @@ from ledger.importing.cells import Cells
 from ledger.importing.gathering import Gatherer
 from ledger.importing.layout import Layout
 from ledger.importing.mapping import Mapping, recogniser
-from ledger.importing.rows import Batch
+from ledger.importing.rows import Batch, Problem
 from ledger.parsing.times import TimeReader
 
 
@@ -26,9 +26,9 @@ def read(source: sources.Source, layout: Layout, forecaster: str, calendar: time
     mapping = Mapping(table, layout)
     day_first = layout.day_first if layout.day_first or layout.month_first else None
     reader = TimeReader(calendar.zone, times.zone_named(layout.tz) if layout.tz else calendar.zone, day_first)
-    batch = Batch(
-        PurePath(table.name).name, table.unit, problems=list(table.problems), passed_over=dict(table.passed_over)
-    )
+    refused = (problem for reason in table.problems.by_code.values() for problem in reason.examples)
+    problems = [Problem(problem.row, problem.column, problem.error) for problem in refused]
+    batch = Batch(PurePath(table.name).name, table.unit, problems=problems, passed_over=dict(table.passed_over))
     batch.rows, batch.filtered, batch.skips_late = every_row, every_row - len(table.rows), layout.skip_late
     used = mapping.used() | filtered_on
     batch.ignored = [name for place, name in enumerate(table.header) if name and place not in used]
