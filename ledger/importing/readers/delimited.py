@@ -107,7 +107,8 @@ class _File:
         self, text: Iterator[str], lines: range, places: Sequence[int], problems: Problems
     ) -> tuple[TableBatch, int]:
         """Read the rows that start on these lines. Also return the line that follows the last of them."""
-        numbers, kept, width, end = [], [], len(self.header), lines.stop
+        kept: list[str] = []
+        numbers, width, end = [], len(self.header), lines.stop
         for line, end, row in self._rows(text, lines.start):
             if len(row) > width and any(cell.strip() for cell in row[width:]):
                 problems.add([Problem(0, line, "", self._extra_cells(len(row)))])
