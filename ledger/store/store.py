@@ -19,7 +19,7 @@ from ledger.feedback import Feedback
 from ledger.store import rows
 from ledger.store.backend import Backend, Session
 from ledger.store.location import Location
-from ledger.store.models import REVISION, STAMPS, VERSION_TABLE, WRITES, Row
+from ledger.store.models import REVISION, STAMPS, VERSION_TABLE, WRITES
 from ledger.store.reader import CHUNK, Reader
 from ledger.store.sqlite import Sqlite
 from ledger.store.stream import WriteStream
@@ -67,8 +67,7 @@ class Store:
     def load(self, writes: Iterable[tuple[WriteRecord, Sequence[Entry]]], stamps: Iterable[Stamp] = ()) -> None:
         """Fill an empty store in memory with these writes, as they are."""
         with self.backend.session() as session, session.locked():
-            Row.metadata.create_all(session.connection)
-            session.rows(f"CREATE TABLE {VERSION_TABLE} AS SELECT '{REVISION}' AS version_num")
+            self.backend.create_tables(session)
             forecasters: dict[str, int] = {}
             for record, entries in writes:
                 _insert_write(session, record, entries, forecasters)
@@ -147,24 +146,24 @@ class Store:
                 stack.enter_context(session.locked(write_row_last=True))
                 return session, bool(revision or self.backend.revision(session))
 
-            def open_session() -> Session:
+            session, exists = lock() if self.backend.present() else (None, False)
+
+            def begin() -> Reader:
+                """Return a reader of the locked ledger, which is created if there is none."""
                 nonlocal session
                 if session is None:
                     self.backend.create()
                     session, was_created = lock()
                     if was_created:
                         raise _CreatedMeanwhile
-                if not exists:
-                    self._create(session, reader.header, writer)
-                return session
+                return reader if exists else self._create(session, reader.header, writer)
 
-            session, exists = lock() if self.backend.present() else (None, False)
             now = self.backend.clock(session) if session else times.system_clock()
             if session and exists:
                 reader = Reader(session, now, writer)
             else:
                 reader = stack.enter_context(self._read_empty(writer, now))
-            stream = WriteStream(reader, command, open_session, self.feedback)
+            stream = WriteStream(reader, command, begin, self.feedback)
             # Otherwise the empty ledger in memory would report the real one's failure as its own.
             with self.backend.explaining_errors(), closing(stream):
                 result = plan(stream)
@@ -248,9 +247,7 @@ class Store:
 
     def _create(self, session: Session, header: Header, writer: Actor) -> Reader:
         """Create the tables and the first write, and return a reader of the new ledger."""
-        from ledger.store import migrate
-
-        migrate.upgrade(session)
+        self.backend.create_tables(session)
         entries = [header._replace(write=header.write._replace(author=writer.name))]
         _insert_write(session, hashing.hash_write(None, entries), entries, {})
         return Reader(session, header.write.recorded, writer)
