@@ -98,7 +98,8 @@ class ImportPlan:
         columns.plain &= ~np.asarray(pc.is_in(keys, other_keys))
         numbers = self._numbers(events.filter(~columns.plain))
         columns.plain &= ~self.mentioned[columns.numbers] & ~np.isin(columns.numbers, list(numbers))
-        planned = self._plan_by_event(*columns.not_plain(), numbers | set(columns.numbers[~columns.plain].tolist()))
+        numbers |= set(columns.numbers[~columns.plain].tolist()) - {0}
+        planned = self._plan_by_event(*columns.not_plain(), numbers)
         self.mentioned[columns.numbers[columns.numbers > 0]] = True
         if self.refused:
             return
@@ -119,7 +120,7 @@ class ImportPlan:
         stream = self._stream
 
         def new_pending() -> PendingWrite:
-            return PendingWrite(stream.reader.state(numbers), stream.write, stream.size, stream.events)
+            return PendingWrite(stream.reader_so_far().state(numbers), stream.write, stream.size, stream.events)
 
         planned, problems = by_event.plan(self._job, new_pending, event_rows(partition, positions))
         for problem in problems:
@@ -144,7 +145,7 @@ class ImportPlan:
             self.refused.add([problem])
 
     def _numbers(self, events: pa.Table) -> set[int]:
-        return self._stream.reader.numbers(events["name"].to_pylist()) if len(events) else set()
+        return self._stream.reader_so_far().numbers(events["name"].to_pylist()) if len(events) else set()
 
     def _room_for_results(self) -> int:
         """Return how many more results are worth keeping. In a new ledger no event can be waiting for one."""

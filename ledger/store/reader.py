@@ -206,6 +206,7 @@ class Reader:
             )
 
         writes = [Write(*row) for row in self.matching(WRITES.c.number, referred_to("write"), *Write._fields)]
+        writes.append(self.head.write)  # One that is still being appended has no row yet.
         events = dict(zip(rows.cells(tables, EVENTS.c.id), rows.cells(tables, EVENTS.c.name), strict=True))
         events |= self.event_names(referred_to("event") - events.keys())
         forecasters: dict[int, str] = dict(self.matching(FORECASTERS.c.id, referred_to("forecaster"), "id", "name"))

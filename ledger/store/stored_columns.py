@@ -30,7 +30,7 @@ class Stored(NamedTuple):
     or shares its key. Only the other events are fully described by these tables.
 
     `resolutions` has event, outcome, known and recorded. `forecasts` has event, forecaster, live, values, devig,
-    published, levels, until, and `imported`: whether an import wrote it. Both are in entry order.
+    published, levels, until, recorded, and `imported`: whether an import wrote it. Both are in entry order.
     """
 
     events: pa.Table
@@ -49,13 +49,16 @@ def stored(reader: Reader, keys: pa.Array | pa.ChunkedArray) -> Stored:
         revised = _revised(reader, numbers, events, resolutions, forecasts)
         recorded = _looked_up(reader, resolutions["write"], WRITES.c.number, WRITES.c.recorded)
         commands = _looked_up(reader, forecasts["write"], WRITES.c.number, WRITES.c.command)
+        made = _looked_up(reader, forecasts["write"], WRITES.c.number, WRITES.c.recorded)
         forecasters = _looked_up(reader, forecasts["forecaster"], FORECASTERS.c.id, FORECASTERS.c.name)
     forecasts = forecasts.select(["event", *_FORECAST]).rename_columns({"chances": "values"})
     imported = pc.equal(commands, arrow_columns.text_scalar("import"))
     return Stored(
         events.select(["event", *_DECLARED, *_DETAILS]).append_column("revised", revised),
         resolutions.select(["event", "outcome", "known"]).append_column("recorded", recorded),
-        forecasts.add_column(1, "forecaster", forecasters).append_column("imported", imported),
+        forecasts.add_column(1, "forecaster", forecasters)
+        .append_column("recorded", made)
+        .append_column("imported", imported),
     )
 
 

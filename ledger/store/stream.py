@@ -56,6 +56,14 @@ class WriteStream:
         """Whether anything was appended. If not, no write is made."""
         return self.size > self.reader.head.size
 
+    def reader_so_far(self) -> Reader:
+        """Return a reader that also shows the entries appended so far, unless they were only counted."""
+        if not (self._begin and self.appended):
+            return self.reader
+        reader = Reader(self._session, self.reader.now, self.reader.actor)
+        reader.head = reader.head._replace(write=self.write, size=self.size)
+        return reader
+
     def append(self, entries: Sequence[Entry]) -> None:
         """Append entries of this write, which are numbered from `size + 1`."""
         for start in range(0, len(entries), CHUNK):

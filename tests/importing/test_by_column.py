@@ -88,6 +88,31 @@ def test_both_plans_give_the_same_ledger(tmp_path, clock, monkeypatch, seed):
     assert season(tmp_path / "columns.db", clock, seed) == one_at_a_time
 
 
+@pytest.mark.parametrize("seed", range(12, 18))
+def test_partitions_change_no_forecast_or_outcome(tmp_path, clock, monkeypatch, seed):
+    def events(name):
+        # A skipped row can place its event in an earlier partition, and so change the handles.
+        return [
+            dataclasses.replace(event, handle="")
+            for _, event in sorted(season(tmp_path / name, clock, seed)[1].items())
+        ]
+
+    whole = events("whole.db")
+    monkeypatch.setattr("ledger.operations.import_plan.COLUMNS_PAY_FROM", 0)
+    monkeypatch.setattr("ledger.importing.stage.PARTITION_SIZE", 12)
+    assert events("parts.db") == whole
+
+
+@pytest.mark.usefixtures("any_import_size")
+def test_an_event_under_two_names_in_two_partitions_is_resolved_once(new_db):
+    ledger = Ledger(new_db())
+    ledger.import_(sheet("event,probability", "old,0.3", "new,0.6", "third,0.5"))
+    ledger.event("old", same_as="new", reason="renamed")
+    others = [f"other {n},no" for n in range(9)]
+    receipt = ledger.import_(sheet("event,outcome", "old,yes", "third,yes", *others, "new,yes", "@3,yes"))
+    assert (receipt.resolved, receipt.outcomes_unchanged, ledger.verify().ok) == (11, 2, True)
+
+
 def test_plain_files_need_no_event_taken_on_its_own(ledger, monkeypatch):
     monkeypatch.setattr("ledger.operations.import_plan.COLUMNS_PAY_FROM", 0)
     monkeypatch.setattr(by_event.Pass, "_take", lambda self, rows: pytest.fail(f"{rows.name} is not plain"))

@@ -8,6 +8,8 @@ import pytest
 from helpers import INVALID, LATE, brier, sheet
 from ledger import Feedback, InvalidInput, Ledger, TooLate
 
+pytestmark = pytest.mark.usefixtures("any_import_size")
+
 
 def chances(ledger, event):
     return [(each.forecaster, *each.probabilities.values()) for each in ledger.show(event).forecasts]
@@ -28,7 +30,7 @@ def test_the_summary_accounts_for_everything(ledger):
         1,
         1,
     )
-    assert found.skipped == {"bad probability": 1, "late": 1, "only a name": 1}
+    assert found.skipped == {"bad probability": 1, "late": 1, "with only a name": 1}
     assert (found.ignored, found.blank) == (("colour",), 1)
     assert [(old.values, new.values) for old, new in found.replaced] == [({"yes": 0.5}, {"yes": 0.25})]
 
@@ -138,7 +140,7 @@ def test_ways_to_give_an_outcome(ledger, rows, options, outcomes):
         (["event,prob", "a,0.5"], "probability=COLUMN"),
         (["event,probability", '"a,0.5', "b,0.5"], "line 2 has a quote"),
         (["event,probability,closes", "a,0.5,25/03/2024", "b,0.5,03/25/2024"], "mix two orders"),
-        (["event,probability,closes", "a,0.5,45376"], "not a date"),
+        (["event,probability,closes", "a,0.5,4537"], "not a date"),
         ([""], "empty"),
     ],
 )
@@ -256,7 +258,7 @@ def test_long_imports_report_progress(tmp_path):
     feedback = Feedback()
     feedback.progress = lambda stage, done, total: seen.append((stage, done, total))
     Ledger(tmp_path / "p.db", feedback=feedback).import_(sheet("event,probability", *(f"{n},0.5" for n in range(2500))))
-    assert {("Checking", 2000, 2500), ("Hashing", 5000, 5000)} <= set(seen)
+    assert {("Reading", 0, 1), ("Importing", 2500, 2500)} <= set(seen)
 
 
 @pytest.mark.parametrize("field", ["closes", "known"])

@@ -49,7 +49,8 @@ class Pass:
         self._events, self._state, self._now = events, pending.state, pending.write.recorded
         self._refused_whole: set[int] = set()
         later = [(names.normalize(rows.name), rows) for rows in events if rows.file]
-        self._decided_later = {key for key, rows in later if self._may_decide(rows)}
+        closes = {names.normalize(rows.name): rows.details.closes for rows in events if later and rows.details.closes}
+        self._decided_later = {key for key, rows in later if self._may_decide(rows, closes.get(key, ""))}
         self._last_file = {
             (key, names.normalize(forecast.forecaster)): rows.file for key, rows in later for forecast in rows.forecasts
         }
@@ -73,9 +74,9 @@ class Pass:
     def _refuse(self, rows: EventRows, row: int, error: LedgerError) -> None:
         self.problems.setdefault((rows.file, row), Problem(rows.file, row, "", error.with_traceback(None)))
 
-    def _may_decide(self, rows: EventRows) -> bool:
+    def _may_decide(self, rows: EventRows, stated_close: str) -> bool:
         event = self._state.find(rows.name)
-        closes = self.job.calendar.earliest(rows.details.closes or (event.closes if event else ""))
+        closes = self.job.calendar.earliest(stated_close or (event.closes if event else ""))
         has_outcome = rows.from_score or not names.is_missing(rows.outcome)
         return has_outcome and not cutoff.is_unplayed(rows.from_score, closes, self._now)
 
