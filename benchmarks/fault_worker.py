@@ -9,8 +9,13 @@ import select
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from ledger import Ledger, TooLate
+from ledger.importing import stage
+from ledger.operations import import_plan
+from ledger.store import column_leaves, migrate  # noqa: F401
+from ledger.store.stream import WriteStream
 
 
 def tell(**answer):
@@ -50,9 +55,15 @@ def add(ledger, run, _):
 
 
 def import_(ledger, run, rows, imports=None):
-    for n in itertools.islice(itertools.count(), imports):
-        text = "event,probability\n" + "".join(f"import {run}.{n}.{row},0.6\n" for row in range(rows))
-        tell(write=ledger.import_(io.StringIO(text)).write)
+    """Partitions are made small, so that each import is planned and inserted by column, in several pieces."""
+    stage.PARTITION_SIZE, import_plan.COLUMNS_PAY_FROM = rows // 2, 0
+    append = WriteStream.append_forecasts
+    with mock.patch.object(WriteStream, "append_forecasts", autospec=True, side_effect=append) as spy:
+        for n in itertools.islice(itertools.count(), imports):
+            text = "event,probability\n" + "".join(f"import {run}.{n}.{row},0.6\n" for row in range(rows))
+            tell(write=ledger.import_(io.StringIO(text)).write)
+            assert spy.call_count >= 3, "the import was not written in several pieces"
+            spy.reset_mock()
 
 
 def upgrade(ledger, *_):

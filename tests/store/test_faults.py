@@ -30,7 +30,7 @@ class During(Feedback):
         self.action = action
 
     def progress(self, stage, done, total):
-        if stage == "Hashing":
+        if stage == "Importing":
             self.action()
 
 
@@ -95,11 +95,11 @@ def test_ctrl_c_in_the_middle_of_a_write(new_db):
     db = new_db()
     Path("big.csv").write_text(BIG)
     interrupt = (
-        "import os; from ledger.store.backend import Session; insert = Session.insert\n"
-        "def interrupted(self, table, rows):\n"
-        "    insert(self, table, rows)\n"
-        f"    if len(rows) > 100: os.kill(os.getpid(), {signal.SIGINT:d})\n"
-        "Session.insert = interrupted"
+        "import os; from ledger.store.stream import WriteStream; append = WriteStream.append_forecasts\n"
+        "def interrupted(self, table):\n"
+        "    append(self, table)\n"
+        f"    os.kill(os.getpid(), {signal.SIGINT:d})\n"
+        "WriteStream.append_forecasts = interrupted"
     )
     with Ledger(db) as ledger:
         ledger.add("a", 0.5)

@@ -155,12 +155,12 @@ def test_a_connection_dropped_mid_write_leaves_nothing(new_postgres):
 
     class Dropping(Feedback):
         def progress(self, stage, done, total):
-            if stage == "Writing":
+            if stage == "Importing":
                 others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
                 faults.execute(url, f"SELECT pg_terminate_backend(pid, 5000) FROM {others}")
 
     with Ledger(url, feedback=Dropping()) as ledger:
         ledger.add("a", 0.5)
         with pytest.raises(StorageError, match="Nothing was written"):
-            ledger.import_(sheet("event,probability", *(f"e{n},0.5" for n in range(26_000))))
+            ledger.import_(sheet("event,probability", *(f"e{n},0.5" for n in range(3000))))
         assert (ledger.status().events, ledger.verify().ok) == (1, True)
