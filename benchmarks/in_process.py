@@ -7,7 +7,7 @@ import time
 import scipy.optimize
 import scipy.sparse.csgraph  # noqa: F401
 
-import ledger.importing.batches
+import ledger.importing.stage
 import ledger.render.views.page
 import ledger.results
 import ledger.store.migrate  # noqa: F401

@@ -124,3 +124,12 @@ def test_settings_are_fixed_at_creation(cli):
     cli("init --tz Asia/Tokyo --metric log_loss")
     assert "already" in cli("init").stdout
     assert "Asia/Tokyo" in cli("init --tz UTC", INVALID).stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["a=-200 b=+150", "a=-200 b=150", "a=1/2 b=1.5 --odds-format fractional", "a=1.5 b=2.5 --odds-format decimal"],
+)
+def test_odds_in_any_format_are_stored_as_decimal_ones(cli, ledger, words):
+    cli(f"add e --odds {words}")
+    assert ledger.show("e").forecasts[0].values == {"a": 1.5, "b": 2.5}

@@ -13,19 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ledger.importing.readers.arrays import strings as strings
+
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 
 _NUMPY_TYPES = {pa.int32(): np.int32, pa.date32(): np.int32, pa.float64(): np.float64}
 _EXACT_INTEGERS = 2**53
-
-
-def strings(texts: Sequence[str]) -> pa.Array:
-    """Return a column of these texts."""
-    encoded = list(map(str.encode, texts))
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.Array.from_buffers(pa.string(), len(texts), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))])
 
 
 @lru_cache(maxsize=256)

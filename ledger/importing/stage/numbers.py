@@ -1,5 +1,6 @@
 """Columns of probabilities, odds and plain numbers."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ledger.importing.mapping import Spec
 from ledger.importing.stage import arrays
 from ledger.importing.stage.arrays import Floats
 from ledger.importing.stage.cells import Cells, Converted
-from ledger.importing.stage.source import ROW, Source
+from ledger.importing.stage.source import Source
 from ledger.parsing import probabilities
 from ledger.parsing.probabilities import EVEN_MONEY, NOISE
 from ledger.wording import quoted
@@ -60,8 +61,8 @@ def read_probabilities(cells: Cells, spec: Spec, *, alone: bool) -> pa.Array:
         try:
             return probabilities.probability(text, percent=percent)
         except InvalidInput as error:
-            if error.option == "percent" and source.decide(_odd_scale, spec):
-                hint = f"Other rows are out of 1. If this one is a percentage, write {text.strip()}%."
+            if error.option == "percent" and source.decide(_scales, spec).doubts_percent(alone=alone):
+                hint = f"The column also holds fractions. If this one is a percentage, write {text.strip()}%."
                 raise InvalidInput(error.message_template, hint, code=error.code) from None
             raise
 
@@ -81,32 +82,56 @@ class _Cell(NamedTuple):
     value: float
 
 
-def _odd_scale(source: Source, spec: Spec) -> _Cell | None:
-    """If a column mixes fractions and percentages, return the first cell of the rarer kind.
+@dataclass
+class _Scales:
+    """How a column's bare numbers are spread between those that could be out of 1 and those that could not."""
 
-    Small percentages look like fractions, but then about as many lie between 1 and 10 as between 0.1 and 1.
-    """
-    total = fractions = percentages = small_percentages = 0
-    first: dict[str, _Cell] = {}
+    below_one: int = 0
+    fractions: int = 0
+    """Those from 0.1 to 1."""
+    percentages: int = 0
+    small_percentages: int = 0
+    """Those from 1 to 10."""
+    first_fraction: _Cell | None = None
+    first_percentage: _Cell | None = None
+
+    def odd_cell(self) -> _Cell | None:
+        """If the column mixes fractions and percentages, return the first cell of the rarer kind.
+
+        Percentages below 1 look like fractions, but then about as many lie from 1 to 10 as from 0.1 to 1.
+        """
+        if self.fractions < max(2, 2 * self.small_percentages, (self.below_one + self.percentages) / 4):
+            return None
+        return self.first_percentage if self.percentages <= self.fractions else self.first_fraction
+
+    def doubts_percent(self, *, alone: bool) -> bool:
+        """Return whether it would be unsafe to suggest the `percent` option."""
+        return self.odd_cell() is not None or (alone and self.below_one >= self.percentages)
+
+
+def _scales(source: Source, spec: Spec) -> _Scales:
+    scales, missing = _Scales(), bare_numbers(arrays.strings(list(source.missing)))
     for batch in source.batches:
-        values = bare_numbers(Cells(source, batch()).raw(spec))
-        values[np.isin(values, bare_numbers(arrays.strings(list(source.missing))))] = np.nan
+        cells = Cells(source, batch())
+        values = bare_numbers(cells.raw(spec))
+        values[np.isin(values, missing)] = np.nan
         is_fraction, is_percentage = (values >= 0.1) & (values < 1), (values > 1 + NOISE) & (values <= 100)
-        total += int(((values > 0) & (values != 1)).sum())
-        fractions += int(is_fraction.sum())
-        percentages += int(is_percentage.sum())
-        small_percentages += int((is_percentage & (values <= 10)).sum())
-        for kind, mask in (("fraction", is_fraction), ("percentage", is_percentage)):
-            if mask.any():
-                first.setdefault(kind, _Cell(batch()[ROW][mask.argmax()].as_py(), values[mask.argmax()]))
-    if percentages and fractions >= max(2, 2 * small_percentages, total / 4):
-        return first["percentage" if percentages <= fractions else "fraction"]
-    return None
+        scales.below_one += int(((values > 0) & (values < 1)).sum())
+        scales.fractions += int(is_fraction.sum())
+        scales.percentages += int(is_percentage.sum())
+        scales.small_percentages += int((is_percentage & (values <= 10)).sum())
+        scales.first_fraction = scales.first_fraction or _first_cell(cells, values, is_fraction)
+        scales.first_percentage = scales.first_percentage or _first_cell(cells, values, is_percentage)
+    return scales
+
+
+def _first_cell(cells: Cells, values: Floats, among: arrays.Mask) -> _Cell | None:
+    return _Cell(int(cells.rows[among][0]), values[among][0]) if among.any() else None
 
 
 def _check_percent(source: Source, spec: Spec, alone: bool) -> None:
     """Refuse the `percent` option for a column that holds fractions."""
-    if alone and (odd := source.decide(_odd_scale, spec)):
+    if alone and (odd := source.decide(_scales, spec).odd_cell()):
         as_written = option("map", f"probability={{{source.columns_of(spec)}}}%")
         raise InvalidInput(
             f"{source.locate(spec)} mixes fractions and percentages: {source.table.unit} {odd.row} has {odd.value:g}.",
