@@ -110,8 +110,9 @@ class Store:
 
         def append_planned(stream: WriteStream) -> tuple[PendingWrite, T]:
             pending, result = plan(stream.reader)
-            stream.write = pending.write
-            stream.append(pending.entries)
+            if pending.entries:
+                stream.write = pending.entries[0].write
+                stream.append(pending.entries)
             return pending, result
 
         return self.stream(actor, append_planned, "", source, dry_run=dry_run)
@@ -129,7 +130,7 @@ class Store:
         self.require_database()
         writer = _as_writer(actor)
         if dry_run:
-            with self.read(writer) as reader, closing(WriteStream(reader, command, None, self.feedback)) as stream:
+            with self.read(writer) as reader, closing(WriteStream(reader, command, None)) as stream:
                 return plan(stream)
         with suppress(_CreatedMeanwhile):
             return self._run_plan(writer, plan, command, source)
@@ -163,7 +164,7 @@ class Store:
                 reader = Reader(session, now, writer)
             else:
                 reader = stack.enter_context(self._read_empty(writer, now))
-            stream = WriteStream(reader, command, begin, self.feedback)
+            stream = WriteStream(reader, command, begin)
             # Otherwise the empty ledger in memory would report the real one's failure as its own.
             with self.backend.explaining_errors(), closing(stream):
                 result = plan(stream)

@@ -9,7 +9,6 @@ from sqlalchemy import Table
 
 from ledger.core import encoding, hashing, merkle
 from ledger.core.entries import Declaration, Entry, Forecast, Header, Resolution, Retraction, Write
-from ledger.feedback import Feedback
 from ledger.store import rows
 from ledger.store.backend import Session
 from ledger.store.models import EVENTS, FORECASTS, RESOLUTIONS, WRITES
@@ -34,12 +33,12 @@ class WriteStream:
     event's numbers, counting what has been appended. The caller answers for the rules.
     """
 
-    def __init__(self, reader: Reader, command: str, begin: Callable[[], Reader] | None, feedback: Feedback) -> None:
+    def __init__(self, reader: Reader, command: str, begin: Callable[[], Reader] | None) -> None:
         """`begin` gives a reader of the locked ledger at the first append. Without it, appends are only counted."""
         self.reader = reader
         self.size = reader.head.size
         self.events = reader.last_event()
-        self._command, self._begin, self._feedback = command, begin, feedback
+        self._command, self._begin = command, begin
         self._secret = hashing.new_secret()
         self._frontier = b""
         self._forecasters: dict[str, int] = {}
@@ -65,11 +64,8 @@ class WriteStream:
                 session = self._session
                 self._wait_for_hashes()
                 self._extend_tree(self.size, encoding.leaves(self.write, self._secret, chunk))
-                self._feedback.progress("Hashing", start + len(chunk), len(entries))
                 self._number_forecasters(rows.forecasters_in(chunk))
                 rows.insert_entries(session, chunk, self._forecasters)
-                if len(entries) > CHUNK:
-                    self._feedback.progress("Writing", start + len(chunk), len(entries))
             self.size, self.events = self.size + len(chunk), events
 
     def append_declarations(self, table: "pa.Table") -> None:
