@@ -1,8 +1,7 @@
 """A table that is read in batches of columns, whatever its source."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from ledger.core import limits, names
 from ledger.errors import InvalidInput
 from ledger.importing.problems import Problems
-from ledger.importing.readers.arrays import texts
 from ledger.wording import listed, quoted
 
 HEADER_SEARCH_ROWS = 50
@@ -52,7 +50,7 @@ class Table:
 
     def __post_init__(self) -> None:
         check_width(len(self.header), self.name)
-        self.header = [" ".join(unguarded(cell.replace("\ufeff", "")).split()) for cell in self.header]
+        self.header = [" ".join(unguarded(cell.lstrip("\ufeff")).split()) for cell in self.header]
         self._places: dict[str, list[int]] = {}
         for place, cell in enumerate(self.header):
             self._places.setdefault(column_key(cell), []).append(place)
@@ -67,23 +65,6 @@ class Table:
             if not all(column.equals(batch.columns[places[0]]) for column in batch.columns.values()):
                 raise InvalidInput(f"{self.name} has two columns named {quoted(wanted)}.", "Rename or remove one.")
         return places[0] if places else None
-
-    @cached_property
-    def rows(self) -> list[int]:
-        """Every row's number."""
-        return [row for batch in self.batches([]) for row in batch.rows.tolist()]
-
-    @cached_property
-    def column(self) -> Callable[[int], list[str]]:
-        """A function that gives the whole column at a place, as text."""
-        return cache(lambda place: [cell for batch in self.batches([place]) for cell in texts(batch.columns[place])])
-
-    def keeping(self, kept: Sequence[int]) -> "Table":
-        """The table with `rows` and `column` cut to the rows at these places."""
-        table = replace(self)
-        table.rows = [self.rows[at] for at in kept]
-        table.column = cache(lambda place: list(map(self.column(place).__getitem__, kept)))
-        return table
 
     def require(self, wanted: str) -> int:
         """The place of a column that must be there."""

@@ -74,7 +74,9 @@ class _File:
 
     def _read_tidy(self, block: str, lines: range, places: Sequence[int]) -> TableBatch | None:
         """Read a block in which each line is a whole row or empty. Return None for any other."""
-        if self.header_text in block or ('"' in block and not self._has_plain_quotes(block)):
+        if self.header_text in block or block[0] == "\ufeff":  # Arrow would drop that character.
+            return None
+        if '"' in block and not self._has_plain_quotes(block):
             return None
         data, wanted = block.encode(), [str(place) for place in dict.fromkeys(places)] or ["0"]
         every = [str(place) for place in range(len(self.header))]
