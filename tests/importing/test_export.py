@@ -116,7 +116,9 @@ def test_columns_that_few_ledgers_need_are_written_only_where_filled(ledger, tmp
     header, row = "event,probability,published,closes,outcome", "a,0.5,2026-01-02,2026-03-01,yes"
     ledger.import_(sheet(header, row), history=True)
     ledger.import_(
-        sheet(",".join([header, *optional]), ",".join([row.replace("a,", "b,"), *optional.values()])), history=True
+        sheet(",".join([header, *optional]), ",".join([row.replace("a,", "b,"), *optional.values()])),
+        history=True,
+        map={name: name for name in optional},
     )
     other = Ledger(tmp_path / "other.db")
     other.import_(sheet(ledger.export()), history=True)
