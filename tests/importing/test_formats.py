@@ -100,6 +100,14 @@ def test_data_frames(ledger, frame):
     assert_as_clean(ledger)
 
 
+def test_the_tail_of_a_frame_keeps_its_own_text(ledger):
+    frame = pd.DataFrame({"event": [f"e {n}" for n in range(40)], "forecaster": ["ann", "bob  b"] * 20})
+    ledger.import_(frame.assign(probability=0.5)[36:])
+    records = [ledger.show(f"@{n}") for n in range(1, 5)]
+    expected = [("e 36", "ann"), ("e 37", "bob b"), ("e 38", "ann"), ("e 39", "bob b")]
+    assert [(record.name, record.forecasts[0].forecaster) for record in records] == expected
+
+
 def test_names_stay_text(ledger):
     assert (
         ledger.import_(sheet("event,probability", *(f"{name},0.4" for name in ("007", "7", "7.0", "NA", "1e5")))).events

@@ -100,6 +100,14 @@ def test_fatebook(ledger, samples):
     assert ledger.show("@4").cluster == ledger.show("@5").cluster != ""
 
 
+def test_a_fatebook_option_keeps_its_name_when_the_title_is_edited(ledger, samples):
+    text = Path(samples["fatebook"]).read_text()
+    for title in ("Which flat", "What flat"):
+        ledger.import_(sheet(text.replace("Which flat", title)), layout="fatebook", history=True)
+    assert ledger.show("@4").name == "Which flat will we take?: North (user-a, 2025-04-01 10:00:00)"
+    assert ledger.report().counts["scored"] == 4
+
+
 def test_an_older_fatebook_export(ledger):
     header = "Question title,Forecast created by,Forecast (scale = 0-1),Forecast created at,Question created by,"
     header += "Question created at,Question resolution,Question resolved at"
@@ -183,11 +191,12 @@ def test_successive_metaculus_exports_score_as_the_last_alone(ledger, tmp_path, 
 
 
 def test_a_survey_form(ledger):
-    rows = sheet("Timestamp,Name,Rain?,Ship?", "2026-01-01 10:00,ann,70%,20%", "2026-01-02 10:00,bob,40%,")
+    rows = sheet("Timestamp,Name,Rain?,Ship?", "2026-01-01 10:00,ann,70%,20%", "2026/01/02 3:04:05 PM EST,bob,40%,")
     ledger.import_(rows, wide_questions=True)
     ledger.import_(sheet("event,outcome", "Rain?,yes", "Ship?,no"))
     given = {(row.forecaster, row.event): row.brier for row in ledger.losses().itertuples()}
     assert given == pytest.approx({("ann", "Rain?"): 0.09, ("ann", "Ship?"): 0.04, ("bob", "Rain?"): 0.36})
+    assert ledger.show("Rain?").forecasts[1].published == datetime(2026, 1, 2, 20, 4, 5, tzinfo=UTC)
 
 
 def test_metaculus(ledger, samples):

@@ -23,6 +23,8 @@ _TIMES = ("published", "timestamp", "last_modified_time", "completion_time")
 _FIELDS = ("note", "closes", "series", "cluster", "sequence", "opens", "due", "until")
 _UNUSED = ("id", "start_time", "score", "total_score", "total_points", "quiz_feedback", "language", "comments")
 _TAG_OR_QUIZ_MARK = re.compile(r"tag_.*|(points|feedback) - .*|.* \[(score|feedback)\]", re.IGNORECASE)
+_US_ZONES = {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+"""Google Forms ends a time with one of these in the United States, and with an offset elsewhere."""
 _NOBODY = ("", "anonymous")
 
 
@@ -61,7 +63,7 @@ def adapt(table: Table, layout: Layout) -> Table:
         elif place is not None:
             header[own.index(place)] = field
     titles = strings([table.header[place] for place in questions])
-    who = None if layout.as_ else fields["forecaster"]
+    who, when = None if layout.as_ else fields["forecaster"], fields["published"]
     nameless = InvalidInput("The row does not say who answered.", "Fill the name in.", code="no_forecaster")
     problems = Problems()
 
@@ -70,6 +72,7 @@ def adapt(table: Table, layout: Layout) -> Table:
         people = max(1, batch_rows(len(places)) // len(questions))
         refused = Problems()
         for batch in table.batches(sorted({*sources.values(), *questions, *([] if who is None else [who])})):
+            own_columns = {at: _with_offsets(cells) if at == when else cells for at, cells in batch.columns.items()}
             is_named = np.ones(len(batch.rows), bool) if who is None else _is_filled(batch.columns[who])
             for start in range(0, len(batch.rows), people):
                 part = slice(start, start + people)
@@ -79,13 +82,19 @@ def adapt(table: Table, layout: Layout) -> Table:
                     refused.add([Problem(0, row, "", nameless)])
                 person, question = np.nonzero((is_answered & is_named[part]).T)
                 if len(person):
-                    columns = {place: batch.columns[at].take(integers(person + start)) for place, at in sources.items()}
+                    columns = {place: own_columns[at].take(integers(person + start)) for place, at in sources.items()}
                     columns[len(own)] = titles.take(integers(question))
                     columns[len(own) + 1] = answers.take(integers(question * is_answered.shape[1] + person))
                     yield TableBatch(batch.rows[person + start], {place: columns[place] for place in places})
         problems.by_code = table.problems.by_code | refused.by_code
 
     return replace(table, header=[*header, "event", "probability"], batches=batches, problems=problems)
+
+
+def _with_offsets(timestamps: pa.Array) -> pa.Array:
+    for zone, hours in _US_ZONES.items() if timestamps.type == pa.string() else ():
+        timestamps = pc.replace_substring_regex(timestamps, f"([AP]M) {zone}$", rf"\1 {hours:03}:00")
+    return timestamps
 
 
 def _stacked(columns: list[pa.Array]) -> pa.Array:

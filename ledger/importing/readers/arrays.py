@@ -55,8 +55,8 @@ def texts(column: pa.Array) -> list[str]:
 
 def standardized(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Return a column of any type as one of the types that a `TableBatch` may hold."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
+    # A slice is copied, so that its text starts at the start of its buffer. Otherwise it is garbled when staged.
+    column = pa.concat_arrays([column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column])
     kind, types = column.type, pa.types
     if types.is_dictionary(kind):
         return _without_null_text(standardized(column.dictionary).take(column.indices))
