@@ -2,6 +2,7 @@
 
 The columns with defaults came with entry format 2. A transaction may defer the foreign keys to a write, with
 `SET CONSTRAINTS` on PostgreSQL and `PRAGMA defer_foreign_keys` on SQLite, and so insert the write's own row last.
+On PostgreSQL, triggers check the keys of events, forecasts and resolutions, a statement at a time.
 """
 
 from typing import Any

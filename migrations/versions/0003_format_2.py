@@ -13,6 +13,8 @@ down_revision = "0002"
 
 BIG = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 REFER_TO_WRITES = ("header", "event", "forecaster", "forecast", "resolution", "change", "retraction", "note")
+LARGE_TABLES = {"event": (), "forecast": ("event", "forecaster"), "resolution": ("event",)}
+"""Each with the tables that it refers to, besides that of writes."""
 
 
 def add_texts(table: str, *names: str, default: str = "") -> None:
@@ -49,6 +51,7 @@ def upgrade() -> None:
     append_only(connection, "ledger_note")
     if connection.dialect.name == "postgresql":
         make_deferrable(connection)
+        check_keys_by_statement(connection)
         copy_privileges(connection)
 
 
@@ -59,6 +62,46 @@ def make_deferrable(connection: sa.Connection) -> None:
         for key in inspector.get_foreign_keys(f"ledger_{table}"):
             if key["constrained_columns"] == ["write"]:
                 op.execute(f'ALTER TABLE ledger_{table} ALTER CONSTRAINT "{key["name"]}" DEFERRABLE')
+
+
+def check_keys_by_statement(connection: sa.Connection) -> None:
+    """Replace the large tables' foreign keys with triggers that refuse the same rows.
+
+    PostgreSQL runs a query for each key of each row, which is three quarters of an import's time. These run one for
+    each statement, and one at the commit for each write. What a row refers to can never be changed or deleted.
+    """
+    refuse = "RAISE foreign_key_violation USING MESSAGE = 'a row of ' || TG_TABLE_NAME || ' breaks a foreign key'"
+    function = "RETURNS trigger LANGUAGE plpgsql AS"
+    op.execute(f"""
+        CREATE OR REPLACE FUNCTION ledger_require_write() {function} $$ BEGIN
+            IF NOT EXISTS (SELECT FROM ledger_write WHERE number = NEW.write) THEN {refuse}; END IF;
+            RETURN NULL;
+        END $$
+    """)
+    for table, parents in LARGE_TABLES.items():
+        for key in sa.inspect(connection).get_foreign_keys(f"ledger_{table}"):
+            op.execute(f'ALTER TABLE ledger_{table} DROP CONSTRAINT "{key["name"]}"')
+        # A setting of the transaction remembers the last write for which a check was queued.
+        op.execute(f"""
+            CREATE CONSTRAINT TRIGGER ledger_{table}_has_write AFTER INSERT ON ledger_{table} DEFERRABLE FOR EACH ROW
+            WHEN (CASE WHEN current_setting('ledger.write', true) = NEW.write::text THEN false
+                  ELSE set_config('ledger.write', NEW.write::text, true) <> '' END)
+            EXECUTE FUNCTION ledger_require_write()
+        """)
+        for parent in parents:
+            op.execute(f"""
+                CREATE OR REPLACE FUNCTION ledger_require_{parent}() {function} $$ BEGIN
+                    IF EXISTS (
+                        SELECT FROM (SELECT DISTINCT {parent} AS id FROM added) AS wanted
+                        WHERE (SELECT id FROM ledger_{parent} WHERE id = wanted.id) IS NULL OFFSET 0
+                    ) THEN {refuse}; END IF;
+                    RETURN NULL;
+                END $$
+            """)
+            op.execute(f"""
+                CREATE TRIGGER ledger_{table}_has_{parent} AFTER INSERT ON ledger_{table}
+                REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION ledger_require_{parent}()
+            """)
 
 
 def copy_privileges(connection: sa.Connection) -> None:

@@ -32,7 +32,8 @@ def test_the_models_and_the_migrations_are_equal(new_db):
         differences = compare_metadata(context, models.Row.metadata)
         # On PostgreSQL alone the keys to a write are declared deferrable, which shows as a key removed and added.
         removed = [key for change, key in differences if change == "remove_fk" and key.deferrable]
-        assert len(differences) == 2 * len(removed) == (16 if store.backend.engine.name == "postgresql" else 0)
+        # Triggers take the place of the six keys of events, forecasts and resolutions there.
+        assert (len(differences), len(removed)) == ((16, 5) if store.backend.engine.name == "postgresql" else (0, 0))
         for table in models.Row.metadata.tables.values():
             assert list(session.connection.exec_driver_sql(f"SELECT * FROM {table.name}").keys()) == table.c.keys()
     store.close()
@@ -60,6 +61,16 @@ def test_a_new_file_has_the_migrated_schema():
     faults.older_ledger(Path("migrated.db"))
     Ledger("migrated.db").checkpoint()
     assert described(Path("new.db")) == described(Path("migrated.db"))
+
+
+@pytest.mark.parametrize("keys", ["9, 1, 1", "2, 9, 1", "2, 1, 9"])
+def test_postgres_refuses_a_row_that_refers_to_nothing(new_postgres, keys):
+    url = new_postgres()
+    Command(url)("add a 0.5")
+    values = [f"({seq}, {ids}, true, '0.5', '', '', '')" for seq, ids in enumerate(("2, 1, 1", keys), 4)]
+    with pytest.raises(Exception, match="foreign key"):
+        faults.execute(url, f"INSERT INTO ledger_forecast VALUES {','.join(values)}")
+    faults.execute(url, f"INSERT INTO ledger_forecast VALUES {values[0]}")
 
 
 def test_every_table_is_append_only(new_db, authority):
