@@ -71,7 +71,7 @@ def of(rows, *columns):
 
 
 def column(header, cells):
-    return sheet(f"event,{header}", *(f'e{n},"{cell}"' for n, cell in enumerate(cells)))
+    return pd.DataFrame({"event": [f"e{n}" for n in range(len(cells))], header: cells})
 
 
 def carefully(parse, cells):
@@ -202,7 +202,7 @@ def test_percent_is_suggested_only_for_a_column_of_percentages(read, cells, sugg
 
 def test_percent_is_refused_for_mixed_scales_but_not_for_rare_events(read):
     cells = ["0.7", "0.9", "0.2", "65"]
-    with pytest.raises(InvalidInput, match="line 5 has 65"):
+    with pytest.raises(InvalidInput, match="row 4 has 65"):
         read(column("probability", cells), percent=True, skip_invalid=True)
     assert read(column("probability", cells), map=["probability={probability}%"]).forecasts[0]["values"] == "0.007"
     assert read(column("probability", [*cells, "1.5", "4"]), percent=True).forecasts[0]["values"] == "0.007"

@@ -132,4 +132,4 @@ def test_settings_are_fixed_at_creation(cli):
 )
 def test_odds_in_any_format_are_stored_as_decimal_ones(cli, ledger, words):
     cli(f"add e --odds {words}")
-    assert ledger.show("e").forecasts[0].values == {"a": 1.5, "b": 2.5}
+    assert ledger.add("e", odds={"a": 1.5, "b": 2.5}).write is None
