@@ -6,7 +6,9 @@ from itertools import count
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from ledger import arrow
 from ledger.core.access import Actor, Right
 from ledger.core.entries import Declaration, Entry, EventEntry
 from ledger.core.pending import PendingWrite
@@ -15,6 +17,7 @@ from ledger.importing import duplicates
 from ledger.importing.duplicates import Result
 from ledger.importing.layout import ImportOptions
 from ledger.importing.plan import by_event
+from ledger.importing.plan.by_column import Columns
 from ledger.importing.plan.other_names import OtherNames
 from ledger.importing.plan.rows import event_rows, labels_from
 from ledger.importing.plan.tally import Job, Tally
@@ -23,10 +26,11 @@ from ledger.importing.staged import Partition, Staged
 from ledger.operations import receipts, writing
 from ledger.operations.receipts import Entered
 from ledger.store import lookups
+from ledger.store.stored_columns import stored
 from ledger.store.stream import WriteStream
 
-COLUMNS_PAY_FROM = 5_000
-"""With fewer events and forecasts than this, planning by column saves less time than its libraries take to load."""
+COLUMNS_PAY_FROM = 1_000
+"""With fewer events and forecasts than this, planning by column takes longer."""
 
 
 class ImportPlan:
@@ -86,17 +90,12 @@ class ImportPlan:
 
     def _take_by_column(self, partition: Partition, renamed: list[int]) -> None:
         """Take the plain events by column and the others one at a time, numbering new ones in the files' order."""
-        import pyarrow.compute as pc
-
-        from ledger.importing.plan.by_column import Columns
-        from ledger.store.stored_columns import stored
-
-        stream, events, keys = self._stream, partition.events, partition.events["key"]
-        columns = Columns(self._job, partition, stored(stream.reader, keys.combine_chunks()))
+        stream, events, keys = self._stream, partition.events, partition.events["key"].combine_chunks()
+        columns = Columns(self._job, partition, stored(stream.reader, keys))
         # An event that has other names may also be written to under those, here or in another partition.
-        other_keys = pa.array([*self._rename_keys, *keys.take(pa.array(renamed, pa.int64())).to_pylist()], pa.string())
-        columns.plain &= ~np.asarray(pc.is_in(keys, other_keys))
-        numbers = self._numbers(events.filter(~columns.plain))
+        other_keys = arrow.strings([*self._rename_keys, *arrow.take(keys, np.array(renamed, int)).to_pylist()])
+        columns.plain &= ~arrow.to_numpy(pc.is_in(keys, other_keys))
+        numbers = self._numbers(arrow.keep(events.select(["name"]), ~columns.plain))
         columns.plain &= ~self.mentioned[columns.numbers] & ~np.isin(columns.numbers, list(numbers))
         numbers |= set(columns.numbers[~columns.plain].tolist()) - {0}
         planned = self._plan_by_event(*columns.not_plain(), numbers)

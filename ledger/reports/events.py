@@ -19,6 +19,7 @@ from ledger.store.reader import Reader
 from ledger.wording import quoted
 
 COUNTS, REPLACED, UPDATE, LATE, RETRACTED = "counts", "replaced", "unscored update", "late", "retracted"
+WITHDRAWN_THERE = "withdrawn"
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,9 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         cluster=event.cluster,
         tags=dict(event.tags),
         aliases=tuple(member.name for member in family if member is not event),
-        forecasts=tuple(_forecast_records(state, event, forecasts, first if why_first else last, reader.stamps())),
+        forecasts=tuple(
+            _forecast_records(state, event, forecasts, first if why_first else last, reader.stamps(), bool(why_first))
+        ),
         history=tuple(_history_item(state, event, entry) for entry in entries if not isinstance(entry, Forecast)),
         first_counts=why_first,
     )
@@ -143,6 +146,7 @@ def _forecast_records(
     forecasts: list[Forecast],
     counting: dict[tuple[str, bool], Forecast],
     stamps: Sequence[Stamp],
+    first_counts: bool,
 ) -> Iterator[ForecastRecord]:
     sizes, proved_by = cutoff.stamp_times(stamps)
     outcome = names.position(event.outcomes, event.resolution.outcome) if event.resolution else None
@@ -151,7 +155,9 @@ def _forecast_records(
         values = [float(value) for value in state.values(event, forecast).split(",")]
         p = odds.probabilities(np.array([values]), forecast.devig) if event.outcomes else np.zeros((1, 0))
         status = _status(state, event, forecast, counting.get(_entrant(forecast)))
-        is_scored = outcome is not None and status not in (LATE, RETRACTED)
+        if status == COUNTS and not first_counts and state.calendar.latest(forecast.until) < event.cutoff:
+            status = WITHDRAWN_THERE
+        is_scored = outcome is not None and status not in (LATE, RETRACTED, WITHDRAWN_THERE)
         yield ForecastRecord(
             forecaster=forecast.forecaster,
             basis="live" if forecast.live else "history",

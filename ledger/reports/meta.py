@@ -124,6 +124,7 @@ def _counts(selection: Selection) -> dict[str, int]:
         "open": concerned & events.is_unresolved,
         "overdue": concerned & events.is_due,
         "late": chosen & forecasts.is_late,
+        "withdrawn": (chosen & selection.is_scorable[forecasts.event])[selection.withdrawn],
         "corrected": scored & events.corrected,
         "joined": scored & events.joined_late,
         "early": scored & events.decided_early,

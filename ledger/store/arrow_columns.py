@@ -1,7 +1,4 @@
-"""Columns of a batch of rows, each an Arrow array or the one value that fills it.
-
-pyarrow imports pandas whenever it converts a Python value, so arrays are made from buffers here.
-"""
+"""Columns of a batch of rows, each an Arrow array or the one value that fills it."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
@@ -11,26 +8,15 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ledger.arrow import integers, strings
+
 Cells: TypeAlias = "pa.Array | str | int"
 """A column with no nulls. A flag is an int too."""
 
 
-def integers(values: npt.ArrayLike) -> pa.Array:
-    """Return whole numbers as an array."""
-    data = np.ascontiguousarray(values, dtype=np.int64)
-    return pa.Array.from_buffers(pa.int64(), len(data), [None, pa.py_buffer(data)])
-
-
-def to_numpy(numbers: pa.Array) -> npt.NDArray[np.int64]:
-    """Return an array of whole numbers as numpy's."""
-    numbers = numbers.cast(pa.int64())
-    return np.frombuffer(numbers.buffers()[1] or b"", np.int64, len(numbers), 8 * numbers.offset)
-
-
 def texts(values: Iterable[str]) -> pa.Array:
-    """Return strings as an array."""
-    encoded = [value.encode() for value in values]
-    return text_array(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
+    """Return strings as an array with 64-bit offsets, since a batch's text is joined into one buffer."""
+    return strings(list(values)).cast(pa.large_string())
 
 
 def text_array(data: bytes, offsets: npt.ArrayLike) -> pa.Array:

@@ -9,6 +9,7 @@ from json.encoder import encode_basestring
 
 import numpy as np
 
+from ledger import arrow
 from ledger.core import encoding
 from ledger.core.entries import CATEGORICAL, FORMAT, Declaration, Forecast, Resolution, Write
 from ledger.store import arrow_columns
@@ -47,7 +48,7 @@ def lines(write: Write, secret: bytes, kind: Kind, seqs: range, columns: Mapping
         return [',"note":"', _note_hashes(secret, seqs, columns["note"]), '"']
 
     before_seq, before_salt = encoding.leaf_opening(write)
-    parts = [before_seq, as_text(arrow_columns.integers(np.arange(seqs.start, seqs.stop))), before_salt]
+    parts = [before_seq, as_text(arrow.integers(np.arange(seqs.start, seqs.stop))), before_salt]
     parts += [_salts(secret, seqs), '","kind":']
     about = [*bare("event"), *text("name")]
     if kind is Declaration:

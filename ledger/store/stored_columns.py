@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlalchemy import Boolean, Column, ColumnElement, Integer, Text, cast, func, select
 
+from ledger import arrow
 from ledger.store import arrow_columns, rows
 from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, NOTES, RESOLUTIONS, WRITES
 from ledger.store.reader import Reader
@@ -67,9 +68,9 @@ def _numbers(reader: Reader, keys: pa.Array | pa.ChunkedArray) -> pa.Array:
     last, parts = reader.last_event(), [np.zeros(0, np.int64)]
     for start in range(0, len(keys) if last else 0, _AT_ONCE):
         is_wanted = reader.session.backend.is_among(EVENTS.c.key, keys[start : start + _AT_ONCE].to_pylist())
-        parts.append(arrow_columns.to_numpy(_read(reader, [EVENTS.c.id], is_wanted)["id"].combine_chunks()))
-    numbers = arrow_columns.integers(np.sort(np.concatenate(parts)))
-    return pc.unique(numbers[: np.searchsorted(arrow_columns.to_numpy(numbers), last, "right")])
+        parts.append(arrow.to_numpy(_read(reader, [EVENTS.c.id], is_wanted)["id"].combine_chunks()))
+    numbers = arrow.integers(np.sort(np.concatenate(parts)))
+    return pc.unique(numbers[: np.searchsorted(arrow.to_numpy(numbers), last, "right")])
 
 
 def _about(reader: Reader, event: Column[int], numbers: pa.Array, *wanted: str, order: str = "seq") -> pa.Table:
@@ -87,8 +88,8 @@ def _about(reader: Reader, event: Column[int], numbers: pa.Array, *wanted: str, 
             is_wanted = reader.session.backend.is_among(source.c[event.name], chunk.to_pylist())
         parts.append(_read(reader, columns, is_wanted & is_before))
     table = pa.concat_tables(parts).combine_chunks()
-    positions = arrow_columns.to_numpy(table[order].combine_chunks()) if len(table) else np.zeros(0)
-    return table.take(arrow_columns.integers(np.argsort(positions))) if (np.diff(positions) < 0).any() else table
+    positions = arrow.to_numpy(table[order].combine_chunks()) if len(table) else np.zeros(0)
+    return table.take(arrow.integers(np.argsort(positions))) if (np.diff(positions) < 0).any() else table
 
 
 def _read(reader: Reader, columns: Sequence[Any], condition: ColumnElement[bool]) -> pa.Table:
@@ -119,8 +120,8 @@ def _looked_up(reader: Reader, numbers: pa.ChunkedArray, key: Column[int], wante
     cells: dict[int, Any] = dict(reader.matching(key, distinct, key.name, wanted.name))
     values = [cells[number] for number in distinct]
     is_text = isinstance(wanted.type, Text)
-    array = arrow_columns.texts(values).cast(pa.string()) if is_text else arrow_columns.integers(values)
-    return array.take(pc.index_in(numbers, arrow_columns.integers(distinct)))
+    array = arrow_columns.texts(values).cast(pa.string()) if is_text else arrow.integers(values)
+    return array.take(pc.index_in(numbers, arrow.integers(distinct)))
 
 
 def _revised(
@@ -131,7 +132,7 @@ def _revised(
     revised.append(events["event"].filter(pc.is_in(events["key"], _repeated(events["key"]))))
     revised.append(resolutions["event"].filter(pc.is_in(resolutions["event"], _repeated(resolutions["event"]))))
     if reader.retracted:
-        retracted = arrow_columns.integers(list(reader.retracted))
+        retracted = arrow.integers(list(reader.retracted))
         for table in (events, resolutions, forecasts, _about(reader, NOTES.c.event, numbers, "write")):
             revised.append(table["event"].filter(pc.is_in(table["write"], retracted)))
     return pc.is_in(
@@ -141,4 +142,4 @@ def _revised(
 
 def _repeated(column: pa.ChunkedArray) -> pa.Array:
     counted = pc.value_counts(column)
-    return counted.field("values").filter(pc.greater(counted.field("counts"), arrow_columns.integers([1])[0]))
+    return counted.field("values").filter(pc.greater(counted.field("counts"), arrow.integers([1])[0]))

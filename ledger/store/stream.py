@@ -132,13 +132,14 @@ class WriteStream:
     def _append_table(self, kind: "Kind", target: Table, table: "pa.Table") -> None:
         import numpy as np
 
+        from ledger import arrow
         from ledger.store import arrow_columns
 
         fields = [field for field in kind._fields if field not in ("seq", "write")]
         table = table.select([*fields, "key"] if kind is Declaration else fields)
         for start in range(0, len(table), CHUNK):
             batch = table.slice(start, CHUNK)
-            numbers = arrow_columns.to_numpy(batch["event"].combine_chunks())
+            numbers = arrow.to_numpy(batch["event"].combine_chunks())
             events = self.events + len(batch) if kind is Declaration else self.events
             if kind is Declaration and (numbers != np.arange(self.events, events) + 1).any():
                 raise ValueError(f"the new events are not numbered from {self.events + 1}")
@@ -155,7 +156,8 @@ class WriteStream:
 
         import numpy as np
 
-        from ledger.store import arrow_columns, column_leaves
+        from ledger import arrow
+        from ledger.store import column_leaves
 
         def hash_batch() -> None:
             *leaves, _ = column_leaves.lines(write, self._secret, kind, seqs, columns).split(b"\n")
@@ -167,7 +169,7 @@ class WriteStream:
         self._wait_for_hashes(_BATCHES_AHEAD)
         self._hasher = self._hasher or ThreadPoolExecutor(1)
         self._hashing.append(self._hasher.submit(hash_batch))
-        cells = columns | {"seq": arrow_columns.integers(np.arange(seqs.start, seqs.stop)), "write": write.number}
+        cells = columns | {"seq": arrow.integers(np.arange(seqs.start, seqs.stop)), "write": write.number}
         cells["id"] = columns["event"]
         if kind is Forecast:
             cells |= {"chances": columns["values"], "forecaster": self._forecaster_column(columns["forecaster"])}
@@ -183,14 +185,14 @@ class WriteStream:
 
     def _forecaster_column(self, forecasters: "pa.Array | str") -> "Cells":
         """Return forecasters' numbers in place of their names."""
-        from ledger.store import arrow_columns
+        from ledger import arrow
 
         if isinstance(forecasters, str):
             self._number_forecasters([forecasters])
             return self._forecasters[forecasters]
         coded = forecasters.dictionary_encode()
         self._number_forecasters(distinct := coded.dictionary.to_pylist())
-        return arrow_columns.integers([self._forecasters[name] for name in distinct]).take(coded.indices)
+        return arrow.integers([self._forecasters[name] for name in distinct]).take(coded.indices)
 
     def _number_forecasters(self, forecasters: Iterable[str]) -> None:
         if unknown := [name for name in forecasters if name not in self._forecasters]:

@@ -239,7 +239,7 @@ def test_stored_columns(new_db, monkeypatch, at_once):
     assert resolutions["event"].to_pylist() == [1, 7, 7]
     assert forecasts["event"].to_pylist() == [1, 3, 4, 5, 6, 7, 8, 1, 8, 9]
     empty = {"live": True} | dict.fromkeys(("devig", "published", "levels", "until"), "")
-    assert forecasts.take([1, 7]).to_pylist() == [
+    assert forecasts.drop_columns("recorded").take([1, 7]).to_pylist() == [
         {"event": 3, "forecaster": "bob", "values": "0.2", "imported": True} | empty,
         {"event": 1, "forecaster": "Ann", "values": "0.8", "imported": False} | empty,
     ]

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from ledger.errors import InvalidInput
 from ledger.importing.layout import Layout
-from ledger.importing.readers.arrays import texts
+from ledger.importing.readers.typed import texts
 from ledger.importing.table import Table, column_key
 from ledger.parsing.times import TimeReader
 from ledger.parsing.values import split_list

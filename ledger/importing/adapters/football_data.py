@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from ledger.arrow import strings
 from ledger.core import names
 from ledger.importing.adapters.columns import columns_in_options, first_present, named_rows, sortable_time
 from ledger.importing.layout import Layout
-from ledger.importing.readers.arrays import strings, texts
+from ledger.importing.readers.typed import texts
 from ledger.importing.table import Table, TableBatch, column_key
 
 _OTHER_NAMES = {

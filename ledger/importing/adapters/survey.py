@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ledger.arrow import integers, strings
 from ledger.core import names
 from ledger.errors import InvalidInput, option
 from ledger.importing.adapters.columns import columns_in_options, named_rows
 from ledger.importing.layout import Layout
 from ledger.importing.problems import Problem, Problems
-from ledger.importing.readers.arrays import integers, strings, texts
+from ledger.importing.readers.typed import texts
 from ledger.importing.table import Recognise, Table, TableBatch, batch_rows, column_key
 from ledger.wording import quoted
 

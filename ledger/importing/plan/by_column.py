@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ledger import arrow
+from ledger.arrow import Mask
 from ledger.core import cutoff, kinds, limits, repeats
 from ledger.core.encoding import outcomes_text
 from ledger.core.entries import CATEGORICAL, Declaration
@@ -23,9 +25,9 @@ from ledger.errors import InvalidInput
 from ledger.importing.plan.outcomes import stored_outcome
 from ledger.importing.plan.rows import labels_from
 from ledger.importing.plan.tally import Job, Tally
+from ledger.importing.stage import dates
 from ledger.importing.staged import Partition
 
-Mask = NDArray[np.bool_]
 Numbers = NDArray[np.int64]
 
 _YES_NO, _UNDECLARED, _NO_TAGS = outcomes_text(YES_NO), outcomes_text(()), "{}"
@@ -61,21 +63,21 @@ class Columns:
 
     def __init__(self, job: Job, partition: Partition, stored: Stored) -> None:
         self._job, self._now = job, job.write.recorded
-        self._events, self._forecasts = partition
+        self._events, self._forecasts = map(_whole, partition)
         self._of_forecast = _numpy(self._forecasts["event"])
         self._file = _numpy(self._events["file"])
         self.plain: Mask = np.ones(len(self._events), bool)
         self._match_events(stored)
         self._check_events()
         self._check_outcomes()
-        self._match_forecasts(stored.forecasts)
+        self._match_forecasts(_whole(stored.forecasts))
         self._check_forecasts()
 
     def not_plain(self) -> tuple[Partition, list[int]]:
         """Return the other events with their forecasts, and their positions."""
         others = ~self.plain
-        partition = Partition(self._events.filter(others), self._forecasts.filter(others[self._of_forecast]))
-        return partition, np.flatnonzero(others).tolist()
+        events, forecasts = arrow.keep(self._events, others), arrow.keep(self._forecasts, others[self._of_forecast])
+        return Partition(pa.table(events), pa.table(forecasts)), np.flatnonzero(others).tolist()
 
     def new_entries(self, numbers: Numbers, declares: Mask, tally: Tally) -> NewEntries:
         """Return and count what the plain events add, given every event's final number.
@@ -83,7 +85,7 @@ class Columns:
         The declarations are those of all the events that the import `declares`, so that they stay in order.
         """
         events, forecasts, plain = self._events, self._forecasts, self.plain
-        resolves, is_void = plain & self.resolves, _numpy(pc.equal(self._outcome, VOID))
+        resolves, is_void = plain & self.resolves, arrow.equals(self._outcome, VOID)
         of_plain = plain[self._of_forecast]
         is_new = of_plain & ~self._repeats
         counts = {
@@ -97,14 +99,14 @@ class Columns:
             "unchanged": of_plain & self._repeats,
         }
         tally.counts.update({name: int(mask.sum()) for name, mask in counts.items()})
-        name = pc.coalesce(self._held["name"], events["name"])
-        blank = pa.repeat("", len(events))
+        name = arrow.where(self.numbers > 0, self._held["name"], events["name"])
+        blank = arrow.repeat("", len(events))
         resolutions = pa.table(
             {
-                "event": numbers,
+                "event": arrow.from_numpy(numbers),
                 "name": name,
                 "outcome": self._outcome,
-                "live": pa.repeat(not self._job.history, len(events)),
+                "live": arrow.from_numpy(np.full(len(events), not self._job.history)),
                 "known": events["known"],
                 "reason": blank,
                 "note": events["note"],
@@ -113,24 +115,30 @@ class Columns:
         )
         new_forecasts = pa.table(
             {
-                "event": numbers[self._of_forecast],
-                "name": name.take(self._of_forecast),
-                "forecaster": _per_distinct(self._job.spellings.__getitem__, forecasts["forecaster"]),
-                "live": self._live,
+                "event": arrow.from_numpy(numbers[self._of_forecast]),
+                "name": arrow.take(name, self._of_forecast),
+                "forecaster": arrow.map_distinct(forecasts["forecaster"], self._job.spellings.__getitem__),
+                "live": arrow.from_numpy(self._live),
                 **{field: forecasts[field] for field in ("values", "devig", "published", "note", "levels", "until")},
             }
         )
-        declarations = events.drop_columns("outcomes").append_column("outcomes", self._outcomes)
+        declarations = pa.table(events).drop_columns("outcomes").append_column("outcomes", self._outcomes)
         return NewEntries(
-            declarations.append_column("event", pa.array(numbers)).filter(declares),
-            resolutions.filter(resolves),
-            new_forecasts.take(self._order[is_new[self._order]]),
+            arrow.keep(declarations.append_column("event", arrow.from_numpy(numbers)), declares),
+            arrow.keep(resolutions, resolves),
+            arrow.take(new_forecasts, self._order[is_new[self._order]]),
         )
 
     def results(self) -> pa.Table:
         """Return the plain events that this import resolves, with the fields of `duplicates.Result`."""
-        columns = {"name": self._events["name"], "closes_at": self._closes_at, "outcomes": self._outcomes}
-        return pa.table({**columns, "is_new": self.numbers == 0}).filter(self.plain & self.resolves)
+        columns = {
+            "name": self._events["name"],
+            "closes_at": arrow.from_numpy(self._closes_at),
+            "outcomes": self._outcomes,
+        }
+        return arrow.keep(
+            pa.table({**columns, "is_new": arrow.from_numpy(self.numbers == 0)}), self.plain & self.resolves
+        )
 
     def _require(self, of_events: Mask) -> None:
         self.plain &= of_events
@@ -141,13 +149,13 @@ class Columns:
     # Events
 
     def _match_events(self, stored: Stored) -> None:
-        """Line the ledger's events up with the partition's, with nulls beside the new ones."""
-        events = self._events
-        self._held = held = stored.events.take(pc.index_in(events["key"], stored.events["key"]))
-        self.numbers: Numbers = _numpy(held["event"], 0)
-        self._resolution = stored.resolutions.take(pc.index_in(held["event"], stored.resolutions["event"]))
-        declared = pc.if_else(pc.equal(events["outcomes"], _UNDECLARED), _YES_NO, events["outcomes"])
-        self._outcomes = pc.if_else(pc.fill_null(held["revised"], True), declared, held["outcomes"])
+        """Line the ledger's events up with the partition's, with blanks beside the new ones."""
+        events, held, resolutions = self._events, _whole(stored.events), _whole(stored.resolutions)
+        self._held = held = _rows_at(held, _positions(events["key"], held["key"]))
+        self.numbers: Numbers = _numpy(held["event"])
+        self._resolution = _rows_at(resolutions, _positions(held["event"], resolutions["event"]))
+        declared = arrow.where(arrow.equals(events["outcomes"], _UNDECLARED), _YES_NO, events["outcomes"])
+        self._outcomes = arrow.where((self.numbers == 0) | _numpy(held["revised"]), declared, held["outcomes"])
         self._closes_at = np.where(self.numbers > 0, self._instants(held["closes"]), _numpy(events["closes_at"]))
 
     def _check_events(self) -> None:
@@ -156,20 +164,22 @@ class Columns:
             key = _codes(events["key"])
             self._require(np.bincount(key)[key] == 1)
         self._require(~_numpy(pc.starts_with(events["key"], "@")))
-        self._require(~_numpy(held["revised"], False) & ~(is_new & self._job.existing_only))
-        self._require(_numpy(pc.equal(pc.coalesce(held["kind"], events["kind"]), CATEGORICAL)))
+        self._require(~_numpy(held["revised"]) & ~(is_new & self._job.existing_only))
+        self._require(arrow.equals(arrow.where(is_new, events["kind"], held["kind"]), CATEGORICAL))
         can_be_declared = (
-            _numpy(_per_distinct(self._admits_outcomes, self._outcomes))
+            arrow.select_distinct(self._outcomes, self._admits_outcomes)
             & (_numpy(pc.count_substring(events["tags"], '":"')) <= limits.TAGS)
             & _is_empty(events["opens"])
         )
         self._require(can_be_declared | ~is_new)
         if is_new.all():
             return
-        unstated = dict.fromkeys(FLAG_FIELDS, False) | dict.fromkeys((*TEXT_FIELDS, "closes"), "") | {"tags": _NO_TAGS}
-        for field, nothing in unstated.items():
-            self._require(_numpy(pc.equal(events[field], nothing)) | _numpy(pc.equal(events[field], held[field]), True))
-        self._require(~_numpy(events["ordered"]) | _numpy(pc.equal(events["outcomes"], held["outcomes"]), True))
+        for field in (*FLAG_FIELDS, *TEXT_FIELDS, "closes", "tags"):
+            stated = events[field]
+            is_stated = _numpy(stated) if field in FLAG_FIELDS else ~arrow.equals(stated, _NO_TAGS * (field == "tags"))
+            self._require(is_new | ~is_stated | arrow.equals(stated, held[field]))
+        outcomes_matter = _numpy(events["ordered"]) | arrow.is_filled(events["identity"])
+        self._require(is_new | ~outcomes_matter | arrow.equals(events["outcomes"], held["outcomes"]))
 
     def _admits_outcomes(self, text: str) -> bool:
         try:
@@ -187,18 +197,22 @@ class Columns:
         events, standing = self._events, self._resolution
         self._outcome = _per_distinct(self._stored_outcome, self._outcomes, events["outcome"], events["file"])
         self._has_outcome = ~_is_empty(self._outcome)
-        was_resolved = _numpy(pc.is_valid(standing["event"]))
+        was_resolved = _numpy(standing["event"]) > 0
         self.resolves: Mask = self._has_outcome & ~was_resolved
         known_at = _numpy(events["known_at"])
-        self._require(~_numpy(pc.equal(self._outcome, _REFUSED)))
+        self._require(~arrow.equals(self._outcome, _REFUSED))
         self._require(
             ~(self._has_outcome & cutoff.is_unplayed(_numpy(events["from_score"]), self._closes_at, self._now))
         )
         self._require(~(self.resolves & cutoff.is_in_future(known_at, self._now)))
-        same_known = _is_empty(events["known"]) | _numpy(pc.equal(events["known"], standing["known"]), True)
-        self._require(~self._has_outcome | (same_known & _numpy(pc.equal(self._outcome, standing["outcome"]), True)))
+        same_known = _is_empty(events["known"]) | arrow.equals(events["known"], standing["known"])
+        self._require(
+            ~(self._has_outcome & was_resolved) | (same_known & arrow.equals(self._outcome, standing["outcome"]))
+        )
         self._known_at = np.where(self.resolves, known_at, self._instants(standing["known"]))
-        self._resolved_at = np.where(self.resolves, self._now, _numpy(standing["recorded"], NEVER))
+        self._resolved_at = np.where(
+            self.resolves, self._now, np.where(was_resolved, _numpy(standing["recorded"]), NEVER)
+        )
         self._locked = np.where(self.resolves | was_resolved, 0, NEVER)
         self._is_open = cutoff.is_open(self._closes_at, self._locked, self._now)
 
@@ -210,15 +224,15 @@ class Columns:
 
     # Forecasts
 
-    def _match_forecasts(self, stored: pa.Table) -> None:
+    def _match_forecasts(self, stored: pa.RecordBatch) -> None:
         """Put the file's forecasts in order, and find those that repeat stored ones."""
         forecasts, event = self._forecasts, self._of_forecast
-        stored_event = _numpy(pc.index_in(stored["event"], pa.array(self.numbers)), -1)
-        stored, stored_event = stored.filter(stored_event >= 0), stored_event[stored_event >= 0]
-        forecasters = pa.chunked_array([*forecasts["forecaster"].chunks, *stored["forecaster"].chunks], pa.string())
-        forecaster = _codes(_per_distinct(normalize, forecasters))
+        stored_event = _positions(stored["event"], arrow.from_numpy(self.numbers))
+        stored, stored_event = arrow.keep(stored, stored_event >= 0), stored_event[stored_event >= 0]
+        forecasters = pa.concat_arrays([forecasts["forecaster"], stored["forecaster"]])
+        forecaster = _codes(arrow.map_distinct(forecasters, normalize))
         pairs = np.concatenate([event, stored_event]) * (forecaster.max(initial=0) + 1) + forecaster
-        pair, stored_pair = np.split(_codes(pa.array(pairs)), [len(forecasts)])
+        pair, stored_pair = np.split(_codes(arrow.from_numpy(pairs)), [len(forecasts)])
         is_tied = self._put_in_order(pair)
         self._repeats: Mask = np.zeros(len(forecasts), bool)
         if not len(stored):
@@ -226,13 +240,13 @@ class Columns:
         self._spare_stored(stored, stored_event)
         stored_count = np.bincount(stored_pair, minlength=len(pairs))[pair]
         if stored_count.any():
-            match = stored.take(pc.index_in(_as_text(pair, forecasts), _as_text(stored_pair, stored)))
-            self._repeats = _numpy(pc.is_valid(match["event"])) & repeats.is_plain_repeat(
+            match = _rows_at(stored, _positions(_as_text(pair, forecasts), _as_text(stored_pair, stored)))
+            self._repeats = (_numpy(match["event"]) > 0) & repeats.is_plain_repeat(
                 has_time=~_is_empty(forecasts["published"]),
                 is_open=self._is_open[event],
                 history=self._job.history | self._of_file("always_history"),
-                stored_live=_numpy(match["live"], False),
-                only_import=_numpy(match["imported"], False) & (stored_count == 1),
+                stored_live=_numpy(match["live"]),
+                only_import=_numpy(match["imported"]) & (stored_count == 1),
             )
             self._require_of_forecasts((stored_count == 0) | (self._repeats & ~is_tied))
 
@@ -245,9 +259,9 @@ class Columns:
             same_time = (np.diff(pair[order]) == 0) & (np.diff(published_at[order]) == 0)
             is_tied[order[1:][same_time]] = is_tied[order[:-1][same_time]] = True
             self._require_of_forecasts(~is_tied | self._of_file("sequenced"))
-        return is_tied
+        return np.asarray(is_tied)
 
-    def _spare_stored(self, stored: pa.Table, event: Numbers) -> None:
+    def _spare_stored(self, stored: pa.RecordBatch, event: Numbers) -> None:
         """Leave the events on which a newly known time may make a stored forecast late, since those are listed."""
         gains_time = (self.resolves & (self._known_at < NEVER))[event]
         if gains_time.any():
@@ -255,15 +269,14 @@ class Columns:
                 _is_empty(stored["published"]), cutoff.UNSTATED, self._instants(stored["published"])
             )
             made = np.where(_numpy(stored["live"]), _numpy(stored["recorded"]), history_made)
-            self.plain[
-                event[gains_time & cutoff.is_late(False, made, 0, NEVER, self._known_at[event], NEVER, NEVER)]
-            ] = False
+            is_late = cutoff.is_late(False, made, 0, NEVER, self._known_at[event], NEVER, NEVER)
+            self.plain[event[gains_time & is_late]] = False
 
     def _check_forecasts(self) -> None:
         forecasts, event = self._forecasts, self._of_forecast
         closes_at, is_open = self._closes_at[event], self._is_open[event]
         self._live: Mask = cutoff.enters_live(self._job.history, closes_at, is_open) & ~self._of_file("always_history")
-        self._require_of_forecasts(_numpy(pc.equal(forecasts["labels"], self._outcomes.take(event))))
+        self._require_of_forecasts(arrow.equals(forecasts["labels"], arrow.take(self._outcomes, event)))
         self._require_of_forecasts(_is_empty(forecasts["levels"]) & _is_empty(forecasts["until"]))
         published_at = _numpy(forecasts["published_at"])
         is_late = cutoff.is_late(False, published_at, 0, closes_at, self._known_at[event], self._resolved_at[event], 0)
@@ -273,27 +286,24 @@ class Columns:
 
     def _of_file(self, setting: str) -> Mask:
         """Return, for each forecast, whether its file has a setting."""
-        return np.array([getattr(file, setting) for file in self._job.files])[self._file[self._of_forecast]]
+        by_file = np.array([getattr(file, setting) for file in self._job.files], bool)
+        return by_file.take(self._file[self._of_forecast])
 
-    def _instants(self, stated: pa.ChunkedArray) -> Numbers:
-        """Return `Calendar.earliest` of stated times, which may be null."""
-        stated = pc.fill_null(stated, "")
-        is_instant = pc.ends_with(stated, "Z")
-        instants = pc.if_else(is_instant, stated, None).cast(pa.timestamp("us", "UTC")).cast(pa.int64())
-        days = _per_distinct(self._job.calendar.earliest, pc.if_else(is_instant, "", stated))
-        return _numpy(pc.coalesce(instants, days))
+    def _instants(self, stated: pa.Array) -> Numbers:
+        return np.asarray(dates.earliest(stated, self._job.calendar), np.int64)
 
 
-def _are_valid(forecasts: pa.Table) -> Mask:
+def _are_valid(forecasts: pa.RecordBatch) -> Mask:
     """Return whether each forecast's values are chances or odds for its labels."""
     if not len(forecasts):
         return np.zeros(0, bool)
-    lists = pc.split_pattern(forecasts["values"], ",").combine_chunks()
+    lists = pc.split_pattern(forecasts["values"], ",")
     values, starts = _numpy(lists.flatten().cast(pa.float64())), _numpy(lists.offsets)
     count, starts = np.diff(starts), starts[:-1]
     lowest, highest = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-    is_whole = count == _numpy(_per_distinct(lambda labels: len(labels_from(labels)), forecasts["labels"]))
-    is_chance_of_yes = (count == 1) & _numpy(pc.equal(forecasts["labels"], _YES_NO))
+    labels, codes = arrow.distinct(forecasts["labels"])
+    is_whole = count == np.array([len(labels_from(text)) for text in labels.to_pylist()])[codes]
+    is_chance_of_yes = (count == 1) & arrow.equals(forecasts["labels"], _YES_NO)
     adds_up = is_whole & kinds.adds_up_to_1(np.add.reduceat(values, starts), count)
     has_odds = ~_is_empty(forecasts["devig"])
     valid: Mask = ~has_odds & kinds.are_chances(lowest, highest) & (is_chance_of_yes | adds_up)
@@ -302,37 +312,54 @@ def _are_valid(forecasts: pa.Table) -> Mask:
             book = np.add.reduceat(1 / values, starts)
         is_market = is_whole & kinds.is_market(lowest, highest, book)
         for method in kinds.DEVIG_METHODS:
-            valid |= is_market & _numpy(pc.equal(forecasts["devig"], method)) & kinds.can_devig(method, book)
+            valid |= is_market & arrow.equals(forecasts["devig"], method) & kinds.can_devig(method, book)
     return valid
 
 
-def _as_text(pair: Numbers, forecasts: pa.Table) -> pa.ChunkedArray:
+def _as_text(pair: Numbers, forecasts: pa.RecordBatch) -> pa.Array:
     """Return text that is equal where forecasts are the same in all but their note."""
     fields = (forecasts[field] for field in ("published", "values", "devig", "levels", "until"))
-    return pc.binary_join_element_wise(pa.array(pair).cast(pa.string()), *fields, "|")
+    return arrow.join([arrow.from_numpy(pair).cast(pa.string()), *fields], "|")
 
 
-def _numpy(column: pa.Array | pa.ChunkedArray, for_null: object = None) -> NDArray[Any]:
+def _whole(table: pa.Table) -> pa.RecordBatch:
+    return pa.record_batch(
+        [column.combine_chunks() if len(column) else pa.nulls(0, column.type) for column in table.columns],
+        table.column_names,
+    )
+
+
+def _positions(wanted: pa.Array, among: pa.Array) -> Numbers:
+    """Return where each value first appears in another column, or -1."""
+    positions = pc.index_in(wanted, among)
+    return np.where(arrow.is_filled(positions), _numpy(positions), -1)
+
+
+def _rows_at(rows: pa.RecordBatch, positions: Numbers) -> pa.RecordBatch:
+    """Return the rows at some positions. At -1 is a row of empty text, zeros and false."""
+    zero = arrow.integers([0])
+    blank = [arrow.strings([""]) if column.type == pa.string() else zero.cast(column.type) for column in rows.columns]
+    padded = [pa.concat_arrays(pair) for pair in zip(blank, rows.columns, strict=True)]
+    return arrow.take(pa.record_batch(padded, rows.column_names), positions + 1)
+
+
+def _numpy(column: pa.Array) -> NDArray[Any]:
     """Return a column as an array. Whole numbers are widened, so that sums and products of them cannot overflow."""
-    column = column if for_null is None else pc.fill_null(column, for_null)
-    return np.asarray(column.cast(pa.int64()) if pa.types.is_integer(column.type) else column)
+    values = arrow.to_numpy(column)
+    return values.astype(np.int64, copy=False) if values.dtype.kind == "i" else values
 
 
-def _is_empty(texts: pa.ChunkedArray) -> Mask:
-    return _numpy(pc.equal(texts, ""))
+def _is_empty(texts: pa.Array) -> Mask:
+    return ~arrow.is_filled(texts)
 
 
-def _codes(column: pa.Array | pa.ChunkedArray) -> Numbers:
-    """Number a column's distinct values from 0, as they first appear."""
-    return _numpy(pc.index_in(column, pc.unique(column)))
+def _codes(column: pa.Array) -> Numbers:
+    return arrow.distinct(column).codes.astype(np.int64)
 
 
-def _per_distinct(function: Callable[..., Any], *columns: pa.ChunkedArray) -> pa.Array:
+def _per_distinct(function: Callable[..., str], *columns: pa.Array) -> pa.Array:
     """Apply a function to each row of some columns, calling it once for each distinct row."""
-    codes = _codes(columns[0])
-    for column in columns[1:]:
-        codes = _codes(pa.array(codes * len(codes) + _codes(column)))
-    rows = np.empty(codes.max(initial=-1) + 1, np.int64)
-    rows[codes] = np.arange(len(codes))
-    distinct = list(map(function, *(column.take(rows).to_pylist() for column in columns)))
-    return pa.array(distinct, None if distinct else pa.string()).take(codes)
+    codes = arrow.group_codes(*map(_codes, columns))
+    rows = arrow.first_positions(codes, int(codes.max(initial=-1)) + 1)
+    results = list(map(function, *(arrow.take(column, rows).to_pylist() for column in columns)))
+    return arrow.take(arrow.strings(results), codes)

@@ -114,7 +114,7 @@ class Pass:
             self.declared.append(rows.position)
             self.tally.counts["events"] += 1
         else:
-            _refuse_another_order(rows, event)
+            _refuse_other_outcomes(rows, event)
             self.updater.amend(
                 event,
                 rows.details,
@@ -231,8 +231,16 @@ class Pass:
         return kept
 
 
-def _refuse_another_order(rows: EventRows, event: Event) -> None:
+def _refuse_other_outcomes(rows: EventRows, event: Event) -> None:
+    """Raise if a file states another order of an event's outcomes, or if its source now gives it other outcomes."""
     is_same_set = names.arrangement(rows.outcomes, event.outcomes) is not None
+    if rows.identity and rows.outcomes and not is_same_set:
+        raise InvalidInput(
+            f"The file gives {quoted(event.name)} the outcomes {listed(rows.outcomes)}, "
+            f"but here it has {listed(event.outcomes)}.",
+            "An event's outcomes cannot change. For the file's own scores, import it into a new ledger.",
+            code="other_outcomes",
+        )
     if rows.details.ordered and event.ordered and is_same_set and not updates.in_order(rows.outcomes, event):
         raise InvalidInput(
             f"The file orders the outcomes of {quoted(event.name)} as {listed(rows.outcomes)}, "

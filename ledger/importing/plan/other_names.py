@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-import pyarrow as pa
-
+from ledger import arrow
 from ledger.core import names
 from ledger.importing.staged import Partition
 
@@ -43,5 +42,5 @@ class OtherNames:
                 given[position], keys[position] = name, names.normalize(name)
                 renamed.append(position)
         for column, texts in {"name": given, "key": keys}.items() if renamed else ():
-            events = events.set_column(events.schema.get_field_index(column), column, pa.array(texts, pa.string()))
+            events = events.set_column(events.schema.get_field_index(column), column, arrow.strings(texts))
         return Partition(events, partition.forecasts), renamed

@@ -34,6 +34,7 @@ class EventRows:
     file: int
     row: int
     name: str
+    identity: str
     outcomes: Labels
     outcome: str
     from_score: bool
@@ -65,7 +66,7 @@ def event_rows(partition: Partition, positions: list[int]) -> list[EventRows]:
     rows = map(ForecastRow, *(forecasts[field] for field in ForecastRow._fields))
     for position, row in zip(forecasts["event"], rows, strict=True):
         by_event[position].append(row)
-    fields = ("file", "row", "name", "outcomes", "outcome", "from_score", "known", "note", "has_bare_row")
+    fields = ("file", "row", "name", "identity", "outcomes", "outcome", "from_score", "known", "note", "has_bare_row")
     details = map(Details, *(events[field] for field in Details._fields))
     return list(map(EventRows, positions, *(events[field] for field in fields), details, by_event.values()))
 

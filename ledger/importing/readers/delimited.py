@@ -16,10 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from ledger.arrow import strings
 from ledger.core import limits
 from ledger.errors import InvalidInput
 from ledger.importing.problems import Problem, Problems
-from ledger.importing.readers.arrays import strings
 from ledger.importing.table import HEADER_SEARCH_ROWS, Recognise, Table, TableBatch, batch_rows, find_header
 
 OpenText = Callable[[], AbstractContextManager[TextIO]]

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ledger.arrow import strings
 from ledger.errors import InvalidInput
-from ledger.importing.readers.arrays import cell_text, standardized, strings
+from ledger.importing.readers.typed import cell_text, standardized
 from ledger.importing.table import Table, TableBatch, batch_rows
 
 _ALIKE: tuple[set[type], ...] = ({str}, {bool, np.bool_}, {int, float, np.int64, np.float64}, {np.float32}, {date})

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
+from ledger.arrow import integers
 from ledger.errors import InvalidInput
-from ledger.importing.readers.arrays import integers, standardized
 from ledger.importing.readers.content import BLOCK_BYTES, Content
+from ledger.importing.readers.typed import standardized
 from ledger.importing.table import Table, TableBatch, batch_rows
 
 

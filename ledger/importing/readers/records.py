@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ledger.importing.readers.arrays import strings
+from ledger.arrow import strings
 from ledger.importing.readers.content import Content
 from ledger.importing.table import Table, TableBatch, batch_rows, check_width
 

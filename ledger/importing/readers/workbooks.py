@@ -10,10 +10,11 @@ from zipfile import ZipFile
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
+from ledger.arrow import strings
 from ledger.core import limits, names
 from ledger.errors import InvalidInput, option
-from ledger.importing.readers.arrays import cell_text, strings
 from ledger.importing.readers.content import Content
+from ledger.importing.readers.typed import cell_text
 from ledger.importing.table import HeaderRow, Recognise, Table, TableBatch, batch_rows, find_header
 from ledger.wording import listed, quoted
 

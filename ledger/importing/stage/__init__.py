@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ledger import arrow
 from ledger.core.times import Calendar
 from ledger.importing import sources as readers
 from ledger.importing.layout import Layout
 from ledger.importing.problems import Problems
-from ledger.importing.stage import arrays
 from ledger.importing.stage.cells import Cells
 from ledger.importing.stage.events import SourceParser
 from ledger.importing.stage.naming import read_names
@@ -104,7 +104,7 @@ def _many_partitions(sources: list[Source], spool: Spool) -> list[_Shares]:
     hashes, sizes, codes = [], [], []
     for source, batch in batches:
         cells = Cells(source, batch(), report=False)
-        keys, key_codes = arrays.distinct(read_names(cells, remark=False).key)
+        keys, key_codes = arrow.distinct(read_names(cells, remark=False).key)
         # Names that share a hash only share a partition.
         hashes.append(np.fromiter(map(hash, keys.to_pylist()), np.int64, len(keys)))
         sizes.append((np.bincount(key_codes) * _row_size(source)).astype(np.int32))
@@ -116,7 +116,7 @@ def _many_partitions(sources: list[Source], spool: Spool) -> list[_Shares]:
     for (source, batch), key_codes, of_key in zip(batches, codes, partition_of_key, strict=True):
         of_row = of_key[key_codes]
         if (np.diff(of_row) < 0).any():
-            batch = spool.put(arrays.take(batch(), np.argsort(of_row, kind="stable")))
+            batch = spool.put(arrow.take(batch(), np.argsort(of_row, kind="stable")))
         lengths = np.bincount(of_row)
         starts = np.cumsum(lengths) - lengths
         for number in np.flatnonzero(lengths).tolist():
@@ -125,7 +125,7 @@ def _many_partitions(sources: list[Source], spool: Spool) -> list[_Shares]:
     return [partitions[number] for number in sorted(partitions)]
 
 
-def _partition_numbers(hashes: arrays.Integers, sizes: arrays.Integers) -> arrays.Integers:
+def _partition_numbers(hashes: arrow.Integers, sizes: arrow.Integers) -> arrow.Integers:
     """Return a partition for each appearance of a name, filling them in the order of first appearances."""
     order = np.argsort(hashes)
     hashes = hashes[order]
@@ -156,7 +156,7 @@ def _combined(parsed: list[tuple[pa.RecordBatch, pa.RecordBatch]]) -> tuple[pa.R
         return parsed[0]
     renumbered, events_before = [], 0
     for events, forecasts in parsed:
-        numbers = arrays.from_numpy(arrays.to_numpy(forecasts["event"]) + np.int32(events_before))
+        numbers = arrow.from_numpy(arrow.to_numpy(forecasts["event"]) + np.int32(events_before))
         renumbered.append(forecasts.set_column(0, forecasts.schema.field("event"), numbers))
         events_before += len(events)
     return pa.concat_batches([events for events, _ in parsed]), pa.concat_batches(renumbered)

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ledger import arrow
+from ledger.arrow import Mask
 from ledger.core import limits, names
 from ledger.errors import InvalidInput, LedgerError, option
 from ledger.importing.mapping import Spec
 from ledger.importing.problems import EXAMPLES, Problem
-from ledger.importing.stage import arrays
-from ledger.importing.stage.arrays import Mask
 from ledger.importing.stage.source import ROW, Source
 from ledger.importing.table import unguarded
 
@@ -36,10 +36,10 @@ class Cells:
 
     def __init__(self, source: Source, batch: pa.RecordBatch, *, report: bool = True) -> None:
         self.source, self._batch, self._report = source, batch, report
-        self.rows = arrays.to_numpy(batch[ROW])
+        self.rows = arrow.to_numpy(batch[ROW])
         self.count = len(self.rows)
         self.refused = np.zeros(self.count, bool)
-        self.empty = arrays.repeat("", self.count)
+        self.empty = arrow.repeat("", self.count)
 
     def column(self, place: int) -> pa.Array:
         """Return a column as it was read, which may be typed."""
@@ -49,7 +49,7 @@ class Cells:
         """Return a field's unparsed cells. They are typed only if the field is one typed column."""
         if spec.is_column:
             return self.column(spec.places[0])
-        return self.fill(spec, [arrays.as_strings(self.column(place)) for place in spec.places])
+        return self.fill(spec, [arrow.as_strings(self.column(place)) for place in spec.places])
 
     def fill(self, spec: Spec, columns: Sequence[pa.Array]) -> pa.Array:
         """Put the text of a field's columns into its template. Empty cells alone make an empty value."""
@@ -58,8 +58,8 @@ class Cells:
         pieces = [piece for part, column in zip(spec.parts, columns, strict=True) for piece in (part.before, column)]
         filled = np.zeros(self.count, bool)
         for column in columns or self._batch.drop_columns(ROW).columns:
-            filled |= arrays.is_filled(column)
-        return arrays.where(filled, arrays.join([*pieces, spec.after]) if pieces else spec.after, "")
+            filled |= arrow.is_filled(column)
+        return arrow.where(filled, arrow.join([*pieces, spec.after]) if pieces else spec.after, "")
 
     def parse(
         self,
@@ -79,11 +79,11 @@ class Cells:
         cells = self.raw(spec) if cells is None else cells
         unready = np.ones(self.count, bool) if ready is None else ~ready
         if not unready.any():
-            return arrays.as_strings(cells)
-        distinct, codes = arrays.distinct(arrays.keep(cells, unready))
-        texts, done = convert(distinct) if convert else (arrays.as_strings(distinct), np.zeros(len(distinct), bool))
+            return arrow.as_strings(cells)
+        distinct, codes = arrow.distinct(arrow.keep(cells, unready))
+        texts, done = convert(distinct) if convert else (arrow.as_strings(distinct), np.zeros(len(distinct), bool))
         values, errors = [], {}
-        for index, text in zip(np.flatnonzero(~done).tolist(), arrays.keep(texts, ~done).to_pylist(), strict=True):
+        for index, text in zip(np.flatnonzero(~done).tolist(), arrow.keep(texts, ~done).to_pylist(), strict=True):
             try:
                 values.append(parse_cell(text))
             except LedgerError as error:
@@ -93,7 +93,7 @@ class Cells:
             all_codes = np.full(self.count, -1)
             all_codes[unready] = codes
             self.refuse_by_code(all_codes, errors, spec)
-        return arrays.replace(cells, unready, arrays.take(arrays.replace(texts, ~done, arrays.strings(values)), codes))
+        return arrow.replace(cells, unready, arrow.take(arrow.replace(texts, ~done, arrow.strings(values)), codes))
 
     def refuse(self, mask: Mask, error: LedgerError | Callable[[int], LedgerError], spec: Spec | None = None) -> None:
         """Refuse rows for one reason, unless they are refused already. A function gives the error at a position."""
@@ -112,7 +112,7 @@ class Cells:
             ]
             self.source.problems.add(examples, len(uncounted))
 
-    def refuse_by_code(self, codes: arrays.Integers, errors: Mapping[int, LedgerError], spec: Spec | None) -> None:
+    def refuse_by_code(self, codes: arrow.Integers, errors: Mapping[int, LedgerError], spec: Spec | None) -> None:
         """Refuse each row whose number in `codes` has an error."""
         for reason in dict.fromkeys(error.code for error in errors.values()):
             failed = [code for code, error in errors.items() if error.code == reason]
@@ -120,12 +120,12 @@ class Cells:
 
     def text(self, spec: Spec, what: str, cells: pa.Array | None = None) -> pa.Array:
         """Return names, or other one-line text."""
-        cells = arrays.as_strings(self.raw(spec)) if cells is None else cells
+        cells = arrow.as_strings(self.raw(spec)) if cells is None else cells
         return self.parse(spec, lambda text: names.tidy(unguarded(text), what), cells, ready=_is_tidy_ascii(cells))
 
     def notes(self, spec: Spec) -> pa.Array:
         """Return text of any length."""
-        cells = arrays.as_strings(self.raw(spec))
+        cells = arrow.as_strings(self.raw(spec))
         return self.parse(
             spec, lambda text: names.free_text(unguarded(text), "note"), cells, ready=_is_tidy_ascii(cells)
         )
@@ -133,7 +133,7 @@ class Cells:
     def not_missing(self, cells: pa.Array) -> Mask:
         """Return which texts the `missing` option does not spell. Only those may skip `parse_cell`."""
         spellings = [*self.source.missing, *self.source.layout.missing]
-        return ~arrays.to_numpy(pc.is_in(cells, arrays.strings(spellings))) if spellings else np.ones(len(cells), bool)
+        return ~arrow.to_numpy(pc.is_in(cells, arrow.strings(spellings))) if spellings else np.ones(len(cells), bool)
 
     def unless_missing(self, parse_cell: Callable[[str], str]) -> Callable[[str], str]:
         """Make a parser give nothing for a cell that means "none"."""
@@ -165,11 +165,11 @@ def with_code(error: LedgerError, code: str) -> LedgerError:
 
 
 def _is_tidy_ascii(cells: pa.Array) -> Mask:
-    return arrays.matches(cells, _TIDY_ASCII) & (arrays.lengths(cells) <= limits.NAME_LENGTH)
+    return arrow.matches(cells, _TIDY_ASCII) & (arrow.lengths(cells) <= limits.NAME_LENGTH)
 
 
 def normalized(tidy_names: pa.Array) -> pa.Array:
     """Return `names.normalize` of each name."""
-    other = ~arrays.to_numpy(pc.string_is_ascii(tidy_names))
-    careful = arrays.map_distinct(arrays.keep(tidy_names, other), names.normalize)
-    return arrays.replace(pc.ascii_lower(tidy_names), other, careful)
+    other = ~arrow.to_numpy(pc.string_is_ascii(tidy_names))
+    careful = arrow.map_distinct(arrow.keep(tidy_names, other), names.normalize)
+    return arrow.replace(pc.ascii_lower(tidy_names), other, careful)

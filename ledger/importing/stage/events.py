@@ -8,12 +8,13 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from ledger import arrow
+from ledger.arrow import Integers, Mask
 from ledger.core import encoding, names
 from ledger.core.entries import CATEGORICAL
 from ledger.core.names import YES_NO
 from ledger.errors import InvalidInput, LedgerError, option
-from ledger.importing.stage import arrays, dates
-from ledger.importing.stage.arrays import Integers, Mask
+from ledger.importing.stage import dates
 from ledger.importing.stage.cells import Cells, normalized, with_code
 from ledger.importing.stage.forecasts import LABEL_SEPARATOR, ForecastColumn, ForecastReader, labels_text
 from ledger.importing.stage.naming import read_names, renamed
@@ -90,13 +91,13 @@ class _Rows:
         self.parser, self.source, self.cells = parser, parser.source, cells
         single = self.source.map.row.single
         self.names = read_names(cells)
-        has_name = arrays.is_filled(self.names.name)
+        has_name = arrow.is_filled(self.names.name)
         self.options = (
             cells.parse(single["option"], partial(read_label, self.source)) if "option" in single else cells.empty
         )
-        self.has_option = arrays.is_filled(self.options)
+        self.has_option = arrow.is_filled(self.options)
         self.outcomes = read_outcomes(cells, self.options)
-        self.forecasts = parser.forecasts.read(cells, arrays.is_filled(self.outcomes.labels), has_name)
+        self.forecasts = parser.forecasts.read(cells, arrow.is_filled(self.outcomes.labels), has_name)
         self.facts = self._read_facts()
         self.sequence = np.nan_to_num(read_numbers(cells, single["sequence"])) if "sequence" in single else None
         self.has_forecast = np.zeros(cells.count, bool)
@@ -104,13 +105,13 @@ class _Rows:
             self.has_forecast |= column.is_given
         self.bare_notes = cells.empty
         if "note" in single and not self.has_forecast.all():
-            self.bare_notes = arrays.where(self.has_forecast, "", cells.notes(single["note"]))
+            self.bare_notes = arrow.where(self.has_forecast, "", cells.notes(single["note"]))
 
-        keys, self.event = arrays.distinct(self.names.key)
+        keys, self.event = arrow.distinct(self.names.key)
         self.event_count = len(keys)
         self.says_something = self.has_forecast | self.has_option
         for column in self.facts.values():
-            self.says_something |= arrays.is_filled(column)
+            self.says_something |= arrow.is_filled(column)
         nameless = InvalidInput("The row names no event.", "Fill the name in on every row.", code="no_event")
         cells.refuse(self.says_something & ~has_name, nameless, single["event"])
         if only_a_name := int((has_name & ~self.says_something & ~cells.refused).sum()):
@@ -136,7 +137,7 @@ class _Rows:
             elif name == "outcome_note":
                 facts[name] = cells.notes(spec)
         for key, spec in fields.families["tag"].items():
-            values = arrays.as_strings(cells.raw(spec))
+            values = arrow.as_strings(cells.raw(spec))
             if spec.is_column and spec.places[0] in fields.single["event"].places:
                 values = renamed(self.source, values)
             facts[f"tag {names.tag_key(key)}"] = cells.text(spec, "tag value", values)
@@ -148,13 +149,13 @@ class _Rows:
 
     def _first(self, among: Mask) -> Integers:
         """Return each event's first position among some rows, or -1."""
-        return arrays.first_positions(self.event, self.event_count, among)
+        return arrow.first_positions(self.event, self.event_count, among)
 
     def _at(self, column: pa.Array, positions: Integers) -> pa.Array:
         """Return the cells at these positions, and nothing for -1."""
         if len(positions) == len(column) and (positions == np.arange(len(column))).all():
             return column
-        return arrays.where(positions >= 0, arrays.take(column, np.maximum(positions, 0)), "")
+        return arrow.where(positions >= 0, arrow.take(column, np.maximum(positions, 0)), "")
 
     def staged(self) -> tuple[pa.RecordBatch, pa.RecordBatch]:
         """Return the events that have no error, and their forecasts."""
@@ -163,14 +164,14 @@ class _Rows:
         forecasts = [self._whole_forecasts(column) for column in self.forecasts]
         events = self._event_columns(facts)
         outcome_at = stated_at["outcome"]
-        events["from_score"] = arrays.from_numpy(self.outcomes.from_score[outcome_at] & (outcome_at >= 0))
+        events["from_score"] = arrow.from_numpy(self.outcomes.from_score[outcome_at] & (outcome_at >= 0))
 
         first = self._first(self._usable)
         kept = np.flatnonzero(first >= 0)
         kept = kept[np.argsort(first[kept], kind="stable")]
         batch = pa.record_batch([events[name] for name in EVENTS.names], schema=EVENTS)
         if len(kept) < self.event_count or (np.diff(kept) < 0).any():
-            batch = arrays.take(batch, kept)
+            batch = arrow.take(batch, kept)
         numbers = np.full(self.event_count, -1, np.int32)
         numbers[kept] = np.arange(len(kept))
         if self.forecasts:
@@ -181,12 +182,12 @@ class _Rows:
 
     def _stating_rows(self, fact: str, column: pa.Array) -> Integers:
         """Return the row that gives each event's value of a fact. Others may leave it empty, but may not disagree."""
-        states = self._usable & arrays.is_filled(column)
+        states = self._usable & arrow.is_filled(column)
         first = self._first(states)
         if not self._differs(column, first, states).any():
             return first
-        keys = arrays.map_distinct(column, _outcome_key if fact == "outcome" else names.normalize)
-        states &= arrays.is_filled(keys)
+        keys = arrow.map_distinct(column, _outcome_key if fact == "outcome" else names.normalize)
+        states &= arrow.is_filled(keys)
         first = np.where((decided := self._first(states)) >= 0, decided, first)
         self._refuse_clashes(self._differs(keys, first, states), column, first[self.event], lambda _: f"{fact} values")
         return first
@@ -195,7 +196,7 @@ class _Rows:
         """Return which of some rows differ from their event's first."""
         if among.sum() == (first >= 0).sum():
             return np.zeros(len(among), bool)
-        return among & ~arrays.equals(column, arrays.take(column, np.maximum(first, 0)[self.event]))
+        return among & ~arrow.equals(column, arrow.take(column, np.maximum(first, 0)[self.event]))
 
     def _refuse_clashes(self, clashes: Mask, values: pa.Array, earlier: Integers, what: Callable[[int], str]) -> None:
         """Refuse each event that has a row whose value clashes with that of the row `earlier`."""
@@ -217,36 +218,36 @@ class _Rows:
 
     def _event_columns(self, facts: dict[str, pa.Array]) -> dict[str, pa.Array]:
         source, layout, count = self.source, self.source.layout, self.event_count
-        first, empty = self._first(self._usable), arrays.repeat("", count)
+        first, empty = self._first(self._usable), arrow.repeat("", count)
 
         def fact(name: str, default: str = "") -> pa.Array:
             column = facts.get(name, empty)
-            return arrays.where(arrays.is_filled(column), column, default) if default else column
+            return arrow.where(arrow.is_filled(column), column, default) if default else column
 
         columns = {name: self._at(column, first) for name, column in self.names._asdict().items()}
         self._note_merged_names(first)
         columns |= {name: fact(name) for name in ("title", "cluster", "unit", "opens", "due", "outcome", "known")}
         is_bare = self._usable & ~self.has_forecast
-        bare_note = self._at(self.bare_notes, self._first(is_bare & arrays.is_filled(self.bare_notes)))
-        is_ordered = arrays.equals(fact("ordered", "1" if layout.ordered else ""), "1")
+        bare_note = self._at(self.bare_notes, self._first(is_bare & arrow.is_filled(self.bare_notes)))
+        is_ordered = arrow.equals(fact("ordered", "1" if layout.ordered else ""), "1")
         columns |= {
-            "outcomes": self._declared_outcomes(fact("outcomes"), is_ordered, arrays.is_filled(fact("outcome"))),
+            "outcomes": self._declared_outcomes(fact("outcomes"), is_ordered, arrow.is_filled(fact("outcome"))),
             "closes": fact("closes", source.default_close),
             "series": fact("series", names.tidy(layout.series or "", "series")),
             "tags": self._tags({name.removeprefix("tag "): facts[name] for name in facts if name.startswith("tag ")}),
-            "kind": arrays.repeat(CATEGORICAL, count),
-            "note": arrays.where(arrays.is_filled(fact("outcome_note")), fact("outcome_note"), bare_note),
+            "kind": arrow.repeat(CATEGORICAL, count),
+            "note": arrow.where(arrow.is_filled(fact("outcome_note")), fact("outcome_note"), bare_note),
         }
         numbers = {
             "file": np.full(count, source.number, np.int32),
             "row": self.cells.rows[first],
             "ordered": is_ordered,
-            "rolling": arrays.equals(fact("rolling"), "1"),
+            "rolling": arrow.equals(fact("rolling"), "1"),
             "has_bare_row": self._first(is_bare) >= 0,
             "closes_at": dates.earliest(columns["closes"], source.calendar),
             "known_at": dates.earliest(columns["known"], source.calendar),
         }
-        return columns | {name: arrays.from_numpy(values) for name, values in numbers.items()}
+        return columns | {name: arrow.from_numpy(values) for name, values in numbers.items()}
 
     def _note_merged_names(self, first: Integers) -> None:
         respelled = self._first(self._differs(self.names.name, first, self._usable))
@@ -266,26 +267,24 @@ class _Rows:
             return encoding.tags_text((*own, *shared))
 
         if not tags:
-            return arrays.repeat(text(""), self.event_count)
-        return arrays.map_distinct(arrays.join(list(tags.values()), "\n"), text)
+            return arrow.repeat(text(""), self.event_count)
+        return arrow.map_distinct(arrow.join(list(tags.values()), "\n"), text)
 
     def _declared_outcomes(self, stated: pa.Array, is_ordered: Mask, has_outcome: Mask) -> pa.Array:
         """Return the outcomes from the row, else the option, else the long form's rows, else the columns' names."""
         layout, joined = self.source.layout, stated
         from_rows = np.zeros(self.event_count, bool)
         if layout.outcomes:
-            joined = arrays.where(
-                arrays.is_filled(joined), joined, LABEL_SEPARATOR.join(names.outcomes(layout.outcomes))
-            )
+            joined = arrow.where(arrow.is_filled(joined), joined, LABEL_SEPARATOR.join(names.outcomes(layout.outcomes)))
         elif self.source.summary.long_form:
             options, counts = self._options_by_event()
-            from_rows = ~arrays.is_filled(joined) & (counts > 0)
+            from_rows = ~arrow.is_filled(joined) & (counts > 0)
             # One row alone declares nothing, but can forecast or resolve an event that the ledger has.
             is_lone = (counts == 1) & (has_outcome | (self._first(self._usable & self.has_forecast) >= 0))
-            joined = arrays.where(from_rows & ~is_lone, options, joined)
-        joined = arrays.where(arrays.is_filled(joined) | from_rows, joined, self._implied_outcomes())
+            joined = arrow.where(from_rows & ~is_lone, options, joined)
+        joined = arrow.where(arrow.is_filled(joined) | from_rows, joined, self._implied_outcomes())
 
-        distinct, codes = arrays.distinct(joined)
+        distinct, codes = arrow.distinct(joined)
         declared: list[tuple[str, ...]] = []
         errors: dict[int, LedgerError] = {}
         for code, text in enumerate(distinct.to_pylist()):
@@ -306,17 +305,17 @@ class _Rows:
                     self.parser.alphabetical = self.parser.alphabetical or order
                 elif len(order) > 2:
                     self.parser.has_deliberate_order = True
-        return arrays.take(arrays.strings(list(map(encoding.outcomes_text, declared))), codes)
+        return arrow.take(arrow.strings(list(map(encoding.outcomes_text, declared))), codes)
 
     def _options_by_event(self) -> tuple[pa.Array, Integers]:
         """Return the options that each event's rows name, joined in order, and how many there are."""
-        options, codes = arrays.distinct(self.options)
-        pairs = arrays.group_codes(self.event, arrays.distinct(normalized(options)).codes[codes])
-        first = arrays.first_positions(pairs, len(pairs), self._usable & self.has_option)
+        options, codes = arrow.distinct(self.options)
+        pairs = arrow.group_codes(self.event, arrow.distinct(normalized(options)).codes[codes])
+        first = arrow.first_positions(pairs, len(pairs), self._usable & self.has_option)
         first = np.sort(first[first >= 0])
         first = first[np.argsort(self.event[first], kind="stable")]
         counts = np.bincount(self.event[first], minlength=self.event_count)
-        return arrays.join_groups(arrays.take(self.options, first), counts, LABEL_SEPARATOR), counts
+        return arrow.join_groups(arrow.take(self.options, first), counts, LABEL_SEPARATOR), counts
 
     def _implied_outcomes(self) -> pa.Array:
         """Return yes and no for an event with a single chance, and otherwise the labels in the columns' names."""
@@ -326,16 +325,16 @@ class _Rows:
         for column in reversed(self.forecasts):
             is_single = np.where(column.is_given, not column.labels, is_single)
         first = self._first(self._usable & self.has_forecast)
-        return arrays.where((first >= 0) & is_single[first], LABEL_SEPARATOR.join(YES_NO), LABEL_SEPARATOR.join(labels))
+        return arrow.where((first >= 0) & is_single[first], LABEL_SEPARATOR.join(YES_NO), LABEL_SEPARATOR.join(labels))
 
     # Forecasts
 
     def _whole_forecasts(self, column: ForecastColumn) -> list[pa.RecordBatch]:
         """Return a column's forecasts, each with the `position` of its first row."""
-        batch = pa.record_batch(column.columns | {"position": arrays.from_numpy(np.arange(self.cells.count))})
+        batch = pa.record_batch(column.columns | {"position": arrow.from_numpy(np.arange(self.cells.count))})
         given = self._usable & column.is_given
         is_part = given & self.has_option & (not column.labels)
-        pieces = [arrays.keep(batch, given & ~is_part)]
+        pieces = [arrow.keep(batch, given & ~is_part)]
         return [*pieces, self._joined_parts(batch, is_part)] if is_part.any() else pieces
 
     def _joined_parts(self, batch: pa.RecordBatch, is_part: Mask) -> pa.RecordBatch:
@@ -343,24 +342,24 @@ class _Rows:
         shared = [
             batch["forecaster"],
             batch["published"],
-            *([] if self.sequence is None else [arrays.from_numpy(self.sequence)]),
+            *([] if self.sequence is None else [arrow.from_numpy(self.sequence)]),
         ]
-        forecast = arrays.group_codes(self.event, *(arrays.distinct(column).codes for column in shared))
-        part = arrays.group_codes(forecast, arrays.distinct(self.options).codes)
-        earlier, values = arrays.first_positions(part, len(part), is_part)[part], batch["values"]
+        forecast = arrow.group_codes(self.event, *(arrow.distinct(column).codes for column in shared))
+        part = arrow.group_codes(forecast, arrow.distinct(self.options).codes)
+        earlier, values = arrow.first_positions(part, len(part), is_part)[part], batch["values"]
         is_repeat = is_part & (earlier != np.arange(len(part)))
         if is_repeat.any():
-            clashes = is_repeat & ~arrays.equals(values, arrays.take(values, np.maximum(earlier, 0)))
+            clashes = is_repeat & ~arrow.equals(values, arrow.take(values, np.maximum(earlier, 0)))
             self._refuse_clashes(clashes, values, earlier, lambda at: f"chances of {quoted(self.options[at].as_py())}")
         positions = np.flatnonzero(is_part & ~is_repeat)
         positions = positions[np.argsort(forecast[positions], kind="stable")]
         sizes = np.bincount(forecast[positions])
         sizes = sizes[sizes > 0]
-        whole = arrays.take(batch, positions[np.cumsum(sizes) - sizes])
-        labels = arrays.join_groups(arrays.take(self.options, positions), sizes, LABEL_SEPARATOR)
+        whole = arrow.take(batch, positions[np.cumsum(sizes) - sizes])
+        labels = arrow.join_groups(arrow.take(self.options, positions), sizes, LABEL_SEPARATOR)
         joined = {
-            "labels": arrays.map_distinct(labels, labels_text),
-            "values": arrays.join_groups(arrays.take(values, positions), sizes, ","),
+            "labels": arrow.map_distinct(labels, labels_text),
+            "values": arrow.join_groups(arrow.take(values, positions), sizes, ","),
         }
         return pa.record_batch({name: whole[name] for name in whole.schema.names} | joined)
 
@@ -370,19 +369,19 @@ class _Rows:
             return pa.record_batch([pa.nulls(0, column.type) for column in FORECASTS], schema=FORECASTS)
         pieces = [piece.select(pieces[0].schema.names) for piece in pieces]
         batch = pa.concat_batches(pieces) if len(pieces) > 1 else pieces[0]
-        positions = arrays.to_numpy(batch["position"])
+        positions = arrow.to_numpy(batch["position"])
         events = event_numbers[self.event[positions]]
         order = np.lexsort(
             (positions, events) if self.sequence is None else (positions, self.sequence[positions], events)
         )
         order = order[events[order] >= 0]
         if len(order) < len(batch) or (np.diff(order) < 0).any():
-            batch = arrays.take(batch, order)
+            batch = arrow.take(batch, order)
         columns = {name: batch[name] for name in batch.schema.names} | {
-            "event": arrays.from_numpy(events[order]),
-            "row": arrays.from_numpy(self.cells.rows[positions[order]]),
-            "levels": arrays.repeat("", len(order)),
-            "published_at": arrays.from_numpy(dates.earliest(batch["published"], self.source.calendar)),
+            "event": arrow.from_numpy(events[order]),
+            "row": arrow.from_numpy(self.cells.rows[positions[order]]),
+            "levels": arrow.repeat("", len(order)),
+            "published_at": arrow.from_numpy(dates.earliest(batch["published"], self.source.calendar)),
         }
         return pa.record_batch([columns[name] for name in FORECASTS.names], schema=FORECASTS)
 

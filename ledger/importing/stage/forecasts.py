@@ -8,13 +8,13 @@ from functools import lru_cache, partial
 import numpy as np
 import pyarrow as pa
 
+from ledger import arrow
+from ledger.arrow import Mask
 from ledger.core import encoding, names
 from ledger.core.kinds import DEVIG_METHODS
 from ledger.core.names import YES_NO
 from ledger.errors import InvalidInput, option
 from ledger.importing.mapping import Fields, Spec
-from ledger.importing.stage import arrays
-from ledger.importing.stage.arrays import Mask
 from ledger.importing.stage.cells import Cells
 from ledger.importing.stage.dates import read_times
 from ledger.importing.stage.numbers import NO_MARKET, read_odds, read_probabilities
@@ -44,7 +44,7 @@ class ForecastColumn:
     is_odds: bool
 
     def __post_init__(self) -> None:
-        self.is_given: Mask = arrays.is_filled(self.columns["values"])
+        self.is_given: Mask = arrow.is_filled(self.columns["values"])
 
 
 @dataclass
@@ -89,7 +89,7 @@ class ForecastReader:
         return self.spellings.setdefault(names.normalize(name), name)
 
     def _everywhere(self, cells: Cells, forecaster: str) -> pa.Array:
-        return arrays.repeat(self._spelling(forecaster), cells.count)
+        return arrow.repeat(self._spelling(forecaster), cells.count)
 
     def _details(self, cells: Cells, fields: Fields) -> dict[str, pa.Array]:
         """Return those of a forecast's other columns that these fields give."""
@@ -103,7 +103,7 @@ class ForecastReader:
 
     def _columns(self, cells: Cells, fields: Fields, details: dict[str, pa.Array]) -> Iterator[ForecastColumn]:
         details = dict.fromkeys(("published", "until", "note", "devig"), cells.empty) | details
-        yes_no = arrays.repeat(encoding.outcomes_text(YES_NO), cells.count)
+        yes_no = arrow.repeat(encoding.outcomes_text(YES_NO), cells.count)
         chances, prices, lone = fields.families["p"], fields.families["odds"], fields.single.get("probability")
         if len(chances) == 1 and names.truth(next(iter(chances))) and not lone:
             lone, chances = next(iter(chances.values())), {}
@@ -118,10 +118,10 @@ class ForecastReader:
         if "odds" not in fields.forecast_kinds():
             return
         default = self.source.layout.devig or DEVIG_METHODS[0]
-        of_odds = details | {"devig": arrays.where(arrays.is_filled(details["devig"]), details["devig"], default)}
+        of_odds = details | {"devig": arrow.where(arrow.is_filled(details["devig"]), details["devig"], default)}
         if spec := fields.single.get("odds"):
             values = read_odds(cells, spec, (spec,))
-            values = arrays.where(arrays.equals(values, NO_MARKET), "", values)
+            values = arrow.where(arrow.equals(values, NO_MARKET), "", values)
             yield ForecastColumn(of_odds | {"labels": yes_no, "values": values}, [spec], (), is_odds=True)
         if prices:
             columns = {label: read_odds(cells, spec, (*prices.values(),)) for label, spec in prices.items()}
@@ -142,7 +142,7 @@ class ForecastReader:
     def _handle_nan(self, cells: Cells, group: list[ForecastColumn], has_outcome: Mask, has_name: Mask) -> None:
         """Refuse a row that holds nothing but a model's NaN. Count a forecaster's other NaNs, which mean none."""
         specs = [spec for column in group if not column.is_odds for spec in column.specs if spec.is_column]
-        nulls = [~arrays.is_filled(raw) for raw in map(cells.raw, specs) if raw.null_count]
+        nulls = [~arrow.is_filled(raw) for raw in map(cells.raw, specs) if raw.null_count]
         if not nulls:
             return
         is_nan = np.any(nulls, axis=0) & ~np.any([column.is_given for column in group], axis=0) & has_name
@@ -153,12 +153,12 @@ class ForecastReader:
             cells.refuse(
                 is_nan & ~has_outcome, InvalidInput("NaN is not a probability.", hint, code="bad_probability"), specs[0]
             )
-        self._nan_rows.update(arrays.keep(group[0].columns["forecaster"], is_nan & ~cells.refused).to_pylist())
+        self._nan_rows.update(arrow.keep(group[0].columns["forecaster"], is_nan & ~cells.refused).to_pylist())
 
     def _look_over(self, spec: Spec, values: pa.Array) -> None:
         suspicion = self._suspicions.setdefault(spec, _Suspicion())
         if not self.source.summary.long_form and (suspicion.only_labels or suspicion.only_confident):
-            chances = arrays.to_numpy(arrays.keep(values, arrays.is_filled(values)).cast(pa.float64()))
+            chances = arrow.to_numpy(arrow.keep(values, arrow.is_filled(values)).cast(pa.float64()))
             suspicion.count += len(chances)
             suspicion.only_labels &= bool(((chances == 0) | (chances == 1)).all())
             suspicion.only_confident &= bool((chances >= 0.5).all())
@@ -181,14 +181,14 @@ class ForecastReader:
 
 def _side_by_side(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
     """Return the labels that have a value on each row, and those values. Odds of 0 on any outcome make no forecast."""
-    given = {label: arrays.is_filled(column) for label, column in columns.items()}
+    given = {label: arrow.is_filled(column) for label, column in columns.items()}
     has_any = np.any(list(given.values()), axis=0)
     if all((mask == has_any).all() for mask in given.values()):
-        labels = arrays.repeat(encoding.outcomes_text(tuple(columns)), len(has_any))
-        values = arrays.join(list(columns.values()), ",")
+        labels = arrow.repeat(encoding.outcomes_text(tuple(columns)), len(has_any))
+        values = arrow.join(list(columns.values()), ",")
     else:
-        present = [arrays.where(mask, label, "") for label, mask in given.items()]
-        labels = arrays.map_distinct(arrays.join_filled(present, LABEL_SEPARATOR), labels_text)
-        values = arrays.join_filled(list(columns.values()), ",")
-    no_market = np.any([arrays.equals(column, NO_MARKET) for column in columns.values()], axis=0)
-    return {"labels": labels, "values": arrays.where(has_any & ~no_market, values, "")}
+        present = [arrow.where(mask, label, "") for label, mask in given.items()]
+        labels = arrow.map_distinct(arrow.join_filled(present, LABEL_SEPARATOR), labels_text)
+        values = arrow.join_filled(list(columns.values()), ",")
+    no_market = np.any([arrow.equals(column, NO_MARKET) for column in columns.values()], axis=0)
+    return {"labels": labels, "values": arrow.where(has_any & ~no_market, values, "")}

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ledger import arrow
+from ledger.arrow import Floats
 from ledger.errors import InvalidInput, option
 from ledger.importing.mapping import Spec
-from ledger.importing.stage import arrays
-from ledger.importing.stage.arrays import Floats
 from ledger.importing.stage.cells import Cells, Converted
 from ledger.importing.stage.source import Source
 from ledger.parsing import probabilities
@@ -27,23 +27,23 @@ _BARE_NUMBER = r"(?:[0-9]{1,5}(?:[.,][0-9]{1,22})?|[.,][0-9]{1,22})"
 def bare_numbers(column: pa.Array, *, percent: bool = False) -> Floats:
     """Return the cells that are plainly numbers, and NaN for the others. With `percent` they are out of 100."""
     if column.type in (pa.int64(), pa.float64()) and not percent:
-        return np.where(arrays.is_filled(column), arrays.to_numpy(column), np.nan)
-    texts = arrays.as_strings(column)
-    is_number = arrays.matches(texts, _BARE_NUMBER + ("%?" if percent else r"(?:[eE][+-]?[0-9]{1,2})?"))
-    digits = pc.replace_substring(arrays.keep(texts, is_number), ",", ".")
+        return np.where(arrow.is_filled(column), arrow.to_numpy(column), np.nan)
+    texts = arrow.as_strings(column)
+    is_number = arrow.matches(texts, _BARE_NUMBER + ("%?" if percent else r"(?:[eE][+-]?[0-9]{1,2})?"))
+    digits = pc.replace_substring(arrow.keep(texts, is_number), ",", ".")
     if percent:
-        digits = arrays.join([pc.utf8_rtrim(digits, "%"), "e-2"])
+        digits = arrow.join([pc.utf8_rtrim(digits, "%"), "e-2"])
     values = np.full(len(column), np.nan)
-    values[is_number] = arrays.to_numpy(digits.cast(pa.float64()))
+    values[is_number] = arrow.to_numpy(digits.cast(pa.float64()))
     return values
 
 
-def _converted(cells: Cells, column: pa.Array, values: Floats, done: arrays.Mask) -> Converted:
+def _converted(cells: Cells, column: pa.Array, values: Floats, done: arrow.Mask) -> Converted:
     """Spell the values that are done, apart from any that mean "none"."""
     if missing := [number.value for text in cells.source.missing if (number := probabilities.number(text))]:
         done = done & ~np.isin(bare_numbers(column), missing) & ~np.isin(values, missing)
-    texts = arrays.replace(arrays.repeat("", len(column)), ~done, arrays.as_strings(arrays.keep(column, ~done)))
-    return Converted(arrays.replace(texts, done, arrays.float_texts(values[done] + 0.0)), done)
+    texts = arrow.replace(arrow.repeat("", len(column)), ~done, arrow.as_strings(arrow.keep(column, ~done)))
+    return Converted(arrow.replace(texts, done, arrow.float_texts(values[done] + 0.0)), done)
 
 
 def read_probabilities(cells: Cells, spec: Spec, *, alone: bool) -> pa.Array:
@@ -72,9 +72,9 @@ def read_probabilities(cells: Cells, spec: Spec, *, alone: bool) -> pa.Array:
     return cells.parse(spec, cells.unless_missing(parse_cell), raw, ready=ready, convert=convert)
 
 
-def _is_plain(texts: pa.Array) -> arrays.Mask:
+def _is_plain(texts: pa.Array) -> arrow.Mask:
     """Return `probabilities.is_plain` of each text."""
-    return arrays.matches(texts, r"0\.[0-9]{0,24}[1-9]")
+    return arrow.matches(texts, r"0\.[0-9]{0,24}[1-9]")
 
 
 class _Cell(NamedTuple):
@@ -110,7 +110,7 @@ class _Scales:
 
 
 def _scales(source: Source, spec: Spec) -> _Scales:
-    scales, missing = _Scales(), bare_numbers(arrays.strings(list(source.missing)))
+    scales, missing = _Scales(), bare_numbers(arrow.strings(list(source.missing)))
     for batch in source.batches:
         cells = Cells(source, batch())
         values = bare_numbers(cells.raw(spec))
@@ -125,7 +125,7 @@ def _scales(source: Source, spec: Spec) -> _Scales:
     return scales
 
 
-def _first_cell(cells: Cells, values: Floats, among: arrays.Mask) -> _Cell | None:
+def _first_cell(cells: Cells, values: Floats, among: arrow.Mask) -> _Cell | None:
     return _Cell(int(cells.rows[among][0]), values[among][0]) if among.any() else None
 
 
@@ -171,20 +171,20 @@ def read_odds(cells: Cells, spec: Spec, market: tuple[Spec, ...]) -> pa.Array:
 
 def _odds_format(source: Source, market: tuple[Spec, ...]) -> str | None:
     columns = (Cells(source, batch()).raw(spec).unique() for batch in source.batches for spec in market)
-    texts = (text for column in columns for text in arrays.as_strings(column).to_pylist())
+    texts = (text for column in columns for text in arrow.as_strings(column).to_pylist())
     return probabilities.odds_format_of(text for text in texts if not source.is_missing(text))
 
 
 def read_numbers(cells: Cells, spec: Spec) -> Floats:
     """Return scores or other plain numbers, with NaN where there is none."""
     raw = cells.raw(spec)
-    distinct, codes = arrays.distinct(raw)
+    distinct, codes = arrow.distinct(raw)
     values = bare_numbers(distinct)[codes]
     # `missing=0` is meant for forecasts: it must not take away a side's nil.
     unsure = np.isnan(values) | np.isinf(values) | ((values > 1) & bool(cells.source.missing))
     if unsure.any():
-        texts = cells.parse(spec, cells.unless_missing(_number), arrays.where(unsure, arrays.as_strings(raw), ""))
-        values[unsure] = arrays.to_numpy(arrays.where(arrays.is_filled(texts), texts, "nan").cast(pa.float64()))[unsure]
+        texts = cells.parse(spec, cells.unless_missing(_number), arrow.where(unsure, arrow.as_strings(raw), ""))
+        values[unsure] = arrow.to_numpy(arrow.where(arrow.is_filled(texts), texts, "nan").cast(pa.float64()))[unsure]
     return values
 
 

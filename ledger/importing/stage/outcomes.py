@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ledger import arrow
 from ledger.core import names
 from ledger.core.names import VOID
 from ledger.errors import InvalidInput, option
 from ledger.importing.mapping import Spec
-from ledger.importing.stage import arrays
 from ledger.importing.stage.cells import Cells, normalized
 from ledger.importing.stage.numbers import read_numbers
 from ledger.importing.stage.source import Source, cell_key
@@ -27,7 +27,7 @@ class Outcomes(NamedTuple):
     """Each row's outcome, and whether it was worked out from scores."""
 
     labels: pa.Array
-    from_score: arrays.Mask
+    from_score: arrow.Mask
 
 
 def read_outcomes(cells: Cells, options: pa.Array) -> Outcomes:
@@ -39,24 +39,22 @@ def read_outcomes(cells: Cells, options: pa.Array) -> Outcomes:
         stated.append(_marked(cells, fields.families["outcome"]))
     if spec := fields.single.get("happened"):
         marks = read_flags(cells, spec, of_outcome=True)
-        stated.append(
-            arrays.where(arrays.equals(marks, VOID), VOID, arrays.where(arrays.equals(marks, "1"), options, ""))
-        )
+        stated.append(arrow.where(arrow.equals(marks, VOID), VOID, arrow.where(arrow.equals(marks, "1"), options, "")))
     labels = stated[0] if stated else cells.empty
     for other in stated[1:]:
         labels = _merged(cells, labels, other)
     if not fields.families["score"]:
         return Outcomes(labels, np.zeros(cells.count, bool))
     winners = _winners(cells, fields.families["score"])
-    return Outcomes(_merged(cells, labels, winners), arrays.is_filled(winners) & ~arrays.is_filled(labels))
+    return Outcomes(_merged(cells, labels, winners), arrow.is_filled(winners) & ~arrow.is_filled(labels))
 
 
 def _merged(cells: Cells, labels: pa.Array, others: pa.Array) -> pa.Array:
-    has_label = arrays.is_filled(labels)
-    both = has_label & arrays.is_filled(others) & ~arrays.equals(others, LEVEL)
+    has_label = arrow.is_filled(labels)
+    both = has_label & arrow.is_filled(others) & ~arrow.equals(others, LEVEL)
     error = InvalidInput("The row gives two different outcomes.", "Map only one of its columns.", code="two_outcomes")
-    cells.refuse(both & ~arrays.equals(normalized(labels), normalized(others)), error)
-    return arrays.where(has_label, labels, others)
+    cells.refuse(both & ~arrow.equals(normalized(labels), normalized(others)), error)
+    return arrow.where(has_label, labels, others)
 
 
 def read_label(source: Source, text: str) -> str:
@@ -101,13 +99,13 @@ def _marked(cells: Cells, family: dict[str, Spec]) -> pa.Array:
     is_void = np.zeros(cells.count, bool)
     for number, spec in enumerate(family.values(), 1):
         flags = read_flags(cells, spec, of_outcome=True)
-        happened = arrays.equals(flags, "1")
+        happened = arrow.equals(flags, "1")
         choice[happened] = number
         marks += happened
-        is_void |= arrays.equals(flags, VOID)
+        is_void |= arrow.equals(flags, VOID)
     error = InvalidInput("Two outcomes are marked as having happened.", "Mark only one with 1.", code="two_outcomes")
     cells.refuse(marks > 1, error)
-    return arrays.where(is_void, VOID, arrays.take(arrays.strings(["", *family]), choice))
+    return arrow.where(is_void, VOID, arrow.take(arrow.strings(["", *family]), choice))
 
 
 def _winners(cells: Cells, sides: dict[str, Spec]) -> pa.Array:
@@ -117,4 +115,4 @@ def _winners(cells: Cells, sides: dict[str, Spec]) -> pa.Array:
     is_level, knockout = first == second, cells.source.map.knockout
     winner_unknown = is_level & (read_numbers(cells, knockout) == 0 if knockout else False)
     choice = np.select([first > second, first < second, winner_unknown, is_level], [1, 2, 3, 4])
-    return arrays.take(arrays.strings(["", *sides, VOID, LEVEL]), choice)
+    return arrow.take(arrow.strings(["", *sides, VOID, LEVEL]), choice)

@@ -10,13 +10,13 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pyarrow as pa
 
+from ledger import arrow
 from ledger.core import names, times
 from ledger.errors import InvalidInput, option
 from ledger.importing import sources
 from ledger.importing.layout import Layout
 from ledger.importing.mapping import ColumnMap, Spec, recogniser
 from ledger.importing.problems import Problems
-from ledger.importing.stage import arrays
 from ledger.importing.stage.spool import Stored
 from ledger.importing.staged import StagedFile
 from ledger.parsing import probabilities
@@ -83,12 +83,12 @@ class Source:
         for rows, columns in self.table.batches(sorted({*used, *self._wanted})):
             kept = np.ones(len(rows), bool)
             for place, values in self._wanted.items():
-                kept &= arrays.select_distinct(arrays.as_strings(columns[place]), partial(_is_among, values))
+                kept &= arrow.select_distinct(arrow.as_strings(columns[place]), partial(_is_among, values))
             summary.rows += len(rows)
             summary.filtered += int((~kept).sum())
             if kept.any():
-                batch = pa.record_batch({ROW: arrays.from_numpy(rows)} | {str(place): columns[place] for place in used})
-                yield arrays.keep(batch, kept)
+                batch = pa.record_batch({ROW: arrow.from_numpy(rows)} | {str(place): columns[place] for place in used})
+                yield arrow.keep(batch, kept)
         summary.passed_over |= self.table.passed_over
         for reason in self.table.problems.by_code.values():
             self.problems.add([problem._replace(file=self.number) for problem in reason.examples], reason.rows)

@@ -96,7 +96,9 @@ def counts_note(meta: "ReportMeta") -> list[Text]:
     overdue = f" ({counts['overdue']:,} overdue)" if counts["overdue"] else ""
     left_out = [f"{counts['open']:,} open{overdue}"] if counts["open"] else []
     left_out += [f"{counts[name]:,} {words}" for name, words in _NOT_SCORED.items() if counts[name]]
-    left_out += [counted(counts[name], f"{name} forecast") for name in ("late", "retracted") if counts[name]]
+    left_out += [
+        counted(counts[name], f"{name} forecast") for name in ("late", "retracted", "withdrawn") if counts[name]
+    ]
     flagged = [f"{counts[name]:,} {words}" for name, words in _FLAGGED.items() if counts[name]]
     sentences = [
         (counts["scored"], f"Scored: {counted(counts['scored'], 'event')}."),

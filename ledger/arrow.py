@@ -4,6 +4,7 @@ pyarrow imports pandas whenever it converts a Python or numpy value, which takes
 These functions go through buffers instead.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,16 +12,35 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
-
-from ledger.importing.readers.arrays import strings as strings
+from numpy.typing import ArrayLike, NDArray
 
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 
 _NUMPY_TYPES = {pa.int32(): np.int32, pa.date32(): np.int32, pa.float64(): np.float64}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _EXACT_INTEGERS = 2**53
+
+
+def strings(cells: Sequence[str], positions: Sequence[int] | None = None, size: int = 0) -> pa.Array:
+    """Return a string array. With rising `positions`, it has `size` cells, and those not given are empty."""
+    text = "".join(cells)
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:
+        # Arrow cannot hold a lone surrogate. A NUL in its place gets the cell refused in the same words.
+        return strings([_SURROGATE.sub("\0", cell) for cell in cells], positions, size)
+    lengths = np.fromiter(map(len, cells if text.isascii() else map(str.encode, cells)), np.int32, len(cells))
+    offsets = np.zeros(1 + (len(cells) if positions is None else size), np.int32)
+    offsets[1:][slice(None) if positions is None else np.asarray(positions, np.intp)] = lengths
+    np.cumsum(offsets, out=offsets)
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def integers(values: ArrayLike) -> pa.Array:
+    """Return whole numbers as a column."""
+    return from_numpy(np.asarray(values, np.int64))
 
 
 @lru_cache(maxsize=256)

@@ -1,39 +1,15 @@
-"""Build the Arrow columns of a table. `pa.array` and `pa.scalar` are avoided, because they import pandas."""
+"""Cells of a typed source, such as a workbook or a DataFrame, as the columns of a table."""
 
-import re
-from collections.abc import Sequence
 from datetime import date, time
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import ArrayLike
 
+from ledger.arrow import strings
 from ledger.parsing.values import as_text, join_list
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _EXACT_WHOLE_FLOATS = 2**53
-
-
-def strings(cells: Sequence[str], positions: Sequence[int] | None = None, size: int = 0) -> pa.Array:
-    """Return a string array. With rising `positions`, it has `size` cells, and those not given are empty."""
-    text = "".join(cells)
-    try:
-        data = text.encode()
-    except UnicodeEncodeError:
-        # Arrow cannot hold a lone surrogate. A NUL in its place gets the cell refused in the same words.
-        return strings([_SURROGATE.sub("\0", cell) for cell in cells], positions, size)
-    lengths = np.fromiter(map(len, cells if text.isascii() else map(str.encode, cells)), np.int32, len(cells))
-    offsets = np.zeros(1 + (len(cells) if positions is None else size), np.int32)
-    offsets[1:][slice(None) if positions is None else np.asarray(positions, np.intp)] = lengths
-    np.cumsum(offsets, out=offsets)
-    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
-
-
-def integers(values: ArrayLike) -> pa.Array:
-    """Return an int64 array."""
-    numbers = np.ascontiguousarray(values, np.int64)
-    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(numbers)])
 
 
 def cell_text(value: object) -> str:
