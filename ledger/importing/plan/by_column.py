@@ -287,7 +287,7 @@ class Columns:
     def _of_file(self, setting: str) -> Mask:
         """Return, for each forecast, whether its file has a setting."""
         by_file = np.array([getattr(file, setting) for file in self._job.files], bool)
-        return by_file.take(self._file[self._of_forecast])
+        return np.asarray(by_file[self._file[self._of_forecast]])
 
     def _instants(self, stated: pa.Array) -> Numbers:
         return np.asarray(dates.earliest(stated, self._job.calendar), np.int64)
