@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ledger.analysis.column_types import date_of, merge_spellings
+from ledger.analysis.dataset import Dataset
 from ledger.analysis.events import Events
+from ledger.analysis.options import ReportOptions
 from ledger.analysis.table import ScoredTable
 from ledger.core import names
 from ledger.core.times import NEVER
 from ledger.errors import InvalidInput
-from ledger.scoring.arrays import Ints, Runs, codes_of, pair_key
+from ledger.scoring.arrays import Bools, Ints, Runs, codes_of, pair_key
 from ledger.wording import listed, quoted
 
 CALENDAR = "calendar:"
@@ -56,6 +58,16 @@ def event_key(events: Events, name: str) -> Key:
         return Key(name, np.zeros(events.size, dtype=np.int64), [""])
     known = listed([*tags.values(), "series", "cluster", *_PERIOD_FORMATS], 30)
     raise InvalidInput(f"No event has the tag {quoted(name)}.", f"The keys here are: {known}.")
+
+
+def events_where(dataset: Dataset, where: Sequence[tuple[str, str]], options: ReportOptions) -> Bools:
+    """The events that have, for each key named, one of the values given for it."""
+    passes = np.ones(dataset.events.size, dtype=bool)
+    for name in dict.fromkeys(names.normalize(name) for name, _ in where):
+        key = event_key(dataset.events, name)
+        wanted = {names.normalize(value) for other, value in where if names.normalize(other) == name}
+        passes &= np.array([names.normalize(value) in wanted for value in key.values])[key.codes]
+    return passes
 
 
 def _tags_in_use(events: Events) -> dict[str, str]:

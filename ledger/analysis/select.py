@@ -8,7 +8,7 @@ import numpy as np
 from ledger.analysis import picking
 from ledger.analysis.column_types import day_number
 from ledger.analysis.dataset import Dataset
-from ledger.analysis.grouping import event_key
+from ledger.analysis.grouping import events_where
 from ledger.analysis.options import ReportOptions, distinct_names
 from ledger.analysis.set_aside import SetAside, find_set_aside
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM, Forecaster, Frequency, Hindsight, Pools, Uniform
@@ -73,10 +73,7 @@ class Selection:
     def _filter_events(self) -> Bools:
         events, calendar = self.dataset.events, self.dataset.calendar
         passes: Bools = events.width > 0  # Numeric events have no labels, and are not scored as chances.
-        for name in dict.fromkeys(names.normalize(name) for name, _ in self.where):
-            key = event_key(events, name)
-            wanted = {names.normalize(value) for other, value in self.where if names.normalize(other) == name}
-            passes &= np.array([names.normalize(value) in wanted for value in key.values])[key.codes]
+        passes &= events_where(self.dataset, self.where, self.options)
         if self.since and self.until and calendar.earliest(self.since) > calendar.latest(self.until):
             raise InvalidInput(f"{option('since')} is later than {option('until')}.", "Swap them.")
         for bound, keeps in ((self.since, np.greater_equal), (self.until, np.less_equal)):

@@ -4,12 +4,15 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM
 from ledger.scoring.metrics import BRIER, LOG_LOSS, METRICS, Metric
 from ledger.scoring.verdicts import AHEAD, BASE_RATE, BEHIND, BETTER, DEPENDS, ROUNDING, TOO_FEW, WORSE
 from ledger.wording import counted, listed
+
+if TYPE_CHECKING:
+    from ledger.reports.leaders import HeadToHead
 
 Row = dict[str, Any]
 """One row of a report's `scores`."""
@@ -69,7 +72,7 @@ def reference_name(against: str) -> str:
     return _BASELINE_NAMES.get(against, against)
 
 
-def overall(entrants: Sequence[EntrantScores], settings: Mapping[str, Any]) -> str:
+def overall(entrants: Sequence[EntrantScores], lead: "HeadToHead | None", settings: Mapping[str, Any]) -> str:
     """The sentences that lead a report."""
     if not entrants:
         return "Nothing has been scored."

@@ -15,7 +15,7 @@ from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM
 from ledger.analysis.table import COMPUTED, ScoredTable
 from ledger.core import names, times
 from ledger.core.cutoff import UNSTATED
-from ledger.reports import frames, headlines
+from ledger.reports import frames, headlines, leaders
 from ledger.reports.headlines import EntrantScores
 from ledger.reports.meta import ReportMeta, describe, same_outcome_warning
 from ledger.scoring import baselines, intervals, spread, verdicts
@@ -55,7 +55,7 @@ class SkillReport:
     """The tables of docs/reports.md, with the sentence that leads them.
 
     `group_keys` maps the columns of `groups` that hold its grouping to their keys. `entrants` holds each entrant's
-    rows of `scores`. `selection` is what was scored, from which the page's charts are made.
+    rows of `scores`, best first, and `lead` sets the best against the next. `selection` is what was scored, from which the page's charts are made.
     """
 
     meta: ReportMeta
@@ -68,6 +68,7 @@ class SkillReport:
     differences: pd.DataFrame
     group_keys: dict[str, str]
     entrants: list[EntrantScores]
+    lead: leaders.HeadToHead | None
     selection: Selection
 
 
@@ -93,12 +94,14 @@ def skill_report(selection: Selection, metric: Metric, by: Sequence[str], agains
         selection, metric, gives_skill=True, by=list(grouping.values), grouped=grouping.how, against=against
     )
     by_entrant = headlines.entrant_scores(frames.rows_by_label(scores), metric, against)
+    by_entrant = leaders.best_first(selection, by_entrant, metric)
+    lead = leaders.lead(selection, leaders.lines_of(by_entrant), metric)
     _note_zeros(meta, selection, measured.chance_of_outcome)
     _note_references(meta, selection, measured, scores)
     _note_comparability(meta, selection, by_entrant)
     return SkillReport(
         meta=meta,
-        headline=" ".join([*same_outcome_warning(selection), headlines.overall(by_entrant, meta.settings)]),
+        headline=" ".join([*same_outcome_warning(selection), headlines.overall(by_entrant, lead, meta.settings)]),
         scores=scores,
         groups=groups,
         spread=frames.entrant_frame(entrants, [part.spread for part in measured.comparisons], _SPREAD),
@@ -107,6 +110,7 @@ def skill_report(selection: Selection, metric: Metric, by: Sequence[str], agains
         differences=_differences(selection, metric),
         group_keys=group_keys,
         entrants=by_entrant,
+        lead=lead,
         selection=selection,
     )
 

@@ -1,0 +1,82 @@
+"""Who is best, and whether one forecaster's lead over another is more than luck."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ledger.analysis.score import measure
+from ledger.analysis.select import Selection
+from ledger.core import names
+from ledger.reports import frames, ranking
+from ledger.reports.headlines import EntrantScores
+from ledger.scoring.metrics import BRIER, Metric
+
+
+class Line(NamedTuple):
+    """A forecaster on one basis."""
+
+    forecaster: str
+    basis: str
+
+
+class HeadToHead(NamedTuple):
+    """One forecaster against another on the `n` events that they share, as `compare` would judge them."""
+
+    forecaster: str
+    against: str
+    metric: str
+    n: int = 0
+    score: float = np.nan
+    reference: float = np.nan
+    skill: float = np.nan
+    skill_low: float = np.nan
+    skill_high: float = np.nan
+    verdict: str | None = None
+
+
+def best_first(selection: Selection, entrants: list[EntrantScores], metric: Metric) -> list[EntrantScores]:
+    """Order entrants by score if they all answered the same events, and otherwise as `rank` does."""
+    if len(entrants) < 2:
+        return entrants
+    if any(entrant.main["metric"] != metric.name for entrant in entrants):
+        metric = BRIER
+    if (selection.table.by_entrant.sizes == selection.is_scored.sum()).all():
+        return sorted(
+            entrants, key=lambda entrant: next(row["score"] for row in entrant.rows if row["metric"] == metric.name)
+        )
+    places = {line: place for place, line in enumerate(frames.rows_by_entrant(ranking.leaderboard(selection, metric)))}
+    return sorted(entrants, key=lambda entrant: places.get((entrant.forecaster, entrant.basis), len(places)))
+
+
+def lead(selection: Selection, lines: Iterable[Line], metric: Metric) -> HeadToHead | None:
+    """Set the first of some lines against the next that is another forecaster's, if there is one."""
+    first, *others = list(lines) or [None]
+    if first is None:
+        return None
+    rivals = (line for line in others if names.normalize(line.forecaster) != names.normalize(first.forecaster))
+    second = next(rivals, None)
+    return second and head_to_head(selection, first, second, metric)
+
+
+def head_to_head(selection: Selection, first: Line, second: Line, metric: Metric) -> HeadToHead:
+    """Compare two lines of a selection under its options. Where a score is infinite, Brier decides."""
+    options = replace(selection.options, as_=first.forecaster, common=False)
+    pair = Selection(selection.dataset, options, [second.forecaster])
+    rows: dict[str, dict[str, Any]] = {}
+    if len(pair.table):
+        scores = [part.scores for part in measure(pair, [second.forecaster], pair.table.event * 0).comparisons]
+        table = frames.entrant_frame(pair.table.entrants, scores, HeadToHead._fields[2:])
+        rows = {row["metric"]: row for row in frames.rows_by_entrant(table).get(first, [])}
+    row = rows.get(metric.name)
+    if row is None or not np.isfinite(row["score"] + row["reference"]):
+        row = rows.get(BRIER.name, {"metric": metric.name})
+    return HeadToHead(
+        first.forecaster, second.forecaster, **{name: row[name] for name in HeadToHead._fields[2:] if name in row}
+    )
+
+
+def lines_of(entrants: Sequence[EntrantScores]) -> list[Line]:
+    """Return each entrant's forecaster and basis."""
+    return [Line(entrant.forecaster, entrant.basis) for entrant in entrants]
