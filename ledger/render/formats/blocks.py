@@ -13,10 +13,13 @@ _CONTROL_CHARACTER = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph. One in the "command" style is never wrapped, so that it can be copied."""
+    """A paragraph. One in the "command" style is never wrapped, so that it can be copied.
+
+    "advice" is a note for whoever ran the command, such as a flag to try. Pages leave it out, and commands too.
+    """
 
     text: str
-    style: Literal["plain", "lead", "heading", "note", "command"] = "plain"
+    style: Literal["plain", "lead", "heading", "note", "advice", "command"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,9 @@ def fact_table(facts: Mapping[str, str | None]) -> Table:
 
 def truncation_note(shown: int, total: int, hint: str = "") -> list[Block]:
     """Return a note that a list was cut short, or nothing if it is whole. `hint` says how to see the rest."""
-    return [Text(f"Showing {shown:,} of {total:,}. {hint}", "note")] if shown < total else []
+    if shown >= total:
+        return []
+    return [Text(f"Showing {shown:,} of {total:,}.", "note"), *([Text(hint, "advice")] if hint else [])]
 
 
 def visible(text: str) -> str:

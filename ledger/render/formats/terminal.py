@@ -19,6 +19,8 @@ def render(blocks: Sequence[Block], width: int = WIDTH, *, color: bool = False) 
     lines: list[str] = []
     previous = ""
     for block in blocks:
+        if isinstance(block, Text) and block.style == "advice":
+            block = Text(block.text, "note")
         kind = "table" if isinstance(block, Table) else block.style
         if previous and (kind == "heading" or "table" in (previous, kind) or (previous, kind) in _BLANK_LINE_BETWEEN):
             lines.append("")
