@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM
 from ledger.scoring.metrics import BRIER, LOG_LOSS, METRICS, Metric
-from ledger.scoring.verdicts import AHEAD, BASE_RATE, BEHIND, BETTER, DEPENDS, ROUNDING, TOO_FEW, WORSE
+from ledger.scoring.verdicts import AHEAD, BASE_RATE, BEHIND, BETTER, DEPENDS, ROUNDING, TOO_FEW, UNCLEAR, WORSE
 from ledger.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -18,12 +18,24 @@ Row = dict[str, Any]
 """One row of a report's `scores`."""
 
 _BASELINE_NAMES = {UNIFORM: "equal chances", FREQUENCY: "past frequency", HINDSIGHT: "hindsight"}
-_BOTH = "both baselines"
+_EVERYDAY_NAMES = {UNIFORM: "guessing", FREQUENCY: "the base rates", HINDSIGHT: "the base rates in hindsight"}
+_DEFINITIONS = {
+    UNIFORM: "Guessing gives every outcome equal chances.",
+    FREQUENCY: "The base rates are past frequency: how often each outcome had happened before.",
+    HINDSIGHT: "The base rates in hindsight are how often each outcome happened in the scored events themselves.",
+}
 _PHRASES = {
-    BETTER: "beats {}",
-    WORSE: "is worse than {}",
+    BETTER: "beats {} by more than luck",
+    WORSE: "is worse than {} by more than luck",
     AHEAD: "is ahead of {} so far",
     BEHIND: "is behind {} so far",
+}
+_GAPS = {
+    BETTER: "{first} is best, and the lead over {second} is more than luck.",
+    AHEAD: "{first} is best so far, though the lead over {second} may still be luck.",
+    UNCLEAR: "{first} is best, but too close to {second} to call.",
+    TOO_FEW: "{first} is best so far, but it is too soon to tell whether the lead over {second} is more than luck.",
+    DEPENDS: f"{{first}} is best so far, but the lead over {{second}} {DEPENDS}.",
 }
 
 
@@ -72,6 +84,28 @@ def reference_name(against: str) -> str:
     return _BASELINE_NAMES.get(against, against)
 
 
+def definitions(entrants: Sequence[EntrantScores]) -> str:
+    """Explain the baselines that a headline names."""
+    named = {row["against"] for entrant in entrants for row in entrant.deciding}
+    return " ".join(definition for name, definition in _DEFINITIONS.items() if name in named)
+
+
+def gap(lead: "HeadToHead | None") -> str:
+    """Who is best, and whether their lead over the next is more than luck."""
+    if lead is None:
+        return ""
+    first, second = lead.forecaster, lead.against
+    if not lead.n:
+        return f"{first} comes first, but shares no event with {second}, so the two cannot be compared."
+    if abs(lead.reference - lead.score) <= ROUNDING:
+        return f"{first} and {second} are level on the {counted(lead.n, 'event')} that they share."
+    if lead.score > lead.reference:
+        return (
+            f"{first} comes first overall, but {second} did better on the {counted(lead.n, 'event')} that they share."
+        )
+    return _GAPS.get(lead.verdict or "", "{first} is best so far.").format(first=first, second=second)
+
+
 def overall(entrants: Sequence[EntrantScores], lead: "HeadToHead | None", settings: Mapping[str, Any]) -> str:
     """The sentences that lead a report."""
     if not entrants:
@@ -79,7 +113,7 @@ def overall(entrants: Sequence[EntrantScores], lead: "HeadToHead | None", settin
     if len(entrants) == 1:
         sentences = [entrant_sentence(entrants[0])]
     else:
-        sentences = [_winners(entrants, settings["against"]), *_set_aside_by_several(entrants)]
+        sentences = [gap(lead), _winners(entrants, settings["against"]), *_set_aside_by_several(entrants)]
     if cold := [entrant.label for entrant in entrants if any(row["cold"] for row in entrant.deciding)]:
         sentences.append(cold_history(cold if len(cold) < len(entrants) else []))
     return " ".join(filter(None, (*sentences, scope(settings))))
@@ -123,7 +157,7 @@ def scope(settings: Mapping[str, Any]) -> str:
         settings["common"] and "events that all of them forecast",
         settings["matured"] and "events whose close has passed",
         lead is not None and f"forecasts made {f'{lead / 24:g} days' if lead >= 48 else f'{lead:g} hours'} ahead",
-        settings["pick"] != "default" and f"{settings['pick']} forecasts",
+        settings["pick"] in ("first", "last") and f"{settings['pick']} forecasts",
         settings["as_of"] and f"the ledger as of {settings['as_of']}",
     ]
     return f"This covers only {'; '.join(part for part in parts if part)}." if any(parts) else ""
@@ -145,20 +179,19 @@ def _verdict(who: str, rows: Sequence[Row]) -> str:
     if len(set(map(str, verdicts.values()))) == 1:
         finding = _phrase(rows[0]["verdict"], _reference_names(verdicts))
     else:
-        finding = " and ".join(_phrase(verdict, reference_name(against)) for against, verdict in verdicts.items())
+        finding = " and ".join(_phrase(verdict, _reference_names([against])) for against, verdict in verdicts.items())
     return f"{who} {finding}{', though luck is not ruled out' if given & {AHEAD, BEHIND} else ''} {evidence}."
 
 
 def _reference_names(references: Collection[str]) -> str:
-    is_both = set(references) in ({UNIFORM, FREQUENCY}, {UNIFORM, HINDSIGHT})
-    return _BOTH if is_both else " and ".join(map(reference_name, references))
+    return " and ".join(_EVERYDAY_NAMES.get(reference, reference) for reference in references)
 
 
 def _phrase(verdict: object, reference: str) -> str:
     if not isinstance(verdict, str) or verdict == TOO_FEW:
         return f"cannot yet be judged against {reference}"
     if verdict not in _PHRASES:
-        return f"shows no clear difference from {'either baseline' if reference == _BOTH else reference}"
+        return f"shows no clear difference from {reference}"
     return _PHRASES[verdict].format(reference)
 
 
@@ -167,11 +200,11 @@ def _winners(entrants: Sequence[EntrantScores], against: Sequence[str]) -> str:
     winners = [entrant.label for entrant in entrants if all(row["verdict"] == BETTER for row in entrant.deciding)]
     noun = "forecaster" if len({entrant.forecaster for entrant in entrants}) == count else "record"
     if not winners:
-        return f"No {noun} of the {count:,} is yet shown to beat {references}."
+        return f"{'Neither' if count == 2 else f'None of the {count:,} {noun}s'} is yet shown to beat {references}."
     if len(winners) == count:
-        return f"{'Both' if count == 2 else f'All {count:,}'} {noun}s beat {references}."
+        return f"{'Both' if count == 2 else f'All {count:,}'} {noun}s beat {references} by more than luck."
     named = " and ".join(winners) if len(winners) == 2 else listed(winners, 4)
-    return f"Of {count:,} {noun}s, {named} {'beats' if len(winners) == 1 else 'beat'} {references}."
+    return f"Of {count:,} {noun}s, {named} {'beats' if len(winners) == 1 else 'beat'} {references} by more than luck."
 
 
 def _set_aside_by_several(entrants: Sequence[EntrantScores]) -> Iterator[str]:
