@@ -124,10 +124,15 @@ class ScoredTable:
         """One run of rows for each entrant."""
         return Runs(self.entrant)
 
+    @property
+    def cluster_code(self) -> Ints:
+        """Each row's cluster; 0 if it is a unit by itself."""
+        return self.dataset.events.cluster_code[self.event]
+
     @cached_property
     def clusters(self) -> Clusters:
         """Each entrant's independent units."""
-        return Clusters(self.by_entrant, self.dataset.events.cluster_code[self.event])
+        return Clusters(self.by_entrant, self.cluster_code)
 
     @cached_property
     def blocks(self) -> list[Block]:

@@ -39,7 +39,9 @@ class _DetailsRequest(Request):
     """An event, and the details that both `add` and `event` can set."""
 
     event: str
+    opens: When | None = None
     closes: When | None = None
+    rolling: bool = False
     ordered: bool = False
     title: str | None = None
     series: str | None = None

@@ -26,7 +26,9 @@ _COLUMNS = (
 )
 
 
-def leaderboard(selection: Selection, metric: Metric) -> pd.DataFrame:
+def leaderboard(
+    selection: Selection, metric: Metric, min_events: int | None = None, missing: str | None = None
+) -> pd.DataFrame:
     """Best first within each set of forecasters linked by shared events; then those who cannot be ranked."""
     table, loss = shown_losses(selection, metric)
     if not len(table):
