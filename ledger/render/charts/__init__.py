@@ -1,100 +1,127 @@
-"""The report's charts. Each function turns a table into a `Chart`, which has `svg()` and `figure()`."""
+"""The reports' charts. Each function turns tables into a `Chart`, which has `svg()` and `figure()`.
 
+A chart of several forecasters or outcomes takes a table for each, by name, and colours them in that order.
+"""
+
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ledger.render.charts.axes import Axis, count_axis, date_axis, percent_axis, shorten, text_width
+from ledger.render.charts.axes import Axis, count_axis, date_axis, percent_axis
 from ledger.render.charts.chart import Chart, Series, band, bars
+from ledger.render.formats import numbers
+from ledger.render.formats.blocks import visible
+from ledger.wording import counted
 
-__all__ = ["Chart", "groups", "reliability", "season"]
+__all__ = ["MIN_SOLID_BIN", "Chart", "groups", "movement", "reliability", "season"]
 
-_MAX_NAMED_GROUPS = 45
-_MAX_GROUPS = 300
-_MAX_OUTCOMES = 3
-_MIN_JOINED_BIN = 10
+MIN_SOLID_BIN = 10
+"""A bin of fewer forecasts than this is drawn faint, and is not joined to the others."""
+
+_MAX_MARKED_POINTS = 25
+_MAX_READINGS = 120
+_HOURS_IN = {"days": 24, "hours": 1, "minutes": 1 / 60}
 
 
-def season(path: pd.DataFrame) -> Chart:
-    """Chart cumulative skill with its anytime band, by date if the events are spread out and else by their number."""
-    days = (path["cutoff"].dt.tz_localize(None).dt.as_unit("s") - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-    is_dated = days.nunique() > max(len(path) // 3, 1) and days.max() - days.min() >= 60
-    x = days if is_dated else path["n"]
-    margin = 0.04 * (x.max() - x.min()) or 0.5
-    ends = x.min() - margin, x.max() + margin
-    # The band starts out too wide to draw, so the scale follows its later part.
-    later = path.iloc[len(path) // 4 :]
-    limits = _skill_limits(path["skill"].iloc[len(path) // 20 :], later["anytime_low"], later["anytime_high"])
-    series = [
-        band(x, path["anytime_low"], path["anytime_high"]),
-        Series("line", x, path["skill"], size=2),
-        Series("line", ends, (0, 0), color=None),
-    ]
-    if len(path) < 25:
-        series.append(Series("points", x, path["skill"], size=4.5))
+def season(paths: Mapping[str, pd.DataFrame]) -> Chart:
+    """Chart cumulative skill, with the anytime band of the first path. The scale takes in the whole of every line.
+
+    It runs by date if the events are spread out, and else by their number.
+    """
+    days = {name: _days(path["cutoff"]) for name, path in paths.items()}
+    is_dated = all(x.nunique() > max(len(x) // 3, 1) for x in days.values())
+    is_dated = is_dated and np.ptp(np.concatenate(list(days.values()))) >= 60
+    xs = days if is_dated else {name: path["n"] for name, path in paths.items()}
+    ends = _with_margin(np.concatenate(list(xs.values())), 0.03, 0.5)
+    first_name, first = next(iter(paths.items()))
+    series = [band(xs[first_name], first["anytime_low"], first["anytime_high"])]
+    for color, (name, path) in enumerate(paths.items()):
+        values = [
+            f"{name}: {numbers.percent(skill)} after {counted(n, 'event')}" + (f", {day:%Y-%m-%d}" if is_dated else "")
+            for skill, n, day in zip(path["skill"], path["n"], path["cutoff"], strict=True)
+        ]
+        series.append(Series("line", xs[name], path["skill"], color, size=1.5, values=values))
+        marked = slice(None) if len(path) < _MAX_MARKED_POINTS else slice(-1, None)
+        series.append(Series("points", xs[name].iloc[marked], path["skill"].iloc[marked], color, size=5))
+    series.append(Series("line", ends, (0, 0), color=None, size=0.7))
+    # The band starts out too wide to draw, so the scale follows only its end.
+    band_end = first[["anytime_low", "anytime_high"]].iloc[-1].clip(lower=-1)
+    limits = _with_margin(np.concatenate([[0], band_end, *(path["skill"] for path in paths.values())]), 0.1, 0.1)
     x_axis = date_axis(*ends) if is_dated else count_axis(*ends, "events scored")
-    return Chart(x_axis, percent_axis(*limits, "skill so far"), series)
+    return Chart(x_axis, percent_axis(*limits, "skill so far"), series, legend=dict(enumerate(paths)))
 
 
-def groups(table: pd.DataFrame, pooled: float) -> Chart:
-    """Chart each group's skill and interval, beside zero and the pooled skill. Each group has a named row."""
-    limits = _skill_limits(table["skill"], table["skill_low"], table["skill_high"])
-    if len(table) > _MAX_NAMED_GROUPS:
-        return _many_groups(table, pooled, percent_axis(*limits, "skill"))
+def groups(table: pd.DataFrame, pooled: float, title: str = "skill") -> Chart:
+    """Chart each group's skill and interval, beside zero and the pooled skill. Each group has a row and its name."""
+    limits = _with_margin(np.concatenate([[0], *(table[name] for name in ("skill", "skill_low", "skill_high"))]))
     rows, ends = np.arange(len(table)), (len(table) - 0.4, -0.6)
-    labels = [shorten(label, 14.5) for label in table["label"]]
+    labels = [
+        visible(label).replace("\n", " ") + ("" if np.isfinite(skill) else f" ({numbers.percent(skill)})")
+        for label, skill in zip(table["label"], table["skill"], strict=True)
+    ]
     series = [
         Series("line", (0, 0), ends, color=None),
         Series("dashed", (pooled, pooled), ends, color=1, size=1.2),
         replace(bars(rows, table["skill_low"], table["skill_high"], horizontal=True), opacity=1),
         Series("points", table["skill"], rows, size=5.5),
     ]
-    x_axis = percent_axis(*limits, "skill", max_steps=6 if max(map(text_width, labels)) < 6 else 4)
-    return Chart(x_axis, Axis(*ends, dict(enumerate(labels)), grid=False), series, height=14 + 17 * len(table))
+    y_axis = Axis(*ends, dict(enumerate(labels)), grid=False)
+    return Chart(percent_axis(*limits, title), y_axis, series, height=14 + 17 * len(table))
 
 
-def _many_groups(table: pd.DataFrame, pooled: float, skill_axis: Axis) -> Chart:
-    """Chart groups that are too many to name: an evenly spaced sample runs along the x axis, in their order."""
-    shown = table.iloc[np.unique(np.linspace(0, len(table) - 1, _MAX_GROUPS).astype(int))]
-    columns, ends = np.arange(len(shown)), (-0.03 * len(shown), 1.02 * len(shown))
-    ticks = {
-        float(column): shorten(shown["label"].iloc[column], 5.3) for column in len(shown) * np.arange(1, 8, 2) // 8
-    }
-    series = [
-        replace(bars(columns, shown["skill_low"], shown["skill_high"]), size=0.9, opacity=0.35),
-        Series("points", columns, shown["skill"], size=3),
-        Series("line", ends, (0, 0), color=None),
-        Series("dashed", ends, (pooled, pooled), color=1, size=1.2),
-    ]
-    return Chart(Axis(*ends, ticks, f"{len(shown):,} of {len(table):,} groups"), skill_axis, series)
-
-
-def reliability(bins: pd.DataFrame) -> Chart:
-    """Chart how often the three commonest outcomes happened against the chance they were given, with counts."""
-    sizes = bins.groupby("outcome", sort=False)["n"].sum()
-    outcomes = list(sizes.sort_values(ascending=False, kind="stable").index[:_MAX_OUTCOMES])
-    series, counts = [Series("dashed", (0, 1), (0, 1), color=None, opacity=0.6)], {}
-    for color, outcome in enumerate(outcomes):
-        rows = bins[bins["outcome"] == outcome]
+def reliability(curves: Mapping[str, pd.DataFrame]) -> Chart:
+    """Chart how often things happened against the chance that they were given. Each curve is one outcome's bins."""
+    series = [Series("dashed", (0, 1), (0, 1), color=None, opacity=0.6)]
+    for color, (name, bins) in enumerate(curves.items()):
+        solid, faint = bins[bins["n"] >= MIN_SOLID_BIN], bins[bins["n"] < MIN_SOLID_BIN]
         series += [
-            bars(rows["forecast"], rows["observed_low"], rows["observed_high"], color),
-            Series("line", rows["forecast"], rows["observed"].where(rows["n"] >= _MIN_JOINED_BIN), color),
-            Series("points", rows["forecast"], rows["observed"], color, size=5.5),
+            bars(solid["forecast"], solid["observed_low"], solid["observed_high"], color),
+            Series("line", solid["forecast"], solid["observed"], color, size=1.3),
         ]
-        counts[color] = dict(zip((rows["low"] + rows["high"]) / 2, map(_short_count, rows["n"]), strict=True))
+        for part, opacity in ((solid, 1), (faint, 0.35)):
+            values = [
+                f"{name}: said {numbers.chance(said)}, happened {numbers.percent(observed)} ({counted(n, 'forecast')})"
+                for said, observed, n in zip(part["forecast"], part["observed"], part["n"], strict=True)
+            ]
+            series.append(Series("points", part["forecast"], part["observed"], color, 6.5, opacity, values))
     x_axis, y_axis = (percent_axis(-0.03, 1.03, title) for title in ("chance given", "how often it happened"))
-    legend = {} if outcomes == ["yes"] else {color: shorten(outcome, 20) for color, outcome in enumerate(outcomes)}
-    return Chart(x_axis, y_axis, series, height=240, legend=legend, footer=counts, footer_title="forecasts in each bin")
+    return Chart(x_axis, y_axis, series, height=250, legend=dict(enumerate(curves)))
 
 
-def _short_count(n: int) -> str:
-    return str(n) if n < 1000 else f"{n / 1e3:.0f}k" if n < 999_500 else f"{n / 1e6:.0f}M"
+def movement(updates: Mapping[str, pd.DataFrame]) -> Chart:
+    """Chart the `chance` that forecasts gave to what happened, by the `hours_before` the cut-off when each was made."""
+    earliest = max(path["hours_before"].max() for path in updates.values() if len(path))
+    unit = next((unit for unit, hours in _HOURS_IN.items() if earliest >= 3 * hours), "minutes")
+    series = []
+    for color, (name, path) in enumerate(updates.items()):
+        if path.empty:
+            continue
+        x, y = path["hours_before"].to_numpy() / _HOURS_IN[unit], path["chance"].to_numpy()
+        # A forecast stands until the next, and the last until the cut-off.
+        series.append(Series("line", np.append(np.repeat(x, 2)[1:], 0), np.repeat(y, 2), color, size=1.6))
+        read = np.unique(np.linspace(0, len(path) - 1, _MAX_READINGS).round().astype(int))
+        values = [
+            f"{name}: {numbers.chance(chance)}, {numbers.hours(hours)} before"
+            for chance, hours in zip(y[read], path["hours_before"].iloc[read], strict=True)
+        ]
+        size = 6 if len(path) < _MAX_MARKED_POINTS else 0
+        series.append(Series("points", x[read], y[read], color, size, values=values))
+    start, end = _with_margin([0, earliest / _HOURS_IN[unit]], 0.03, 0.5)
+    x_axis = replace(count_axis(start, end, f"{unit} before the cut-off"), start=end, end=start)
+    return Chart(x_axis, percent_axis(-0.04, 1.04, "chance given"), series, 150, dict(enumerate(updates)))
 
 
-def _skill_limits(skill: "pd.Series[float]", low: "pd.Series[float]", high: "pd.Series[float]") -> tuple[float, float]:
-    """Return limits that take in zero, skill down to −300%, and intervals down to −100%."""
-    values = np.concatenate([[0], skill, low.clip(-1), high])
-    values = values[np.isfinite(values)].clip(-3)
-    margin = max(0.08 * np.ptp(values), 1e-6) if values.any() else 0.1
-    return values.min() - margin, values.max() + margin
+def _days(times: "pd.Series[pd.Timestamp]") -> "pd.Series[float]":
+    """Return local times as days since 1970."""
+    return (times.dt.tz_localize(None).dt.as_unit("s") - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+
+
+def _with_margin(values: ArrayLike, share: float = 0.08, if_equal: float = 0.1) -> tuple[float, float]:
+    """Return limits that take in the finite values, with a share of their range to spare at each end."""
+    finite = np.asarray(values, dtype=float)
+    finite = finite[np.isfinite(finite)]
+    margin = max(share * np.ptp(finite), 1e-6) if np.ptp(finite) else if_equal
+    return finite.min() - margin, finite.max() + margin

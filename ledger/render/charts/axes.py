@@ -1,11 +1,9 @@
-"""Axes: their limits, their ticks, and labels that fit."""
+"""Axes: their limits, their ticks, and the width of their labels."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-
-from ledger.render.formats.blocks import visible
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _LAST_LATIN_LETTER = "\u024f"
@@ -66,12 +64,3 @@ def _letter_width(letter: str) -> float:
     if letter in "MWmw@%" or letter > _LAST_LATIN_LETTER:
         return 1.05
     return 0.42 if letter in "fijlrt .,/-" else 0.8 if letter.isupper() else 0.65
-
-
-def shorten(text: str, ems: float) -> str:
-    """Return users' text on one line of at most `ems`, with its middle left out if need be."""
-    text = visible(text).replace("\n", " ")
-    if text_width(text) <= ems:
-        return text
-    cuts = (f"{text[:head]}…{text[-(2 * head // 3) :]}" for head in range(int(1.5 * ems), 1, -1))
-    return next((cut for cut in cuts if text_width(cut) <= ems), "…")

@@ -18,7 +18,7 @@ class Series:
     """A line through points, a marker at each, or the area that they enclose. A line breaks at a missing value.
 
     `color` is a place in the palette, which also picks the marker's shape; None is the colour of text.
-    `size` is the width of a line or a marker, in points.
+    `size` is the width of a line or a marker, in points. `values` has each point in words, shown on a tap.
     """
 
     kind: Literal["line", "dashed", "points", "area"]
@@ -27,6 +27,7 @@ class Series:
     color: int | None = 0
     size: float = 1
     opacity: float = 1
+    values: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,7 @@ class Chart:
     height
         The height of the plot in points, in a chart 360 points wide.
     legend
-        The name of each colour.
-    footer, footer_title
-        Rows of text under the x axis: for each colour, the text at each x.
+        The name of each colour. A page sets it as text beside the SVG, so that long names wrap.
     """
 
     x: Axis
@@ -48,8 +47,6 @@ class Chart:
     series: Sequence[Series]
     height: float = 180
     legend: Mapping[int, str] = field(default_factory=dict)
-    footer: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
-    footer_title: str = ""
 
     def svg(self) -> str:
         """Return markup for a page, whose style sheet sets its colours and font."""
@@ -67,7 +64,7 @@ class Chart:
 def band(x: ArrayLike, low: ArrayLike, high: ArrayLike) -> Series:
     """Return the shaded area between two curves, where both are finite."""
     x, low, high = (np.asarray(values)[np.isfinite(low) & np.isfinite(high)] for values in (x, low, high))
-    return Series("area", np.append(x, x[::-1]), np.append(low, high[::-1]), opacity=0.18)
+    return Series("area", np.append(x, x[::-1]), np.append(low, high[::-1]), opacity=0.13)
 
 
 def bars(position: ArrayLike, low: ArrayLike, high: ArrayLike, color: int = 0, *, horizontal: bool = False) -> Series:
@@ -75,4 +72,4 @@ def bars(position: ArrayLike, low: ArrayLike, high: ArrayLike, color: int = 0, *
     along = np.column_stack([low, high, np.full(np.shape(low), np.nan)]).ravel()
     across = np.repeat(position, 3)
     x, y = (along, across) if horizontal else (across, along)
-    return Series("line", x, y, color, size=1.3, opacity=0.6)
+    return Series("line", x, y, color, size=1.1, opacity=0.4)

@@ -1,6 +1,5 @@
 """Draw a chart with matplotlib. Each artist is styled by itself, since rcParams and pyplot are shared by threads."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,19 +7,22 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ledger.render.charts.axes import text_width
 from ledger.render.charts.chart import Chart, Series
 
 # These match the light theme in page.css and the markers in chart.svg.
 _INK, _GRID = "#1f2429", "#d9dde1"
 _COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_MARKERS = {"o": "●", "s": "■", "^": "▲", "D": "◆"}
+_MARKERS = "os^D"
 _PLAIN_TEXT: dict[str, Any] = {"color": _INK, "fontsize": 10, "parse_math": False, "usetex": False}
 
 
 def draw(chart: Chart) -> Figure:
     """Return the chart as a figure with one Axes, whose lines and collections are in the order of its series."""
-    text_rows = 3 + len(chart.legend) + len(chart.footer) + 2 * bool(chart.footer)
-    figure = Figure((4.8, (chart.height + 15 * text_rows) / 72), facecolor="white", layout="constrained")
+    text_rows = 3 + len(chart.legend)
+    longest_label = max(map(text_width, [*chart.y.ticks.values(), *chart.legend.values()]), default=0)
+    width = 310 + _PLAIN_TEXT["fontsize"] * longest_label
+    figure = Figure((width / 72, (chart.height + 15 * text_rows) / 72), facecolor="white", layout="constrained")
     axes = figure.add_subplot(facecolor="white", axisbelow=True)
     for series in chart.series:
         if series.kind == "area":
@@ -39,13 +41,6 @@ def draw(chart: Chart) -> Figure:
         labels = [" " + name for name in chart.legend.values()]
         for text in figure.legend(handles, labels, loc="outside upper left", frameon=False).get_texts():
             text.set(**_PLAIN_TEXT)
-    below = partial(axes.annotate, xycoords="axes fraction", textcoords="offset points", ha="center")
-    below(chart.footer_title, (0.5, 0), xytext=(0, -48), **_PLAIN_TEXT)
-    for row, (color, cells) in enumerate(chart.footer.items()):
-        depth = -63 - 14 * row
-        below(_MARKERS[_marker(color)], (0, 0), xytext=(-14, depth), color=_color(color))
-        for x, cell in cells.items():
-            below(cell, (x, 0), xytext=(0, depth), xycoords=("data", "axes fraction"), **_PLAIN_TEXT)
     return figure
 
 
@@ -54,7 +49,7 @@ def _color(color: int | None) -> str:
 
 
 def _marker(color: int | None) -> str:
-    return list(_MARKERS)[(color or 0) % len(_MARKERS)]
+    return _MARKERS[(color or 0) % len(_MARKERS)]
 
 
 def _line(series: Series) -> Line2D:

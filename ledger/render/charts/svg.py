@@ -1,7 +1,6 @@
 """Lay a chart out for `templates/chart.svg`. Lengths are in points, from the top left corner."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,31 +19,15 @@ def draw(chart: Chart) -> str:
     return template("chart.svg").render(chart=chart, plot=_Layout(chart), width=_WIDTH, line_height=_LINE_HEIGHT)
 
 
-@dataclass(frozen=True)
-class _LegendEntry:
-    color: int
-    name: str
-    x: float
-    y: float
-
-
 class _Layout:
-    """Where the legend and the edges of the plot go, and where a value lies between those edges."""
+    """Where the edges of the plot go, and where a value lies between those edges."""
 
     def __init__(self, chart: Chart) -> None:
         self.chart = chart
         widest_label = max(map(text_width, chart.y.ticks.values()), default=0)
         self.left = round(_FONT_SIZE * widest_label) + 8 + (_LINE_HEIGHT if chart.y.title else 0)
-        self.right = _WIDTH - 18
-        self.legend: list[_LegendEntry] = []
-        x, y = self.left, 10
-        for color, name in chart.legend.items():
-            width = round(_FONT_SIZE * text_width(name)) + 26
-            if x + width > _WIDTH and self.legend:
-                x, y = self.left, y + _LINE_HEIGHT
-            self.legend.append(_LegendEntry(color, name, x, y))
-            x += width
-        self.top = y + 12 if self.legend else 8
+        self.right = _WIDTH - 14
+        self.top = 8
         self.bottom = self.top + chart.height
 
     def x(self, values: ArrayLike) -> Floats:
@@ -64,6 +47,11 @@ class _Layout:
             else:
                 runs[-1].append(f"{x:g},{y:g}")
         return [run for run in runs if run]
+
+    def readings(self, series: Series) -> list[tuple[float, float, str]]:
+        """Return the x, the y and the words of each point that has words and a place."""
+        points = zip(self.x(series.x).tolist(), self.y(series.y).tolist(), series.values, strict=False)
+        return [(x, y, words) for x, y, words in points if words and not math.isnan(x + y)]
 
 
 def _scale(values: ArrayLike, axis: Axis, start: float, end: float) -> Floats:

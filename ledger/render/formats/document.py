@@ -1,17 +1,20 @@
 """A result that can be written in any format."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from ledger.errors import InvalidInput, option
 from ledger.parsing.values import one_of
 from ledger.render.formats import terminal
-from ledger.render.formats.blocks import Block
+from ledger.render.formats.blocks import Block, Text
 from ledger.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from ledger.render.formats.html import PageBlock
 
 FORMATS = ("table", "json", "csv", "markdown", "html")
 
@@ -34,6 +37,10 @@ class Document:
         Builds the table that CSV has when none is named. Without it, that is the first of `tables`.
     csv_notes
         Builds the remarks that CSV has no room for, which the command line prints on standard error.
+    title
+        The page's title.
+    charts
+        Builds what only the page has, which goes after its opening paragraphs.
     """
 
     blocks: Callable[[], list[Block]]
@@ -42,6 +49,8 @@ class Document:
     json_group_keys: Mapping[str, str] = field(default_factory=dict)
     default_csv: Callable[[], "pd.DataFrame"] | None = None
     csv_notes: Callable[[], list[Block]] = list
+    title: str = "Forecast report"
+    charts: Callable[[], Sequence["PageBlock"]] = list
 
     def render(
         self, format: str = "table", *, table: str | None = None, width: int = terminal.WIDTH, color: bool = False
@@ -54,9 +63,7 @@ class Document:
         if format == "table":
             return terminal.render(self.blocks(), width, color=color)
         if format == "html":
-            from ledger.render.formats import html
-
-            return html.render("Forecast report", [html.Section("result", "", self.blocks())], whole_page=True)
+            return self.page()
         from ledger.render.formats import data, markdown
 
         if format == "markdown":
@@ -70,3 +77,14 @@ class Document:
             for name, rows in self.tables.items()
         }
         return data.json({**self.json_fields, **tables} if tables else self.json_fields)
+
+    def page(self, *, whole_page: bool = True) -> str:
+        """Return a page that stands alone, or else a fragment for a notebook."""
+        from ledger.render.formats import html
+
+        blocks = self.blocks()
+        opening = list(takewhile(lambda block: isinstance(block, Text) and block.style != "heading", blocks))
+        sections = html.split_at_headings([*opening, *self.charts(), *blocks[len(opening) :]])
+        settings = self.json_fields.get("settings", {}) if isinstance(self.json_fields, Mapping) else {}
+        title = self.title if whole_page else ""
+        return html.render(title, sections, whole_page=whole_page, as_of=settings.get("as_of"))
