@@ -80,8 +80,13 @@ def judged_against(rows: Sequence[Row], against: Sequence[str]) -> dict[str, Row
 
 
 def reference_name(against: str) -> str:
-    """A reference as a sentence names it."""
+    """A reference as the tables name it."""
     return _BASELINE_NAMES.get(against, against)
+
+
+def everyday_name(against: str) -> str:
+    """A reference as a headline names it."""
+    return _EVERYDAY_NAMES.get(against, against)
 
 
 def definitions(entrants: Sequence[EntrantScores]) -> str:
@@ -179,12 +184,12 @@ def _verdict(who: str, rows: Sequence[Row]) -> str:
     if len(set(map(str, verdicts.values()))) == 1:
         finding = _phrase(rows[0]["verdict"], _reference_names(verdicts))
     else:
-        finding = " and ".join(_phrase(verdict, _reference_names([against])) for against, verdict in verdicts.items())
+        finding = " and ".join(_phrase(verdict, everyday_name(against)) for against, verdict in verdicts.items())
     return f"{who} {finding}{', though luck is not ruled out' if given & {AHEAD, BEHIND} else ''} {evidence}."
 
 
 def _reference_names(references: Collection[str]) -> str:
-    return " and ".join(_EVERYDAY_NAMES.get(reference, reference) for reference in references)
+    return " and ".join(map(everyday_name, references))
 
 
 def _phrase(verdict: object, reference: str) -> str:

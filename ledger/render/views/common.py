@@ -49,7 +49,7 @@ def document(
     """A report's body, then its notes and footer; with nothing scored, what to do next. `fields` go in JSON."""
 
     def ending() -> list[Block]:
-        return [*notes(meta), *(Text(_ADVICE[topic], "note") for topic in meta.advice), *footer(meta)]
+        return [*notes(meta), *(Text(_ADVICE[topic], "advice") for topic in meta.advice), *footer(meta)]
 
     return Document(
         blocks=lambda: [*body(), *ending()] if meta.counts["scored"] else nothing_scored(meta),

@@ -23,15 +23,23 @@ from ledger.render.formats.blocks import (
 from ledger.render.formats.document import Document
 from ledger.render.views import common
 from ledger.reports.frames import Row
-from ledger.reports.headlines import EntrantScores, entrant_sentence, reference_name
+from ledger.reports.headlines import EntrantScores, definitions, entrant_sentence, everyday_name, reference_name
 from ledger.reports.skill import SkillReport
 from ledger.scoring.metrics import METRICS
 from ledger.scoring.spread import SIGNIFICANCE
 from ledger.wording import counted
 
 _TABLES = ("scores", "groups", "spread", "forecasters", "sides", "differences")
-_SCORE_COLUMNS = wrapping("against") + right("theirs", "gain", "skill", "95% interval") + wrapping("verdict")
-_TERMS = "Gain is their score less this one; skill is gain over their score. ± and intervals are 95%."
+_SCORE_COLUMNS = wrapping("against") + right("baseline", "gain", "skill", "95% interval") + wrapping("verdict")
+_OVERVIEW_TERMS = (
+    "A score measures error, so lower is better. The 95% interval is where the true skill probably lies, in percent."
+)
+_TERMS = (
+    "Brier and log loss measure error: lower is better, and log loss punishes a confident miss harder. Gain is the "
+    "baseline's error less this one, and skill is gain as a share of the baseline's. ± and the intervals are 95%."
+)
+_ACCURACY_FROM = 20
+"""With fewer events than this, the share of right calls says nothing."""
 
 
 def document(report: SkillReport) -> Document:
@@ -50,36 +58,50 @@ def document(report: SkillReport) -> Document:
 
 
 def _body(report: SkillReport) -> list[Block]:
-    blocks: list[Block] = [Text(report.headline, "lead")]
+    """The answer in everyday words, then the standings, then each entrant's statistics."""
+    best, is_alone = report.entrants[0], len(report.entrants) == 1
+    blocks: list[Block] = [Text(report.headline, "lead"), Text(" ".join(takeaways(report, best)))]
+    if explained := definitions(report.entrants):
+        blocks.append(Text(explained, "note"))
+    if not is_alone:
+        blocks += [*_overview(report.entrants), Text(_OVERVIEW_TERMS, "note")]
     if len(report.entrants) > common.ENTRANTS_IN_FULL:
-        return [
-            *blocks,
-            *_overview(report.entrants),
-            Text("Choose forecasters with --as for every score and group.", "note"),
-        ]
+        return [*blocks, Text("Choose forecasters with --as for every score and group.", "advice")]
     for entrant in report.entrants:
         title, *details = entrant_details(report, entrant)
-        blocks += [title, *([Text(entrant_sentence(entrant))] if len(report.entrants) > 1 else []), *details]
+        blocks += [title, *([] if is_alone else [Text(entrant_sentence(entrant))]), details[0]]
+        blocks += [*([Text(_TERMS, "note")] if entrant is best else []), *details[1:]]
         groups = group_rows(report, entrant)
         if len(groups) > 1 or report.meta.settings["grouped"] == "by":
             heading = Text(f"{measure_title(entrant)}, {grouping_title(report)}", "heading")
             blocks += [heading, group_table(groups.head(MAX_ROWS))]
             blocks += truncation_note(MAX_ROWS, len(groups), common.ALL_IN_CSV)
         blocks.append(Text(spread_sentence(report, entrant)))
-    return [*blocks, Text(_TERMS, "note")]
+    return blocks
+
+
+def takeaways(report: SkillReport, entrant: EntrantScores) -> list[str]:
+    """What an entrant's skill means, where it was best and worst, and whether their chances can be believed."""
+    return list(filter(None, [skill_in_words(entrant)]))
+
+
+def skill_in_words(entrant: EntrantScores) -> str:
+    """Say what an entrant's skill is, and so define it."""
+    skill, reference = entrant.main["skill"], everyday_name(entrant.main["against"])
+    if not math.isfinite(skill):
+        return ""
+    size, direction = numbers.percent(abs(skill)), "less" if skill >= 0 else "more"
+    return f"Skill is {numbers.percent(skill)}: {entrant.label} made {size} {direction} error than {reference}."
 
 
 def _overview(entrants: Sequence[EntrantScores]) -> list[Block]:
-    """One line each, the most skilled first."""
-    best = sorted(entrants, key=lambda entrant: math.inf if math.isnan(skill := entrant.main["skill"]) else -skill)
+    """One line each, best first."""
     by_measure: dict[str, list[TableRow]] = {}
-    for entrant in best[:MAX_ROWS]:
+    for entrant in entrants[:MAX_ROWS]:
         row = entrant.main
-        line = (entrant.forecaster, entrant.basis, f"{row['n']:,}", numbers.fixed(row["score"]), *_skill_cells(row))
+        line = (entrant.label, f"{row['n']:,}", numbers.fixed(row["score"]), *_skill_cells(row))
         by_measure.setdefault(measure_title(entrant), [Subheading(measure_title(entrant))]).append(line)
-    columns = (
-        wrapping("forecaster") + left("basis") + right("n", "score", "skill", "95% interval") + wrapping("verdict")
-    )
+    columns = wrapping("forecaster") + right("events", "score", "skill", "95% interval") + wrapping("verdict")
     table = Table(columns, [line for lines in by_measure.values() for line in lines])
     return [table, *truncation_note(MAX_ROWS, len(entrants), common.ALL_IN_CSV)]
 
@@ -100,7 +122,8 @@ def entrant_details(report: SkillReport, entrant: EntrantScores) -> list[Block]:
     """A heading, each metric against each reference, the updates, and how each comparison's two sides differ."""
     own = _rows_of(report.forecasters, entrant).iloc[0]
     title = f"{entrant.forecaster} · {entrant.basis} · {counted(own['n'], 'event')}"
-    title += f" · accuracy {numbers.percent(own['accuracy'])}"
+    if own["n"] >= _ACCURACY_FROM and not math.isnan(own["accuracy"]):
+        title += f" · accuracy {numbers.percent(own['accuracy'])}"
     by_score: dict[str, list[TableRow]] = {}
     for row in sorted(entrant.rows, key=lambda row: (list(METRICS).index(row["metric"]), -row["n"])):
         events = f" on {counted(row['n'], 'event')}" if row["n"] != own["n"] else ""
