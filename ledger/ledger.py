@@ -155,8 +155,10 @@ class Ledger:
         devig: str = "power",
         as_: str | None = None,
         closes: When | None = None,
+        opens: When | None = None,
         published: When | None = None,
         ordered: bool = False,
+        rolling: bool = False,
         title: str | None = None,
         series: str | None = None,
         cluster: str | None = None,
@@ -183,7 +185,7 @@ class Ledger:
             No forecast is taken after this. A relative time, such as "+3d", never moves a close that is set.
         published : str, date or datetime, optional
             When the forecast first appeared elsewhere. It changes no cut-off.
-        ordered, title, series, cluster, tag : optional
+        opens, ordered, rolling, title, series, cluster, tag : optional
             Details of the event, as for `Ledger.event`.
         note : str, optional
             A private note.
@@ -215,6 +217,8 @@ class Ledger:
             devig=devig,
             as_=as_,
             closes=closes,
+            opens=opens,
+            rolling=rolling,
             published=published,
             ordered=ordered,
             title=title,
@@ -322,6 +326,8 @@ class Ledger:
         event: str,
         *,
         closes: When | None = None,
+        opens: When | None = None,
+        rolling: bool | None = None,
         title: str | None = None,
         series: str | None = None,
         cluster: str | None = None,
@@ -338,6 +344,10 @@ class Ledger:
             The event's name or handle.
         closes : str, date or datetime, optional
             A new close. It can move later only while the event is open.
+        opens : str, date or datetime, optional
+            When the event opened to forecasts, from which updates are weighed by time.
+        rolling : bool, optional
+            Whether every update is scored, by default, for as long as it stood. None leaves that as it is.
         title : str, optional
             A longer name.
         series : str, optional
@@ -372,6 +382,8 @@ class Ledger:
         request = record.EventRequest(
             event=event,
             closes=closes,
+            opens=opens,
+            rolling=rolling,
             title=title,
             series=series,
             cluster=cluster,
@@ -496,15 +508,20 @@ class Ledger:
     # Scoring
 
     @documents_options(ReportOptions)
-    def report(self, *, by: Names = None, against: Names = None, metric: str | None = None, **options: Any) -> "Report":
+    def report(
+        self, *, by: Names = None, each: Names = None, against: Names = None, metric: str | None = None, **options: Any
+    ) -> "Report":
         """Measure skill against baselines or forecasters, with intervals, verdicts, groups and their spread.
 
         Parameters
         ----------
         by : str or list of str, optional
-            Group by these tags, or by `series`, `cluster`, `year`, `month` or `week`.
+            Group by these keys, crossed: a tag, tags such as `home+away`, `series`, `cluster`, `team`, `season`,
+            `year`, `month`, `week`, `day`, `lead`, `favourite`, `favourite:NAME` or `published:week`.
+        each : str or list of str, optional
+            Keys that each get a breakdown of their own.
         against : str or list of str, optional
-            `uniform`, `frequency`, `hindsight` or forecasters. By default the first two.
+            `uniform`, `frequency`, `hindsight`, `crowd` or forecasters. By default the first two.
         metric : str, optional
             The score that the headline uses. By default the ledger's.
 
@@ -521,7 +538,7 @@ class Ledger:
         from ledger.operations import report
 
         result = report.report(
-            self._store, self._actor, report.SkillRequest(by=by, against=against, metric=metric, **options)
+            self._store, self._actor, report.SkillRequest(by=by, each=each, against=against, metric=metric, **options)
         )
         from ledger.results import Report
 
@@ -529,14 +546,16 @@ class Ledger:
 
     @converted
     @documents_options(ReportOptions)
-    def compare(self, a: str, b: str, *, by: Names = None, metric: str | None = None, **options: Any) -> "Report":
+    def compare(
+        self, a: str, b: str, *, by: Names = None, each: Names = None, metric: str | None = None, **options: Any
+    ) -> "Report":
         """Measure one forecaster against another, on the events that they share.
 
         Parameters
         ----------
         a, b : str
             The forecaster, and the reference.
-        by, metric
+        by, each, metric
             As in `report`.
 
         Returns
@@ -551,7 +570,8 @@ class Ledger:
         """
         from ledger.operations import report
 
-        result = report.compare(self._store, self._actor, report.SkillRequest(by=by, metric=metric, **options), a, b)
+        request = report.SkillRequest(by=by, each=each, metric=metric, **options)
+        result = report.compare(self._store, self._actor, request, a, b)
         from ledger.results import Report
 
         return Report(**vars(result))
@@ -635,13 +655,19 @@ class Ledger:
         )
 
     @documents_options(ReportOptions)
-    def rank(self, *, metric: str | None = None, **options: Any) -> "pd.DataFrame":
+    def rank(
+        self, *, metric: str | None = None, min_events: int | None = None, missing: str | None = None, **options: Any
+    ) -> "pd.DataFrame":
         """Rank forecasters fairly, even where they answered different events.
 
         Parameters
         ----------
         metric : str, optional
             The score to rank by. By default the ledger's.
+        min_events : int, optional
+            The fewest events that earn a rank.
+        missing : {"uniform"}, optional
+            Score an event that a forecaster did not answer as equal chances.
 
         Returns
         -------
@@ -656,7 +682,8 @@ class Ledger:
         """
         from ledger.operations import report
 
-        return report.rank(self._store, self._actor, report.RankRequest(metric=metric, **options))
+        request = report.RankRequest(metric=metric, min_events=min_events, missing=missing, **options)
+        return report.rank(self._store, self._actor, request)
 
     @documents_options(ReportOptions)
     def misses(self, *, metric: str | None = None, limit: int | None = 10, **options: Any) -> "pd.DataFrame":

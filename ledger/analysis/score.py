@@ -151,6 +151,9 @@ class _Batch:
         low, high = anytime.interval(metric, contrast, clusters)
         verdict = verdicts.ladder(estimate, (low, high), clusters.runs.sizes, rows.surprises)
         columns = estimate._asdict() | {"anytime_low": low, "anytime_high": high, "verdict": verdict}
+        if self.selection.options.pick == "all":  # A forecaster chooses how often to update.
+            blank = np.full(len(verdict), np.nan)
+            return columns | {"anytime_low": blank, "anytime_high": blank, "verdict": np.full(len(verdict), None)}
         if reference.name == FREQUENCY:
             gain = self._hindsight_gain[metric][clusters.rows.keys]
             columns |= {"verdict": verdicts.allow_for_base_rate(verdict, gain), "hindsight_gain": gain}
@@ -162,8 +165,9 @@ class _Batch:
         """The columns on what was set aside, and the verdict that allows for it. The worst case is never the better."""
         count, worst_skill = np.zeros(len(table.by_entrant), dtype=np.int64), plain["skill"].copy()
         verdict, worst_verdict = plain["verdict"].copy(), plain["verdict"].copy()
-        case = worst_case(table, self.selection.set_aside, metric, reference)
-        if len(case.table):
+        if self.selection.options.pick == "all":
+            worst_skill[:] = np.nan
+        elif len((case := worst_case(table, self.selection.set_aside, metric, reference)).table):
             at = np.searchsorted(table.by_entrant.keys, case.table.by_entrant.keys)
             rows = _Rows(self.selection, case.table, np.zeros_like(case.table.event))
             worst = self._judge(rows, case.table.contrast(metric, reference), metric, reference)

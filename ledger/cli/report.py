@@ -25,17 +25,20 @@ _shared_options = console.stacked(
         "--where",
         metavar="KEY=VALUE",
         multiple=True,
-        help="Only events with this tag, series, cluster, year, month or week.",
+        help="Only events with this tag, series, cluster, team, season, year, month, week or day.",
     ),
+    click.option("--season-start", metavar="MM-DD", help="When a season begins, if no tag says. Default: 01-01."),
     click.option("--since", metavar="TIME", help="Only events whose cut-off is at or after this."),
     click.option("--until", metavar="TIME", help="Only events whose cut-off is at or before this."),
     click.option("--basis", type=_choice("live", "history", "merged"), help="Default: each apart."),
     click.option("--common", is_flag=True, help="Only events that every chosen forecaster forecast."),
     click.option(
         "--pick",
-        type=_choice("last", "first"),
-        help="Which update counts. Default: the last, or the first where an event can be decided early.",
+        type=_choice("last", "first", "time", "all"),
+        help="Which update counts: time weighs each by how long it stood, and all scores each apart. "
+        "Default: the last, or the first where an event can be decided early.",
     ),
+    click.option("--blend", metavar="NAME=A,B", multiple=True, help="Add a forecaster that is the mean of these."),
     click.option("--lead", metavar="2d", help="Only forecasts made at least this long before the close."),
     click.option("--as-of", metavar="TIME", help="The report as the ledger would have given it then."),
     click.option("--matured", is_flag=True, help="Hold back events whose close is still ahead."),
@@ -44,13 +47,20 @@ _shared_options = console.stacked(
     click.option("--table", metavar="NAME", help="With --format csv, which of the report's tables."),
     console.formats("table", "json", "csv", "markdown", "html"),
 )
-_by = click.option("--by", metavar="KEY", multiple=True, help="Group by a tag, series, cluster, year, month or week.")
+_by = click.option(
+    "--by",
+    metavar="KEY",
+    multiple=True,
+    help="Group by a tag, tags such as home+away, series, cluster, team, season, year, month, week, day, lead, "
+    "favourite or published:week. Repeat it to cross keys.",
+)
+_each = click.option("--each", metavar="KEY", multiple=True, help="Add a breakdown of its own by this key.")
 _against = click.option(
     "--against",
     metavar="NAME",
     multiple=True,
     shell_complete=completion.forecasters,
-    help="uniform, frequency, hindsight or a forecaster. Default: the first two.",
+    help="uniform, frequency, hindsight, crowd or a forecaster. Default: the first two.",
 )
 _metric = click.option("--metric", type=_choice(*METRICS), help="Default: the ledger's primary metric.")
 _notes = click.option("--notes", is_flag=True, help="Put private notes on the HTML page.")
@@ -80,7 +90,7 @@ class _ReportCommand:
         "ledger report --format html -o season.html",
     )
 )
-@console.stacked(_by, _against, _metric, _forecasters, _shared_options, _notes, _open)
+@console.stacked(_by, _each, _against, _metric, _forecasters, _shared_options, _notes, _open)
 @click.option("--title", help="The HTML page's title.")
 def report(title: str | None, notes: bool, open: bool, **options: Any) -> None:
     """Show skill against the baselines, and how sure it is."""
@@ -92,7 +102,7 @@ def report(title: str | None, notes: bool, open: bool, **options: Any) -> None:
 @click.command(epilog=examples("ledger compare elo bookmaker"))
 @click.argument("a", shell_complete=completion.forecasters)
 @click.argument("b", shell_complete=completion.forecasters)
-@console.stacked(_by, _metric, _shared_options)
+@console.stacked(_by, _each, _metric, _shared_options)
 def compare(**options: Any) -> None:
     """Score A against B on the events they share."""
     command = _ReportCommand(options)
@@ -100,7 +110,9 @@ def compare(**options: Any) -> None:
     command.emit(result.document(), result.html)
 
 
-@click.command(epilog=examples("ledger rank --since 2026-08-01"))
+@click.command(epilog=examples("ledger rank --since 2026-08-01", "ledger rank --min-events 1 --missing uniform"))
+@click.option("--min-events", type=click.IntRange(0), metavar="N", help="The fewest events that earn a rank.")
+@click.option("--missing", type=_choice("uniform"), help="Score an unanswered event as equal chances.")
 @console.stacked(_metric, _forecasters, _shared_options)
 def rank(**options: Any) -> None:
     """Rank forecasters, even on different events."""

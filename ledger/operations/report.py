@@ -39,21 +39,29 @@ _LARGE_LEDGER = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class RankRequest(ReportOptions):
+class MetricRequest(ReportOptions):
     """The options of a report that leads with one metric."""
 
     metric: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class MissesRequest(RankRequest):
+class RankRequest(MetricRequest):
+    """The options of `rank`."""
+
+    min_events: int | None = None
+    missing: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MissesRequest(MetricRequest):
     """The options of `misses`."""
 
     limit: int | None = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditRequest(RankRequest):
+class AuditRequest(MetricRequest):
     """The options of a report that has references."""
 
     against: Names = None
@@ -64,6 +72,7 @@ class SkillRequest(AuditRequest):
     """The options of `report` and `compare`."""
 
     by: Names = None
+    each: Names = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,8 +98,9 @@ def report(store: Store, actor: Actor, request: AuditRequest) -> "SkillReport":
     selection = _select(store, actor, request, against)
     from ledger.reports.skill import skill_report
 
-    by = distinct_names(request.by) if isinstance(request, SkillRequest) else ()
-    return skill_report(selection, report_metric(selection, request.metric), by, against)
+    by, each = (request.by, request.each) if isinstance(request, SkillRequest) else ((), ())
+    metric = report_metric(selection, request.metric)
+    return skill_report(selection, metric, distinct_names(by), against, distinct_names(each))
 
 
 def compare(store: Store, actor: Actor, request: SkillRequest, a: str, b: str) -> "SkillReport":
@@ -110,8 +120,7 @@ def check(store: Store, actor: Actor, request: CheckRequest) -> "Check":
         raise InvalidInput(
             f"{quoted(request.min_skill)} is not a skill, which is at most 1.", "Write it like 0.05 or 5%."
         )
-    if request.min_events is not None and request.min_events < 0:
-        raise InvalidInput(f"{option('min_events')} is negative.", "Give a number of events, or 0 for no minimum.")
+    _refuse_negative(request.min_events)
     min_coverage = float(probabilities.probability(str(request.min_coverage)))
     require = one_of(option("require"), request.require, (None, *check.REQUIREMENTS))
     return check.check(report(store, actor, request), check.Gate(min_skill, request.min_events, min_coverage, require))
@@ -127,11 +136,14 @@ def audit(store: Store, actor: Actor, request: AuditRequest) -> "AuditReport":
 
 def rank(store: Store, actor: Actor, request: RankRequest) -> "pd.DataFrame":
     """Rank forecasters, allowing for the events that each answered."""
+    _refuse_negative(request.min_events)
+    missing = one_of(option("missing"), request.missing, (None, UNIFORM))
     selection = _select(store, actor, request)
     from ledger.reports.ranking import leaderboard
 
     metric = report_metric(selection, request.metric)
-    return with_meta(leaderboard(selection, metric), selection, metric)
+    table = leaderboard(selection, metric, min_events=request.min_events, missing=missing)
+    return with_meta(table, selection, metric)
 
 
 def misses(store: Store, actor: Actor, request: MissesRequest) -> "pd.DataFrame":
@@ -166,6 +178,11 @@ def accuracy(store: Store, actor: Actor, request: AccuracyRequest) -> "AccuracyR
     from ledger.reports.accuracy import accuracy_report
 
     return accuracy_report(selection, threshold)
+
+
+def _refuse_negative(min_events: int | None) -> None:
+    if min_events is not None and min_events < 0:
+        raise InvalidInput(f"{option('min_events')} is negative.", "Give a number of events, or 0 for no minimum.")
 
 
 def _select(store: Store, actor: Actor, options: ReportOptions, against: Sequence[str] = ()) -> Selection:

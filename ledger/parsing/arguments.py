@@ -165,17 +165,18 @@ def checkpoints(value: Any) -> list[Any]:
 
 _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
     text: "a authority b basis brier_scale cluster devig encoding event forecaster format metric min_coverage "
-    "min_skill name note odds_format outcome pick reason require same_as series sheet table threshold title start what",
-    texts: "against by missing outcomes",
+    "min_skill name note odds_format outcome pick positive reason require same_as season_start series sheet "
+    "table threshold title start what",
+    texts: "against by each missing outcomes",
     some_texts: "as_",
-    pairs: "alias map only rename where",
+    pairs: "alias blend map only rename where",
     tags: "tag",
     chances: "odds probability",
-    moment: "as_of at closes published since until",
+    moment: "as_of at closes opens published since until",
     duration: "lead",
     zone: "tz",
     flag: "common correct day_first dry_run due history matured month_first notes open ordered percent resolved "
-    "existing_only skip_invalid wide_questions",
+    "existing_only rolling skip_invalid wide_questions",
     number: "clip timeout",
     whole_number: "limit min_events write",
     path: "bundle db layout target trust",

@@ -1,7 +1,8 @@
 """Calibration: bins, the decomposition of each score, and the tests for bias and confidence."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from ledger.scoring import calibration, verdicts
 from ledger.scoring.leans import Chances, leans
 from ledger.scoring.metrics import BRIER, LOG_LOSS
 from ledger.scoring.spread import SIGNIFICANCE
+from ledger.wording import counted, quoted
 
 OTHER = "(other)"
 TOO_HIGH, TOO_LOW = "too high", "too low"
@@ -25,6 +27,13 @@ UNCLEAR, UNTESTABLE = "no clear lean", "cannot be tested"
 AND = " and "
 
 _MAX_UNPOOLED_LABELS = 12
+_FEWEST_IN_EXAMPLE = 10
+_FAULTS = {
+    TOO_HIGH: "too high",
+    TOO_LOW: "too low",
+    OVER: "too bold",
+    UNDER: "too cautious",
+}
 _REDRAWS, _REDRAWN_ROWS, _ROWS_PER_CALL = (3, 200), 3_000_000, 3_000
 _PARTS = (*calibration.Decomposition._fields, "mcb_noise")
 _TESTS = (
@@ -81,6 +90,66 @@ def tables(
         frames.entrant_frame(table.entrants, parts, ("metric", *_PARTS)),
         frames.entrant_frame(table.entrants, tests, _TESTS),
     )
+
+
+def in_words(bins: Sequence[frames.Row], test: frames.Row) -> str:
+    """Say whether one entrant's chances mean what they say, from its rows of `bins` and its row of `tests`."""
+    verdict = test["verdict"]
+    if verdict == verdicts.TOO_FEW:
+        return "There are too few independent events to tell whether its chances mean what they say."
+    if verdict == UNTESTABLE:
+        return "Its chances cannot be tested: they are certainties that came true, or vary too little."
+    faults = [] if verdict == UNCLEAR else verdict.split(AND)
+    finding = f"Its chances are {AND.join(_FAULTS[fault] for fault in faults)}"
+    if not faults:
+        finding = "Its chances show no clear lean"
+    elif is_bias(faults[0]) and test["bias_outcome"] != "yes":
+        finding = finding.replace("chances", f"chances of {quoted(test['bias_outcome'])}", 1)
+    example = _telling_bin(bins, test, faults[0] if faults else None)
+    if example is None:
+        return f"{finding}."
+    said = _about(example["forecast"])
+    said = f"said {said}" if example["outcome"] == "yes" else f"gave {quoted(example['outcome'])} {said}"
+    # Out of 100 would overstate a small bin, and would round a rare outcome to nothing.
+    is_counted = example["n"] < 100 or not 0.02 <= example["observed"] <= 0.98
+    out_of = example["n"] if is_counted else 100
+    times = round(example["observed"] * out_of)
+    return f"{finding}: when it {said}, it happened {counted(times, 'time')} in {out_of:,}."
+
+
+def is_bias(fault: str) -> bool:
+    """Whether a fault is of the chances' level, and not of their confidence."""
+    return fault in (TOO_HIGH, TOO_LOW)
+
+
+def _telling_bin(bins: Sequence[frames.Row], test: frames.Row, fault: str | None) -> frames.Row | None:
+    """The bin that shows a fault most clearly, or with no fault the fullest. None if no bin is fit to quote."""
+    candidates = [row for row in bins if row["n"] >= _FEWEST_IN_EXAMPLE and row["outcome"] != OTHER]
+    if fault is None:
+        return max(candidates, key=lambda row: (row["n"], row["forecast"]), default=None)
+    outcome = test["bias_outcome" if is_bias(fault) else "confidence_outcome"]
+    candidates = [row for row in candidates if pd.isna(outcome) or row["outcome"] == outcome]
+    total: Counter[str] = Counter()
+    expected: dict[str, float] = defaultdict(float)
+    for row in bins:
+        total[row["outcome"]] += row["n"]
+        expected[row["outcome"]] += row["n"] * row["forecast"]
+
+    def evidence(row: frames.Row) -> float:
+        """How many standard errors the bin is off, in the fault's direction."""
+        is_high = row["forecast"] >= expected[row["outcome"]] / total[row["outcome"]]
+        overstates = {TOO_HIGH: True, TOO_LOW: False, OVER: is_high, UNDER: not is_high}[fault]
+        excess = (row["forecast"] - row["observed"]) * (1 if overstates else -1)
+        return float(excess * math.sqrt(row["n"] / max(row["forecast"] * (1 - row["forecast"]), 0.01)))
+
+    return max((row for row in candidates if evidence(row) > 0), key=evidence, default=None)
+
+
+def _about(chance: float) -> str:
+    """A chance in whole percent, or with the digits that keep a long shot from reading as a certainty."""
+    edge = min(chance, 1 - chance)
+    places = 0 if edge >= 0.01 or edge < 1e-9 else -math.floor(math.log10(100 * edge))
+    return f"about {chance:.{places}%}"
 
 
 def _by_outcome(scored: ScoredTable) -> Iterator[Chances]:

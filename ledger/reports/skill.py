@@ -51,6 +51,29 @@ _LARGEST_DIFFERENCES = 5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
+class Breakdown:
+    """Skill in the groups that some `keys` make, and its spread across them.
+
+    `how` is "by" if the keys were asked for, and otherwise "season" or "blocks". `group_keys` maps the columns of
+    `groups` that hold the grouping to their keys. Where the groups `overlap`, as teams do, an event counts in several,
+    and the spread has no `luck_sd` or `p_value`.
+    """
+
+    keys: list[str]
+    how: str
+    group_keys: dict[str, str]
+    groups: pd.DataFrame
+    spread: pd.DataFrame
+    overlap: bool
+
+    def labels(self, groups: pd.DataFrame) -> list[str]:
+        """What a reader would call each of some rows of `groups`."""
+        if self.how == "blocks":
+            return list(groups["label"])
+        return [", ".join(values) for values in groups[list(self.group_keys)].itertuples(index=False)]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class SkillReport:
     """The tables of docs/reports.md, with the sentence that leads them.
 
@@ -67,12 +90,15 @@ class SkillReport:
     sides: pd.DataFrame
     differences: pd.DataFrame
     group_keys: dict[str, str]
+    breakdowns: list[Breakdown]
     entrants: list[EntrantScores]
     lead: leaders.HeadToHead | None
     selection: Selection
 
 
-def skill_report(selection: Selection, metric: Metric, by: Sequence[str], against: Sequence[str]) -> SkillReport:
+def skill_report(
+    selection: Selection, metric: Metric, by: Sequence[str], against: Sequence[str], each: Sequence[str] = ()
+) -> SkillReport:
     """Score a selection against baselines and forecasters, overall and in groups. `metric` leads the headline."""
     table, entrants = selection.table, selection.table.entrants
     against = [
@@ -99,16 +125,20 @@ def skill_report(selection: Selection, metric: Metric, by: Sequence[str], agains
     _note_zeros(meta, selection, measured.chance_of_outcome)
     _note_references(meta, selection, measured, scores)
     _note_comparability(meta, selection, by_entrant)
+    varied = frames.entrant_frame(entrants, [part.spread for part in measured.comparisons], _SPREAD)
+    if grouping.how == "blocks":
+        groups["label"] = "block " + groups["block"]
     return SkillReport(
         meta=meta,
         headline=" ".join([*same_outcome_warning(selection), headlines.overall(by_entrant, lead, meta.settings)]),
         scores=scores,
         groups=groups,
-        spread=frames.entrant_frame(entrants, [part.spread for part in measured.comparisons], _SPREAD),
+        spread=varied,
         forecasters=forecasters,
         sides=_sides(selection),
         differences=_differences(selection, metric),
         group_keys=group_keys,
+        breakdowns=[Breakdown(list(grouping.values), grouping.how, group_keys, groups, varied, overlap=False)],
         entrants=by_entrant,
         lead=lead,
         selection=selection,
