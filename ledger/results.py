@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ledger import outputs
@@ -9,6 +10,8 @@ from ledger.core import names
 from ledger.errors import InvalidInput
 from ledger.parsing.arguments import converted
 from ledger.parsing.values import one_of
+from ledger.render.formats import terminal
+from ledger.render.formats.blocks import Text
 from ledger.render.formats.document import Document
 from ledger.render.views import accuracy, audit, calibration, skill
 from ledger.reports.accuracy import AccuracyReport
@@ -16,13 +19,19 @@ from ledger.reports.audit_table import AuditReport
 from ledger.reports.calibration import CalibrationReport
 from ledger.reports.meta import ReportMeta
 from ledger.reports.skill import SkillReport
+from ledger.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from ledger.render.formats.html import PageBlock
+
 
 class Printable(ABC):
-    """A report that prints as its command does, and shows itself in a notebook. It can be pickled."""
+    """A report that `print` shows as its command does, and that shows itself in a notebook. It can be pickled.
+
+    Its `repr` is brief: the headline, if it has one, and its tables.
+    """
 
     meta: ReportMeta
 
@@ -72,13 +81,20 @@ class Printable(ABC):
         """Give the report as one self-contained page, without private notes or unresolved events."""
         return self.document().render("html")
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return self.render()
 
-    def _repr_html_(self) -> str:
-        from ledger.render.formats import html
+    def __repr__(self) -> str:
+        summary = getattr(self, "headline", f"{counted(self.counts['scored'], 'event')} scored.")
+        tables = [
+            f"{name} ({counted(len(table), 'row')})" for name, table in self.document().tables.items() if len(table)
+        ]
+        contents = f"Tables: {', '.join(tables)}. " if tables else ""
+        lines = [Text(f"{type(self).__name__}: {summary}"), Text(f"{contents}print() shows it in full.")]
+        return terminal.render(lines).rstrip()
 
-        return html.render("", [html.Section("result", "", self.document().blocks())], whole_page=False)
+    def _repr_html_(self) -> str:
+        return self.document().page(whole_page=False)
 
 
 class Report(SkillReport, Printable):
@@ -129,13 +145,13 @@ class Report(SkillReport, Printable):
 
     @converted
     def figure(self, name: str, forecaster: str | None = None, basis: str | None = None) -> "Figure":
-        """Draw one of the page's charts with matplotlib.
+        """Draw one forecaster's chart with matplotlib.
 
         Parameters
         ----------
         name : {"season", "groups", "reliability"}
         forecaster, basis : str, optional
-            Whose chart. By default the first on the page.
+            Whose chart. By default the best.
 
         Returns
         -------
@@ -150,7 +166,7 @@ class Report(SkillReport, Printable):
         from ledger.reports import page
 
         one_of("the chart", name, ("season", "groups", "reliability"))
-        for entrant in self.entrants if forecaster else page.best_first(self):
+        for entrant in self.entrants:
             is_named = not forecaster or names.normalize(forecaster) == names.normalize(entrant.forecaster)
             if is_named and basis in (None, entrant.basis):
                 return chart(name, self, page.featured(self.selection, entrant)).figure()
@@ -170,22 +186,27 @@ class Calibration(CalibrationReport, Printable):
     """The result of `calibration`, with the DataFrames `bins`, `decomposition` and `tests`."""
 
     def document(self) -> Document:
-        return calibration.document(self)
+        return replace(calibration.document(self), title="Calibration", charts=self._charts)
+
+    def _charts(self) -> "list[PageBlock]":
+        from ledger.render.views.page_charts import calibration_charts
+
+        return calibration_charts(self.bins)
 
 
 class Accuracy(AccuracyReport, Printable):
     """The result of `accuracy`, with the DataFrames `summary`, `classes` and `confusion`."""
 
     def document(self) -> Document:
-        return accuracy.document(self)
+        return replace(accuracy.document(self), title="Accuracy")
 
 
 class Audit(AuditReport, Printable):
     """The result of `audit`, with a `headline` and the DataFrames `audit` and `scores`."""
 
     def document(self) -> Document:
-        return audit.document(self)
+        return replace(audit.document(self), title="Audit")
 
     def html(self, *, open: bool = False) -> str:
         """Give the audit as one self-contained page, which names unresolved events only if `open`."""
-        return audit.document(self, name_unresolved=open).render("html")
+        return replace(audit.document(self, name_unresolved=open), title="Audit").page()

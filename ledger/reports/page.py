@@ -1,29 +1,36 @@
 """Gather what the season page shows beyond the skill report's own tables."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from ledger.analysis.dataset import Dataset
 from ledger.analysis.select import Selection
 from ledger.analysis.table import ScoredTable
-from ledger.reports import audit, calibration, frames, listing, losses, ranking
+from ledger.reports import audit, calibration, frames, leaders, listing, losses, movement
 from ledger.reports.frames import Row
 from ledger.reports.headlines import EntrantScores
 from ledger.reports.skill import SkillReport
 from ledger.scoring import anytime
 from ledger.scoring.arrays import Runs, ratio
 from ledger.scoring.metrics import METRICS
+from ledger.scoring.verdicts import MIN_EVENTS
 
 FEATURED = 4
-"""How many entrants get charts."""
+"""How many entrants share the charts."""
 
-_MAX_CHART_POINTS, _MAX_MISSES, _MAX_OPEN_FORECASTS = 120, 10, 20
+MAX_LISTED = 1_000
+"""How many forecasters, or groups of one breakdown, a page lists."""
+
+_MAX_CHART_POINTS, _MAX_MISSES, _MAX_MOVEMENTS, _MAX_OPEN_FORECASTS = 120, 5, 4, 20
 
 
 @dataclass(frozen=True)
 class Featured:
-    """An entrant who gets charts: their skill through the `season`, and their calibration's `bins` and `test`."""
+    """An entrant who is on the charts: their skill through the `season`, and their calibration's `bins` and `test`."""
 
     scores: EntrantScores
     season: pd.DataFrame
@@ -33,12 +40,26 @@ class Featured:
 
 @dataclass(frozen=True)
 class SeasonPage:
-    """The contents of the page. `misses` are only those that did worse than equal chances."""
+    """The contents of the page.
+
+    Attributes
+    ----------
+    standings : the first MAX_LISTED entrants, best first, on one measure where they have one in common.
+    featured : the first of those who were scored on that measure.
+    head_to_heads : the best against each other featured forecaster.
+    has_few_events : whether there are too few for charts.
+    forecasts : each entrant's costliest forecasts; with few events, all of them.
+    movements, moved_count : the events on which a featured forecast moved furthest, and on how many any moved.
+    """
 
     report: SkillReport
+    standings: list[EntrantScores]
     featured: list[Featured]
-    leaderboard: pd.DataFrame
-    misses: pd.DataFrame
+    head_to_heads: list[leaders.HeadToHead]
+    has_few_events: bool
+    forecasts: pd.DataFrame
+    movements: list[movement.Movement]
+    moved_count: int
     open_forecasts: list[listing.EventLine]
     open_count: int
     audit: tuple[audit.AuditCount, ...]
@@ -46,39 +67,103 @@ class SeasonPage:
 
 def season_page(report: SkillReport) -> SeasonPage:
     """Work out the page's contents."""
-    selection, metric = report.selection, report.meta.metric
-    leaderboard = ranking.leaderboard(selection, metric)
-    entrants = best_first(report, leaderboard)
-    misses = losses.misses(selection, metric, _MAX_MISSES)
+    selection = report.selection
+    standings = on_one_measure(report.entrants[:MAX_LISTED])
+    charted = [entrant for entrant in standings if measure_of(entrant.main) == measure_of(standings[0].main)]
+    charted = ([entrant for entrant in charted if entrant.main["n"] >= MIN_EVENTS] or charted)[:FEATURED]
+    has_few_events = report.meta.counts["scored"] < MIN_EVENTS
+    limit = None if has_few_events else _MAX_MISSES
+    places = {entrant.label: _place(selection, entrant) for entrant in charted}
+    movements, moved_count = movement.largest_movements(selection, places, _MAX_MOVEMENTS)
     open_forecasts, open_count = listing.open_forecasts(selection, _MAX_OPEN_FORECASTS)
     return SeasonPage(
         report=report,
-        featured=[featured(selection, entrant) for entrant in entrants[:FEATURED]],
-        leaderboard=leaderboard,
-        misses=misses[misses[metric.name] > misses[f"uniform_{metric.name}"]] if len(misses) else misses,
+        standings=standings,
+        featured=[featured(selection, entrant) for entrant in charted],
+        head_to_heads=[] if has_few_events else _head_to_heads(report),
+        has_few_events=has_few_events,
+        forecasts=losses.misses(selection, report.meta.metric, limit, per_entrant=True),
+        movements=movements,
+        moved_count=moved_count,
         open_forecasts=open_forecasts,
         open_count=open_count,
-        audit=audit.summary(selection),
+        audit=_titled_audit(selection),
     )
 
 
-def best_first(report: SkillReport, leaderboard: pd.DataFrame | None = None) -> list[EntrantScores]:
-    """The entrants in the order of the page: by name, or with too many to chart, as on the leaderboard."""
-    if len(report.entrants) <= FEATURED:
-        return report.entrants
-    if leaderboard is None:
-        leaderboard = ranking.leaderboard(report.selection, report.meta.metric)
-    places = {key: place for place, key in enumerate(frames.rows_by_entrant(leaderboard))}
-    return sorted(report.entrants, key=lambda entrant: places.get((entrant.forecaster, entrant.basis), len(places)))
+def measure_of(row: Row) -> tuple[str, str]:
+    """Return the metric and the reference of a row of scores."""
+    return row["metric"], row["against"]
+
+
+def on_one_measure(entrants: Sequence[EntrantScores]) -> list[EntrantScores]:
+    """Return entrants whose `main` rows share a metric and a reference, so that their skills can share a scale.
+
+    The measure is the sternest on which the verdicts of all rest, thin records aside. Failing that, it is one that all
+    were scored on, or else the first entrant's. An entrant who was not scored on it is returned unchanged.
+    """
+    if not entrants:
+        return []
+    established = [entrant for entrant in entrants if entrant.main["n"] >= MIN_EVENTS] or entrants
+
+    def usable(rows: Sequence[Row]) -> list[tuple[str, str]]:
+        return [measure_of(row) for row in rows if math.isfinite(row["reference"])]
+
+    in_all_verdicts = set.intersection(*(set(usable(entrant.deciding)) for entrant in established))
+    in_all_scores = set.intersection(*(set(usable(entrant.rows)) for entrant in established))
+    preferred = [*reversed(usable(established[0].deciding)), *usable(established[0].rows)]
+    shared = (measure for common in (in_all_verdicts, in_all_scores) for measure in preferred if measure in common)
+    measure = next(shared, measure_of(entrants[0].main))
+    aligned = []
+    for entrant in entrants:
+        row = next((row for row in (*entrant.deciding, *entrant.rows) if measure_of(row) == measure), None)
+        aligned.append(replace(entrant, deciding=[row]) if row else entrant)
+    return aligned
 
 
 def featured(selection: Selection, entrant: EntrantScores) -> Featured:
     """What one entrant's charts show."""
-    lines = [(line.forecaster, line.basis) for line in selection.table.entrants]
-    table = selection.table[selection.table.entrant == lines.index((entrant.forecaster, entrant.basis))]
+    table = selection.table[selection.table.entrant == _place(selection, entrant)]
     bins, _, tests = calibration.tables(selection, table, decompose=False)
     (test,) = frames.rows_by_entrant(tests)[entrant.forecaster, entrant.basis]
     return Featured(entrant, _skill_so_far(selection, table, entrant.main), bins, test)
+
+
+def event_titles(dataset: Dataset, names: Collection[str]) -> dict[str, str]:
+    """Return the title of each of these events, by its name. One with no title keeps its name."""
+    titles = {name: name for name in names}
+    if titles:
+        events = np.flatnonzero(dataset.events.is_active)
+        all_titles = pd.Series(dataset.event_texts(events, "title"), index=dataset.event_texts(events), dtype=object)
+        titles |= {str(name): title for name, title in all_titles[all_titles.index.isin(titles)].items() if title}
+    return titles
+
+
+def _place(selection: Selection, entrant: EntrantScores) -> int:
+    lines = [(line.forecaster, line.basis) for line in selection.table.entrants]
+    return lines.index((entrant.forecaster, entrant.basis))
+
+
+def _head_to_heads(report: SkillReport) -> list[leaders.HeadToHead]:
+    if report.lead is None:
+        return []
+    best, *others = leaders.lines_of(report.entrants[:FEATURED])
+    rivals = {line.forecaster: line for line in others if line.forecaster not in (best.forecaster, report.lead.against)}
+    rest = [leaders.head_to_head(report.selection, best, rival, report.meta.metric) for rival in rivals.values()]
+    return [report.lead, *rest]
+
+
+def _titled_audit(selection: Selection) -> tuple[audit.AuditCount, ...]:
+    counts = audit.summary(selection)
+    titles = event_titles(selection.dataset, [name for count in counts for name in count.named + count.named_decided])
+    return tuple(
+        replace(
+            count,
+            named=tuple(titles[name] for name in count.named),
+            named_decided=tuple(titles[name] for name in count.named_decided),
+        )
+        for count in counts
+    )
 
 
 @np.errstate(invalid="ignore")

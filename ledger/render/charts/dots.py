@@ -16,12 +16,12 @@ _RUNS_OFF = "A line that fades out runs on past the end of the scale."
 
 
 class Estimate(NamedTuple):
-    """A fraction with its interval. `name` says whose it is, where a row has several."""
+    """A fraction with its interval. `color` is as in a `Series`, and `name` says whose it is."""
 
     value: float
     low: float = math.nan
     high: float = math.nan
-    color: int = 0
+    color: int | None = 0
     name: str = ""
 
 

@@ -39,7 +39,7 @@ class Dot(NamedTuple):
     `beyond` is "low" or "high" for a value that lies off that end of the scale.
     """
 
-    color: int
+    color: int | None
     at: float
     start: float | None
     end: float | None
