@@ -59,7 +59,7 @@ def test_an_event_bundle_reveals_nothing_of_the_others(record, cli):
     ]
     said = " ".join(cli("verify one --checkpoint posted.txt").stdout.split())
     assert "cannot show that they are all there were" in said
-    assert "2 on the owner's clock" in said
+    assert "2 not independently timestamped" in said
     assert "one event" in Command("one")("report", INVALID).stderr
     cli("bundle -o bare --event shown")
     assert "no proof" in cli("verify bare --checkpoint posted.txt", 1).stdout

@@ -120,7 +120,7 @@ def test_stamped_and_unstamped_forecasts_are_counted_and_both_scored(cli, ledger
         2,
     )
     assert [ledger.show(event).forecasts[0].stamped for event in ("secret question", "quick")] == [True, False]
-    assert "1 stamped before the cut-off, 0 on the owner's clock" in cli("show @1").stdout
+    assert "1 stamped before the cut-off, 0 not independently timestamped" in cli("show @1").stdout
     ledger.bundle("out.zip")
     for roots, stamped in ((authority.root, 1), (None, 0)):
         reader = Ledger("out.zip", trust=roots)

@@ -117,7 +117,7 @@ def counts_note(meta: "ReportMeta") -> list[Text]:
 
 def stamp_counts(stamped: int, unstamped: int) -> str:
     """Say how many live forecasts a timestamp covers, and how many rest on the owner's clock."""
-    return f"Live forecasts: {stamped:,} stamped before the cut-off, {unstamped:,} on the owner's clock."
+    return f"Live forecasts: {stamped:,} stamped before the cut-off, {unstamped:,} not independently timestamped."
 
 
 def conventions(meta: "ReportMeta") -> str:
