@@ -7,7 +7,7 @@ from ledger.analysis.select import Selection
 from ledger.analysis.sources import Uniform
 from ledger.analysis.table import ScoredTable
 from ledger.reports import frames
-from ledger.scoring.arrays import Floats, ratio
+from ledger.scoring.arrays import Floats, Runs, ratio
 from ledger.scoring.metrics import Metric, applicable_metrics
 
 
@@ -26,8 +26,18 @@ def loss_table(selection: Selection, table: ScoredTable) -> pd.DataFrame:
             loss = table.loss(metric, source) * selection.options.scale(metric)
             columns[prefix + metric.name] = np.where(is_ordered, loss, np.nan) if metric.needs_order else loss
     columns |= {"entry": entries, "note": [dataset.notes.get(entry, "") for entry in entries.tolist()]}
+    columns |= {"title": dataset.event_texts(table.event, "title"), "forecast": _full_forecasts(table)}
     frame = frames.entrant_frame(table.entrants, [{"entrant": table.entrant, **columns}], list(columns), sort=False)
     return frame.assign(cutoff=frames.local_times(dataset.calendar, frame["cutoff"].to_numpy()))
+
+
+def _full_forecasts(table: ScoredTable) -> np.ndarray:
+    """Each row's chances, by outcome."""
+    outcomes, forecasts = table.dataset.events.outcomes, np.empty(len(table), dtype=object)
+    labels = frames.decode([declared.labels for declared in outcomes.values], outcomes.codes[table.event])
+    for block in table.blocks:
+        forecasts[block.at] = list(map(dict, map(zip, labels[block.at], block.p.tolist())))
+    return forecasts
 
 
 def shown_losses(selection: Selection, metric: Metric) -> tuple[ScoredTable, Floats]:
@@ -37,12 +47,19 @@ def shown_losses(selection: Selection, metric: Metric) -> tuple[ScoredTable, Flo
     return table, loss * selection.options.scale(metric)
 
 
-def misses(selection: Selection, metric: Metric, limit: int | None) -> pd.DataFrame:
-    """The costliest forecasts, each with its share of its forecaster's total loss. `attrs["total"]` counts all."""
+def misses(selection: Selection, metric: Metric, limit: int | None, *, per_entrant: bool = False) -> pd.DataFrame:
+    """The costliest forecasts, each with its share of its forecaster's total loss. `attrs["total"]` counts all.
+
+    With `per_entrant`, the limit applies to each entrant, and each one's rows come together.
+    """
     table, loss = shown_losses(selection, metric)
-    least = np.partition(loss, -limit)[-limit] if limit and limit < len(loss) else -np.inf
-    candidates = np.flatnonzero(loss >= least)
-    worst = candidates[np.argsort(-loss[candidates], kind="stable")][:limit]
+    if per_entrant:
+        worst = np.lexsort((-loss, table.entrant))
+        worst = worst[Runs(table.entrant[worst]).place < (limit or len(table))]
+    else:
+        least = np.partition(loss, -limit)[-limit] if limit and limit < len(loss) else -np.inf
+        candidates = np.flatnonzero(loss >= least)
+        worst = candidates[np.argsort(-loss[candidates], kind="stable")][:limit]
     frame = loss_table(selection, table[worst])
     share = ratio(loss[worst], np.bincount(table.entrant, loss)[table.entrant[worst]])
     frame.insert(frame.columns.tolist().index("entry"), "share", share)

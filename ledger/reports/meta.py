@@ -15,6 +15,7 @@ from ledger.core import cutoff, times
 from ledger.errors import InvalidInput, option
 from ledger.parsing.values import one_of
 from ledger.reports import headlines
+from ledger.reports.empty import why_empty
 from ledger.scoring import verdicts
 from ledger.scoring.arrays import Floats, ratio
 from ledger.scoring.metrics import BRIER, METRICS, Metric
@@ -31,13 +32,15 @@ class ReportMeta:
     """A report's settings, counts and notes.
 
     `notes` are facts, for any reader. `advice` names what the report's author could do about them (`clip`, `common`
-    or `history`), which each interface puts in its own words.
+    or `history`), which each interface puts in its own words. `why_empty` is a sentence on why nothing was scored,
+    and is empty if something was.
     """
 
     settings: dict[str, Any]
     counts: dict[str, int]
     notes: list[str] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
+    why_empty: str = ""
 
     @property
     def metric(self) -> Metric:
@@ -46,12 +49,14 @@ class ReportMeta:
 
     def as_dict(self) -> dict[str, Any]:
         """The settings, counts and notes as plain data, which JSON and Parquet can hold."""
-        return {"settings": self.settings, "counts": self.counts, "notes": self.notes}
+        return {"settings": self.settings, "counts": self.counts, "notes": self.notes, "why_empty": self.why_empty}
 
     @classmethod
     def from_table(cls, table: "pd.DataFrame") -> Self:
         """Read back what `with_meta` put in a table's `attrs`."""
-        return cls(table.attrs["settings"], table.attrs["counts"], table.attrs["notes"])
+        return cls(
+            table.attrs["settings"], table.attrs["counts"], table.attrs["notes"], why_empty=table.attrs["why_empty"]
+        )
 
 
 def with_meta(table: "pd.DataFrame", selection: Selection, metric: Metric | None = None) -> "pd.DataFrame":
@@ -104,7 +109,7 @@ def describe(
     notes = [*_pick_notes(selection), *_selection_notes(selection, metric)]
     if not gives_skill:
         notes = [*same_outcome_warning(selection), *notes, *_set_aside_notes(selection, metric)]
-    return ReportMeta(shared | settings, _counts(selection), notes)
+    return ReportMeta(shared | settings, _counts(selection), notes, why_empty=why_empty(selection))
 
 
 def _counts(selection: Selection) -> dict[str, int]:

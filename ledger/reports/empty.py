@@ -1,0 +1,80 @@
+"""Work out why a report has nothing to score."""
+
+import numpy as np
+
+from ledger.analysis.events import VOIDED
+from ledger.analysis.grouping import events_where
+from ledger.analysis.select import Selection
+from ledger.scoring.arrays import Bools
+from ledger.wording import counted, listed
+
+
+def why_empty(selection: Selection) -> str:
+    """Name the first step of a selection that leaves no forecast, in a sentence; empty if something was scored."""
+    if len(selection.table):
+        return ""
+    events, forecasts = selection.dataset.events, selection.dataset.forecasts
+    if not forecasts.stands.any():
+        return "The ledger holds no forecasts."
+    if not selection.event_in_filter.any():
+        return _unmatched_filter(selection)
+    left = selection.forecast_in_filter & forecasts.stands
+    if not left.any():
+        return _no_forecasts(selection)
+    if not events.has_outcome[forecasts.event[left]].any():
+        return _no_outcomes(selection, left)
+    left &= events.has_outcome[forecasts.event]
+    steps = {
+        "Every forecast on a resolved event came after the event's cut-off.": ~forecasts.is_late,
+        "Every resolved event was decided before the lead time.": ~selection.decided_too_soon[forecasts.event],
+        "No forecast on a resolved event is known to have been made that far ahead.": selection.is_early_enough,
+        "Every resolved event is held back until its close.": ~selection.held_back[forecasts.event],
+        "Every forecast on a resolved event was withdrawn before it could count.": selection.forecast_in_time,
+    }
+    for cause, passes in steps.items():
+        if not (left := left & passes).any():
+            return cause
+    return _nothing_shared(selection)
+
+
+def _unmatched_filter(selection: Selection) -> str:
+    dataset = selection.dataset
+    passes = dataset.events.is_active & (dataset.events.width > 0)
+    if not passes.any():
+        return "No event has outcomes that can be given chances."
+    for key in dict.fromkeys(key for key, _ in selection.where):
+        pairs = [pair for pair in selection.where if pair[0] == key]
+        if not (passes & events_where(dataset, pairs, selection.options)).any():
+            return f"No event has {' or '.join(f'{key}={value}' for key, value in pairs)}."
+    wanted = " and ".join(f"{key}={value}" for key, value in selection.where)
+    if not (passes & events_where(dataset, selection.where, selection.options)).any():
+        return f"No event has {wanted} together."
+    bounds = {"on or after": selection.since, "on or before": selection.until}
+    period = " and ".join(f"{words} {dataset.calendar.show(bound)}" for words, bound in bounds.items() if bound)
+    return f"No event{wanted and f' with {wanted}'} has its cut-off {period}."
+
+
+def _no_forecasts(selection: Selection) -> str:
+    kind = f"{selection.options.basis} " if selection.options.basis in ("live", "history") else ""
+    whose = f" by {listed(selection.chosen)}" if selection.chosen else ""
+    if not whose and len(selection.rivals) == 1:
+        whose = f" by anyone but {selection.rivals[0].name}"
+    where = " on the events that fit the filters" if selection.where or selection.since or selection.until else ""
+    return f"There are no {kind}forecasts{whose}{where}."
+
+
+def _no_outcomes(selection: Selection, chosen: Bools) -> str:
+    outcomes = selection.dataset.events.outcome[np.unique(selection.dataset.forecasts.event[chosen])]
+    void = int(np.count_nonzero(outcomes == VOIDED))
+    states = {"still open": len(outcomes) - void, "void": void}
+    parts = [f"{counted(n, 'event')} {'is' if n == 1 else 'are'} {state}" for state, n in states.items() if n]
+    return f"No event with a forecast has an outcome: {' and '.join(parts)}."
+
+
+def _nothing_shared(selection: Selection) -> str:
+    references = [rival.name for rival in selection.rivals]
+    if len(selection.chosen) == len(references) == 1:
+        return f"{selection.chosen[0]} and {references[0]} share no resolved event."
+    if references and not selection.options.common:
+        return f"No resolved event is shared with {' or '.join(references)}."
+    return "No resolved event was forecast by all of them."
