@@ -9,8 +9,9 @@ import numpy as np
 from ledger.analysis.score import measure
 from ledger.analysis.select import Selection
 from ledger.core import names
-from ledger.reports import frames, ranking
+from ledger.reports import calibration, frames, ranking
 from ledger.reports.headlines import EntrantScores
+from ledger.scoring import verdicts
 from ledger.scoring.metrics import BRIER, Metric
 
 
@@ -75,6 +76,19 @@ def head_to_head(selection: Selection, first: Line, second: Line, metric: Metric
     return HeadToHead(
         first.forecaster, second.forecaster, **{name: row[name] for name in HeadToHead._fields[2:] if name in row}
     )
+
+
+def calibration_in_words(selection: Selection, entrant: EntrantScores) -> str:
+    """Say whether one entrant's chances mean what they say; nothing if there are too few to tell."""
+    if entrant.main["n"] < verdicts.MIN_EVENTS:
+        return ""
+    lines, line = (
+        [Line(line.forecaster, line.basis) for line in selection.table.entrants],
+        Line(entrant.forecaster, entrant.basis),
+    )
+    own = selection.table.where(selection.table.entrant == lines.index(line))
+    bins, _, tests = calibration.tables(selection, own, decompose=False)
+    return calibration.in_words(frames.rows_by_entrant(bins)[line], frames.rows_by_entrant(tests)[line][0])
 
 
 def lines_of(entrants: Sequence[EntrantScores]) -> list[Line]:

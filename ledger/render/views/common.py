@@ -67,17 +67,13 @@ def metric_heading(name: str) -> str:
 
 def nothing_scored(meta: "ReportMeta") -> list[Block]:
     """What an empty report says."""
-    is_filtered = any(
-        meta.settings[name] for name in ("as", "where", "since", "until", "basis", "common", "lead_hours")
-    )
+    steps: list[Block] = []
     if meta.counts["open"]:
-        steps = [Text("When an event is over, record its outcome:"), Text("ledger resolve EVENT yes", "command")]
-    elif meta.settings["entries"] > 1 and is_filtered:
-        steps = [Text("No resolved event with a forecast fits these options.")]
-    else:
+        steps = [Text("When an event is over, record its outcome: `ledger resolve EVENT yes`", "advice")]
+    elif meta.settings["entries"] <= 1:
         example = 'ledger add "Rain on Saturday?" 35% --closes "sat 09:00"'
-        steps = [Text("Record a forecast, or see a whole season with `ledger demo`:"), Text(example, "command")]
-    return [Text("Nothing has been scored yet.", "lead"), *steps, *notes(meta), *counts_note(meta)]
+        steps = [Text(f"See a whole season with `ledger demo`, or record a forecast: `{example}`", "advice")]
+    return [Text(f"Nothing has been scored yet. {meta.why_empty}", "lead"), *steps, *notes(meta), *counts_note(meta)]
 
 
 def notes(meta: "ReportMeta") -> list[Text]:
@@ -129,7 +125,13 @@ def conventions(meta: "ReportMeta") -> str:
     if settings["lead_hours"] is not None:
         when = f"made at least {numbers.hours(settings['lead_hours'])} before the close"
     pick = f"The {settings['pick']} forecast {when} counts."
-    if settings["pick"] == "default":
+    if settings["pick"] in ("time", "all"):
+        pick = (
+            "Every update counts for as long as it stood."
+            if settings["pick"] == "time"
+            else "Every update counts once."
+        )
+    elif settings["pick"] == "default":
         pick = f"The last forecast {when} counts, or the first where an event can be decided early."
     filters = [*settings["where"], *(f"{name} {settings[name]}" for name in ("since", "until") if settings[name])]
     only = f" Only: {', '.join(filters)}." if filters else ""

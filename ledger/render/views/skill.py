@@ -22,22 +22,25 @@ from ledger.render.formats.blocks import (
 )
 from ledger.render.formats.document import Document
 from ledger.render.views import common
+from ledger.reports import leaders
 from ledger.reports.frames import Row
 from ledger.reports.headlines import EntrantScores, definitions, entrant_sentence, everyday_name, reference_name
-from ledger.reports.skill import SkillReport
+from ledger.reports.skill import Breakdown, SkillReport
 from ledger.scoring.metrics import METRICS
 from ledger.scoring.spread import SIGNIFICANCE
 from ledger.wording import counted
 
 _TABLES = ("scores", "groups", "spread", "forecasters", "sides", "differences")
-_SCORE_COLUMNS = wrapping("against") + right("baseline", "gain", "skill", "95% interval") + wrapping("verdict")
+_SCORE_COLUMNS = wrapping("against") + right("its score", "gain", "skill", "95% interval") + wrapping("verdict")
 _OVERVIEW_TERMS = (
     "A score measures error, so lower is better. The 95% interval is where the true skill probably lies, in percent."
 )
 _TERMS = (
     "Brier and log loss measure error: lower is better, and log loss punishes a confident miss harder. Gain is the "
-    "baseline's error less this one, and skill is gain as a share of the baseline's. ± and the intervals are 95%."
+    "error saved against each line, and skill is that as a share of its score. ± and the intervals are 95%."
 )
+_NAMED_GROUP_EVENTS = 10
+"""A smaller group is never called the best or the worst."""
 _ACCURACY_FROM = 20
 """With fewer events than this, the share of right calls says nothing."""
 
@@ -71,18 +74,22 @@ def _body(report: SkillReport) -> list[Block]:
         title, *details = entrant_details(report, entrant)
         blocks += [title, *([] if is_alone else [Text(entrant_sentence(entrant))]), details[0]]
         blocks += [*([Text(_TERMS, "note")] if entrant is best else []), *details[1:]]
-        groups = group_rows(report, entrant)
-        if len(groups) > 1 or report.meta.settings["grouped"] == "by":
-            heading = Text(f"{measure_title(entrant)}, {grouping_title(report)}", "heading")
-            blocks += [heading, group_table(groups.head(MAX_ROWS))]
-            blocks += truncation_note(MAX_ROWS, len(groups), common.ALL_IN_CSV)
-        blocks.append(Text(spread_sentence(report, entrant)))
+        for breakdown in report.breakdowns:
+            groups = group_rows(report, entrant, breakdown)
+            if len(groups) > 1 or breakdown.how == "by":
+                heading = Text(f"{measure_title(entrant)}, {grouping_title(report, breakdown)}", "heading")
+                blocks += [heading, group_table(groups.head(MAX_ROWS))]
+                blocks += truncation_note(MAX_ROWS, len(groups), common.ALL_IN_CSV)
+            blocks.append(Text(spread_sentence(report, entrant, breakdown)))
     return blocks
 
 
 def takeaways(report: SkillReport, entrant: EntrantScores) -> list[str]:
     """What an entrant's skill means, where it was best and worst, and whether their chances can be believed."""
-    return list(filter(None, [skill_in_words(entrant)]))
+    groups = (groups_in_words(report, entrant, breakdown) for breakdown in report.breakdowns)
+    return list(
+        filter(None, [skill_in_words(entrant), *groups, leaders.calibration_in_words(report.selection, entrant)])
+    )
 
 
 def skill_in_words(entrant: EntrantScores) -> str:
@@ -199,20 +206,19 @@ def deciding_scores(entrants: Sequence[EntrantScores]) -> Table:
     return Table(_SCORE_COLUMNS, lines)
 
 
-def grouping_title(report: SkillReport) -> str:
-    """Say how the report is grouped, as in "by season"."""
-    settings = report.meta.settings
-    return (
-        "in consecutive blocks of events" if settings["grouped"] == "blocks" else f"by {' and '.join(settings['by'])}"
+def grouping_title(report: SkillReport, breakdown: Breakdown | None = None) -> str:
+    """Say how a breakdown, by default the first, is grouped, as in "by season"."""
+    breakdown = breakdown or report.breakdowns[0]
+    return "over time" if breakdown.how == "blocks" else f"by {' and '.join(breakdown.keys)}"
+
+
+def group_rows(report: SkillReport, entrant: EntrantScores, breakdown: Breakdown | None = None) -> pd.DataFrame:
+    """An entrant's groups in a breakdown, by default the first, each with a `label`."""
+    breakdown = breakdown or report.breakdowns[0]
+    groups = _rows_of(breakdown.groups, entrant, main_only=True)
+    return groups[["n", "score", "reference", "skill", "skill_low", "skill_high"]].assign(
+        label=breakdown.labels(groups)
     )
-
-
-def group_rows(report: SkillReport, entrant: EntrantScores) -> pd.DataFrame:
-    """An entrant's groups, each with a `label`."""
-    groups = _rows_of(report.groups, entrant, main_only=True)
-    prefix = "block " if report.meta.settings["grouped"] == "blocks" else ""
-    labels = [prefix + ", ".join(values) for values in groups[list(report.group_keys)].itertuples(index=False)]
-    return groups[["n", "score", "reference", "skill", "skill_low", "skill_high"]].assign(label=labels)
 
 
 def group_table(groups: pd.DataFrame) -> Table:
@@ -235,19 +241,40 @@ def group_table(groups: pd.DataFrame) -> Table:
     return Table(wrapping("group") + right("n", "score", "skill", "95% interval") + picture(), lines)
 
 
-def spread_sentence(report: SkillReport, entrant: EntrantScores) -> str:
+def groups_in_words(report: SkillReport, entrant: EntrantScores, breakdown: Breakdown) -> str:
+    """Name an entrant's best and worst groups, and say whether they differ by more than luck."""
+    groups = group_rows(report, entrant, breakdown)
+    groups = groups[(groups["n"] >= _NAMED_GROUP_EVENTS) & groups["skill"].map(math.isfinite)]
+    if len(groups) < 2:
+        return ""
+    best, worst = (
+        f"{row['label']} ({numbers.percent(row['skill'])})"
+        for row in groups.loc[[groups["skill"].idxmax(), groups["skill"].idxmin()]].to_dict("records")
+    )
+    p_value = _rows_of(breakdown.spread, entrant, main_only=True)["p_value"].iloc[0]
+    luck = "a gap that luck alone could give"
+    if math.isnan(p_value):
+        luck = "though luck alone always makes some gap"
+    elif p_value < SIGNIFICANCE:
+        luck = "and they really differ"
+    grouped = grouping_title(report, breakdown)
+    return f"{grouped[0].upper()}{grouped[1:]}, the best is {best} and the worst {worst}, {luck}."
+
+
+def spread_sentence(report: SkillReport, entrant: EntrantScores, breakdown: Breakdown | None = None) -> str:
     """The spread of an entrant's skill across groups, beside luck's."""
-    row = _rows_of(report.spread, entrant, main_only=True).iloc[0]
+    breakdown = breakdown or report.breakdowns[0]
+    row = _rows_of(breakdown.spread, entrant, main_only=True).iloc[0]
     if row["groups"] < 2:
         return "There are too few events or groups for a spread."
     text = f"Ahead in {row['ahead']:,} of {row['groups']:,} groups."
+    if breakdown.overlap:
+        return f"{text} An event counts in several of them, so they cannot be tested against luck."
     if not math.isfinite(row["sd"]) or not math.isfinite(row["luck_sd"]):
         return text
-    text += f" Spread {numbers.points(row['sd'])} points; luck alone would give {numbers.points(row['luck_sd'])}"
+    varies = f"Skill varies between them by about {numbers.points(row['sd'])} points"
+    luck = f"luck alone would give {numbers.points(row['luck_sd'])}"
     if math.isnan(row["p_value"]):
-        return f"{text}."
-    return (
-        f"{text}. The groups differ."
-        if row["p_value"] < SIGNIFICANCE
-        else f"{text}: no more spread than luck would give."
-    )
+        return f"{text} {varies}; {luck}."
+    finding = "The groups differ" if row["p_value"] < SIGNIFICANCE else "That is no more spread than luck would give"
+    return f"{text} {varies}; {luck}. {finding}."
