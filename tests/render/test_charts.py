@@ -16,8 +16,10 @@ import pytest
 
 from helpers import LEAGUE
 from ledger.render import charts
-from ledger.render.charts.axes import Axis, count_axis, date_axis, percent_axis, shorten
+from ledger.render.charts.axes import Axis, count_axis, date_axis, percent_axis
 from ledger.render.charts.chart import Chart, Series
+from ledger.render.charts.dots import Estimate, Row, dot_plot
+from ledger.render.formats.blocks import wrapping
 
 MARKUP = "_<b>$\\frac$&\"'"
 
@@ -60,9 +62,23 @@ def test_months_within_one_year_name_the_year():
     assert (axis.ticks, axis.title) == ({days("2026-04-01"): "Apr", days("2026-05-01"): "May"}, "2026")
 
 
-def test_a_long_label_keeps_both_ends():
-    assert shorten("Premier League", 14) == "Premier League"
-    assert re.fullmatch(r"English.*….*2025/26", shorten("English Premier League, the season of 2025/26", 14))
+def test_a_figure_names_every_group_in_full_and_clips_none():
+    labels = [f"English Premier League, the season of {year}" for year in range(1900, 1960)]
+    (axes,) = charts.groups(group_table(labels, np.linspace(0.5, -20, 60)), 0).figure().axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == labels
+    assert axes.get_xlim()[0] < -20
+
+
+def test_dots_lie_under_their_ticks_and_a_wild_value_is_marked():
+    estimates = [Estimate(0.2, 0.1, 0.3), Estimate(0.0), Estimate(0.1), Estimate(-50.0), Estimate(-np.inf)]
+    plot, note = dot_plot(wrapping("group"), [Row(["a"], [estimate]) for estimate in estimates])
+    place = {label: at for at, label in plot.ticks.items()}
+    first, zero, _, *wild = (row.dots[0] for row in plot.rows)
+    assert (first.start, first.at, first.end) == (place["10%"], place["20%"], place["30%"])
+    assert (zero.at, zero.start) == (plot.zero, None)
+    assert [(dot.at, dot.beyond) for dot in wild] == [(0, "low")] * 2
+    assert "off the scale" in note.text
+    assert plot.rows[3].values == "-5000%"
 
 
 def test_a_point_is_drawn_at_its_labels():
@@ -87,17 +103,18 @@ def test_extreme_values_still_draw(skill, rows):
     table = group_table(["a"] * rows, skill)
     path = table.rename(columns={"skill_low": "anytime_low", "skill_high": "anytime_high"})
     path = path.assign(n=table.index + 1, cutoff=pd.Timestamp("2026-01-01", tz="UTC"))
-    for chart in (charts.groups(table, skill), charts.season(path)):
+    for chart in (charts.groups(table, skill), charts.season({"me": path})):
         assert "0%" in texts(chart)
-        assert not re.search("nan|inf", chart.svg())
+        assert not re.search('="[^"]*(nan|inf)', chart.svg())
         chart.figure().savefig(io.BytesIO(), dpi=20)
 
 
 def test_users_text_stays_text_in_any_number_of_series():
     names = {color: f"{MARKUP}{color}" for color in range(9)}
-    series = [Series("points", [0.5], [color / 9], color, size=5) for color in names]
+    series = [Series("points", [0.5], [color / 9], color, size=5, values=[name]) for color, name in names.items()]
     chart = Chart(percent_axis(0, 1, "x"), Axis(0, 1, {0.5: MARKUP}), series, legend=names)
-    assert {MARKUP, *names.values()} <= set(texts(chart))
+    assert MARKUP in texts(chart)
+    assert [title.text for title in ElementTree.fromstring(chart.svg()).iter("title")] == list(names.values())
     figure = chart.figure()
     figure.savefig(io.BytesIO())  # Read as mathtext, the labels would raise.
     assert [text.get_text().strip() for text in figure.legends[0].get_texts()] == list(names.values())
@@ -127,8 +144,8 @@ def test_threads_make_the_same_pages_and_change_no_settings(ledger):
 
 def test_a_page_does_not_load_matplotlib():
     program = (
-        "import sys; from ledger import Ledger; ledger = Ledger('page.db'); ledger.add('a', 0.6); "
-        "ledger.resolve('a', 'yes'); print(ledger.report().html().count('<svg'), 'matplotlib' in sys.modules)"
+        f"import sys; from ledger import Ledger; ledger = Ledger('page.db'); ledger.import_({str(LEAGUE)!r}, "
+        "history=True); print(ledger.report().html().count('<svg'), 'matplotlib' in sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
-    assert result.stdout.split() == ["3", "False"]
+    assert result.stdout.split() == ["4", "False"]

@@ -29,16 +29,17 @@ _HOURS_IN = {"days": 24, "hours": 1, "minutes": 1 / 60}
 def season(paths: Mapping[str, pd.DataFrame]) -> Chart:
     """Chart cumulative skill, with the anytime band of the first path. The scale takes in the whole of every line.
 
-    It runs by date if the events are spread out, and else by their number.
+    It runs by date if the events are spread out with no long gap, and else by their number.
     """
     days = {name: _days(path["cutoff"]) for name, path in paths.items()}
+    all_days = np.sort(np.concatenate(list(days.values())))
     is_dated = all(x.nunique() > max(len(x) // 3, 1) for x in days.values())
-    is_dated = is_dated and np.ptp(np.concatenate(list(days.values()))) >= 60
+    is_dated = is_dated and np.ptp(all_days) >= max(60, 2 * np.diff(all_days).max())
     xs = days if is_dated else {name: path["n"] for name, path in paths.items()}
     ends = _with_margin(np.concatenate(list(xs.values())), 0.03, 0.5)
     first_name, first = next(iter(paths.items()))
     series = [band(xs[first_name], first["anytime_low"], first["anytime_high"])]
-    for color, (name, path) in enumerate(paths.items()):
+    for color, (name, path) in reversed(list(enumerate(paths.items()))):  # The first is drawn on top.
         values = [
             f"{name}: {numbers.percent(skill)} after {counted(n, 'event')}" + (f", {day:%Y-%m-%d}" if is_dated else "")
             for skill, n, day in zip(path["skill"], path["n"], path["cutoff"], strict=True)
@@ -79,7 +80,7 @@ def reliability(curves: Mapping[str, pd.DataFrame]) -> Chart:
         solid, faint = bins[bins["n"] >= MIN_SOLID_BIN], bins[bins["n"] < MIN_SOLID_BIN]
         series += [
             bars(solid["forecast"], solid["observed_low"], solid["observed_high"], color),
-            Series("line", solid["forecast"], solid["observed"], color, size=1.3),
+            Series("line", bins["forecast"], bins["observed"].where(bins["n"] >= MIN_SOLID_BIN), color, size=1.3),
         ]
         for part, opacity in ((solid, 1), (faint, 0.35)):
             values = [
@@ -107,7 +108,7 @@ def movement(updates: Mapping[str, pd.DataFrame]) -> Chart:
             f"{name}: {numbers.chance(chance)}, {numbers.hours(hours)} before"
             for chance, hours in zip(y[read], path["hours_before"].iloc[read], strict=True)
         ]
-        size = 6 if len(path) < _MAX_MARKED_POINTS else 0
+        size = 4.5 if len(path) < _MAX_MARKED_POINTS else 0
         series.append(Series("points", x[read], y[read], color, size, values=values))
     start, end = _with_margin([0, earliest / _HOURS_IN[unit]], 0.03, 0.5)
     x_axis = replace(count_axis(start, end, f"{unit} before the cut-off"), start=end, end=start)

@@ -59,7 +59,7 @@ def dot_plot(
 def _scale(estimates: Sequence[Estimate]) -> Axis:
     """Return a scale that takes in zero and all but the wildest values, which would squeeze the rest to a point.
 
-    An interval widens the scale by no more than the values' own range, or a typical interval's width.
+    An interval widens the scale by no more than twice the values' own range, or twice a typical interval's width.
     """
     values, low, high = (
         np.array([getattr(estimate, name) for estimate in estimates], dtype=float) for name in ("value", "low", "high")
@@ -70,7 +70,7 @@ def _scale(estimates: Sequence[Estimate]) -> Axis:
     start, end = values.min(), values.max()
     if (has_interval := np.isfinite(low) & np.isfinite(high)).any():
         low, high = low[has_interval], high[has_interval]
-        reach = max(end - start, np.median(high - low))
+        reach = 2 * max(end - start, np.median(high - low))
         start, end = min(start, max(low.min(), start - reach)), max(end, min(high.max(), end + reach))
     margin = max(0.04 * (end - start), 1e-6) if end > start else 0.1
     return percent_axis(start - margin, end + margin, "", max_steps=5)

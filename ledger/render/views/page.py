@@ -12,23 +12,24 @@ from ledger.render.charts import dots
 from ledger.render.formats import html, numbers
 from ledger.render.formats.blocks import Table, Text, left, right, truncation_note, wrapping
 from ledger.render.formats.html import Folded, PageBlock, Section, Verbatim
-from ledger.render.views import audit, calibration, common, page_charts, skill
+from ledger.render.views import audit, calibration, common, forecast_pages, page_charts, skill
 from ledger.reports import headlines
 from ledger.reports.calibration import in_words
 from ledger.reports.frames import Row, rows_by_entrant
 from ledger.reports.page import Featured, SeasonPage, event_titles, measure_of
 from ledger.reports.skill import Breakdown, SkillReport
-from ledger.scoring.metrics import METRICS, Metric
+from ledger.scoring.metrics import METRICS
 from ledger.scoring.verdicts import MIN_EVENTS
-from ledger.wording import counted
+from ledger.wording import listed
 
 _ENTRANTS_WITH_FORECASTS = 50
-_MAX_NOTE_LENGTH = 300
 _SKILL = (
     "Skill is the share of a baseline's error that the forecasts removed: 0% is no better than the baseline, 100% is "
     "perfect, and below 0% is worse."
 )
 _INTERVAL = "The line through a dot is its 95% interval: how far luck could have moved it."
+_VERDICTS = '"Better" and "worse" are more than luck. A verdict with "so far" may yet prove to be luck.'
+_CUT_OFF = "An event's cut-off is the last moment at which a forecast of it could count."
 _STATISTICS = (
     "Brier, log loss and RPS measure error: lower is better. Gain is the baseline's error less the forecaster's, and "
     "skill is gain as a share of the baseline's. ± and the intervals are 95%."
@@ -141,9 +142,10 @@ def _standings(page: SeasonPage) -> list[PageBlock]:
     if any(entrant.main["n"] != report.meta.counts["scored"] for entrant in page.standings):
         text += " The order allows for how hard each forecaster's events were, so it need not follow skill."
     blocks = [Text(text), *dots.dot_plot(columns, rows), *truncation_note(len(rows), len(report.entrants))]
+    blocks.append(Text(_VERDICTS, "note"))
     if len(page.featured) < len(report.entrants):
-        names = ", ".join(colors)
-        blocks.append(Text(f"The charts and statistics below are of {names}, and leave out the others.", "note"))
+        names = listed(colors)
+        blocks.append(Text(f"The charts and statistics below are of {names} only.", "note"))
     return blocks
 
 
@@ -174,12 +176,12 @@ def _groups(page: SeasonPage, breakdown: Breakdown) -> list[PageBlock]:
     entrants = [featured.scores for featured in page.featured]
     if not (plot := page_charts.groups(breakdown, entrants)):
         return []
-    view = replace(page.report, groups=breakdown.groups, spread=breakdown.spread, group_keys=breakdown.group_keys)
-    return [*(_about(entrant.label, skill.spread_sentence(view, entrant), len(entrants)) for entrant in entrants), *plot]
-
-
-def _about(label: str, sentence: str, entrants: int) -> Text:
-    return Text(f"{label}: {sentence}" if entrants > 1 and sentence else sentence)
+    sentences = []
+    for entrant in entrants:
+        said = (words(page.report, entrant, breakdown) for words in (skill.groups_in_words, skill.spread_sentence))
+        sentences.append(Text((f"{entrant.label}: " if len(entrants) > 1 else "") + " ".join(filter(None, said))))
+    best, *others = sentences
+    return [best, *plot, *([Folded("The others, in words", others)] if others else [])]
 
 
 def _reliability(featured: Sequence[Featured]) -> list[PageBlock]:
@@ -189,7 +191,8 @@ def _reliability(featured: Sequence[Featured]) -> list[PageBlock]:
     figures: list[PageBlock] = []
     for entrant in featured:
         label, (bins,) = entrant.scores.label, rows_by_entrant(entrant.bins).values()
-        sentences.append(_about(label, in_words(bins, entrant.test), len(featured)))
+        words = in_words(bins, entrant.test)
+        sentences.append(Text(f"{label}: {words[0].lower()}{words[1:]}" if len(featured) > 1 else words))
         figures += [Text(label, "heading"), *_bin_tables(bins)]
     drawn = page_charts.reliability({entrant.scores.label: entrant.bins for entrant in featured})
     return [*sentences, *drawn, Folded("The figures", figures)]
@@ -226,27 +229,14 @@ def _by_forecaster(page: SeasonPage, forecasts: pd.DataFrame, notes: bool) -> li
         own = rows.get((entrant.forecaster, entrant.basis))
         blocks = shown if entrant.label in featured else folded
         blocks += [Text(entrant.label, "heading")] if total > 1 else []
-        blocks.append(forecast_table(own, page.report.meta.metric, notes=notes) if own else Text("None."))
+        blocks.append(
+            forecast_pages.forecast_table(own, page.report.meta.metric, notes=notes) if own else Text("None.")
+        )
     if folded:
         shown.append(Folded("The other forecasters", folded))
     if len(entrants) < total:
         shown.append(Text(f"These are the first {len(entrants)} of {total:,} forecasters.", "note"))
     return shown
-
-
-def forecast_table(forecasts: Sequence[Row], metric: Metric, *, notes: bool) -> Table:
-    """Forecasts in full, by their events' titles, with what happened and what each cost."""
-    lines = [
-        (
-            (row["title"] or row["event"]) + (f"\nNote: {row['note'][:_MAX_NOTE_LENGTH]}" if notes and row["note"] else ""),
-            "" if pd.isna(row["cutoff"]) else f"{row['cutoff']:%Y-%m-%d}",
-            numbers.chances(row["forecast"]),
-            row["outcome"],
-            numbers.fixed(row.get(metric.name), 3),
-        )
-        for row in forecasts
-    ]
-    return Table(wrapping("event") + left("date") + wrapping("forecast", "happened") + right(metric.title), lines)
 
 
 def _statistics(page: SeasonPage) -> list[PageBlock]:
@@ -255,10 +245,9 @@ def _statistics(page: SeasonPage) -> list[PageBlock]:
     titled = replace(report, differences=report.differences.assign(event=report.differences["event"].map(titles)))
     featured = {entrant.scores.label for entrant in page.featured}
     blocks: list[PageBlock] = [Text(_STATISTICS if page.has_few_events else f"{_STATISTICS} {_ACCURACY}", "note")]
-    for entrant in report.entrants:
-        if entrant.label in featured:
-            blocks += skill.entrant_details(titled, entrant)
-    return blocks
+    best, *others = (skill.entrant_details(titled, entrant) for entrant in report.entrants if entrant.label in featured)
+    folded = [Folded("The other forecasters", [block for details in others for block in details])] if others else []
+    return [*blocks, *best, *folded]
 
 
 def _open_forecasts(page: SeasonPage) -> list[PageBlock]:
@@ -274,8 +263,8 @@ def _what_was_counted(report: SkillReport) -> list[PageBlock]:
     dataset, bases = report.selection.dataset, {entrant.basis for entrant in report.entrants}
     when = "As of" if report.meta.settings["as_of"] else "Made"
     paragraphs = [
+        " ".join([_CUT_OFF, *(meaning for basis, meaning in _BASES.items() if basis in bases)]),
         *(note.text for note in common.counts_note(report.meta)),
-        *(meaning for basis, meaning in _BASES.items() if basis in bases),
         common.conventions(report.meta),
         f"{when} {dataset.calendar.show(dataset.now - dataset.now % times.SECOND)}, from this checkpoint. It is a "
         "fingerprint of the record, against which any later change to it would show.",

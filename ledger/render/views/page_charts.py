@@ -86,7 +86,9 @@ def groups(breakdown: Breakdown, entrants: Sequence[EntrantScores]) -> list[Page
         return []
     rows = []
     for group in zip(*(best_and_worst(table).to_dict("records") for table in tables), strict=True):
-        sizes = sorted({f"{row['n']:,.0f}": row["n"] for row in group if row["n"] > 0}.items(), key=lambda size: size[1])
+        sizes = sorted(
+            {f"{row['n']:,.0f}": row["n"] for row in group if row["n"] > 0}.items(), key=lambda size: size[1]
+        )
         events = sizes[0][0] if len(sizes) == 1 else f"{sizes[0][0]}–{sizes[-1][0]}" if sizes else "0"
         estimates = [
             dots.Estimate(row["skill"], row["skill_low"], row["skill_high"], color, entrant.label)
@@ -103,8 +105,6 @@ def groups(breakdown: Breakdown, entrants: Sequence[EntrantScores]) -> list[Page
         f"{skill.measure_title(entrants[0])}, best first{'' if is_alone else f' for {entrants[0].label}'}. "
         "A dot has a line, its 95% interval, where there are enough events."
     )
-    if breakdown.overlap:
-        text += " An event counts in every group that it belongs to."
     blocks = [Text(text, "note"), *dots.dot_plot(columns, rows, colors)]
     if len(rows) < total:
         blocks.append(Text(f"These are the first and the last {len(rows) // 2:,} of {total:,} groups.", "note"))
