@@ -1,4 +1,4 @@
-"""Pages as HTML: the blocks that every format has, and those that only a page can show. The templates escape all text."""
+"""Pages as HTML, from the blocks of every format and those that only a page shows. The templates escape all text."""
 
 import base64
 import hashlib

@@ -222,6 +222,7 @@ def _by_forecaster(page: SeasonPage, forecasts: pd.DataFrame, notes: bool) -> li
     """A table of each entrant's forecasts. Those of entrants who are not featured are folded away."""
     entrants = page.standings[:_ENTRANTS_WITH_FORECASTS]
     rows = rows_by_entrant(forecasts[forecasts["forecaster"].isin([entrant.forecaster for entrant in entrants])])
+    metric = page.report.meta.metric
     featured, total = {entrant.scores.label for entrant in page.featured}, len(page.report.entrants)
     shown: list[PageBlock] = []
     folded: list[PageBlock] = []
@@ -229,9 +230,7 @@ def _by_forecaster(page: SeasonPage, forecasts: pd.DataFrame, notes: bool) -> li
         own = rows.get((entrant.forecaster, entrant.basis))
         blocks = shown if entrant.label in featured else folded
         blocks += [Text(entrant.label, "heading")] if total > 1 else []
-        blocks.append(
-            forecast_pages.forecast_table(own, page.report.meta.metric, notes=notes) if own else Text("None.")
-        )
+        blocks.append(forecast_pages.forecast_table(own, metric, notes=notes) if own else Text("None."))
     if folded:
         shown.append(Folded("The other forecasters", folded))
     if len(entrants) < total:

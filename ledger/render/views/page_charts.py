@@ -79,7 +79,7 @@ def best_and_worst(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def groups(breakdown: Breakdown, entrants: Sequence[EntrantScores]) -> list[PageBlock]:
-    """Plot each entrant's skill in every group of a breakdown, on one scale. One group alone is plotted only if asked."""
+    """Plot each entrant's skill in every group of a breakdown, on one scale. A lone group must be asked for."""
     tables = ranked_groups(breakdown, entrants)
     total, is_alone = len(tables[0]), len(entrants) == 1
     if not total or (total == 1 and breakdown.how != "by"):
