@@ -186,7 +186,7 @@ class Calibration(CalibrationReport, Printable):
     """The result of `calibration`, with the DataFrames `bins`, `decomposition` and `tests`."""
 
     def document(self) -> Document:
-        return replace(calibration.document(self), title="Calibration", charts=self._charts)
+        return replace(calibration.document(self), title="Calibration: does 70% mean 70%?", charts=self._charts)
 
     def _charts(self) -> "list[PageBlock]":
         from ledger.render.views.page_charts import calibration_charts

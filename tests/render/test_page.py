@@ -102,7 +102,7 @@ def assert_fits_and_passes_axe(page):
     for width, scheme in ((320, "light"), (1200, "dark")):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
-        overflowing = "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.innerText)"
+        overflowing = "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.textContent)"
         assert page.locator("html, .scroll, .dots").evaluate_all(overflowing) == []
         violations = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
         assert [(found["id"], found["nodes"][0]["html"]) for found in violations] == []

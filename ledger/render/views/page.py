@@ -176,12 +176,13 @@ def _groups(page: SeasonPage, breakdown: Breakdown) -> list[PageBlock]:
     entrants = [featured.scores for featured in page.featured]
     if not (plot := page_charts.groups(breakdown, entrants)):
         return []
-    sentences = []
-    for entrant in entrants:
-        said = (words(page.report, entrant, breakdown) for words in (skill.groups_in_words, skill.spread_sentence))
-        sentences.append(Text((f"{entrant.label}: " if len(entrants) > 1 else "") + " ".join(filter(None, said))))
-    best, *others = sentences
-    return [best, *plot, *([Folded("The others, in words", others)] if others else [])]
+    whose = [f"{entrant.label}: " for entrant in entrants]
+    extremes = [skill.groups_in_words(page.report, entrant, breakdown) for entrant in entrants]
+    spreads = [skill.spread_sentence(page.report, entrant, breakdown) for entrant in entrants]
+    if len(entrants) == 1:
+        return [Text(extremes[0]), *plot, Text(spreads[0], "note")]
+    each = [Text(name + f"{ends} {rest}".strip()) for name, ends, rest in zip(whose, extremes, spreads, strict=True)]
+    return [Text(extremes[0] and whose[0] + extremes[0]), *plot, Folded("How much each forecaster varies", each)]
 
 
 def _reliability(featured: Sequence[Featured]) -> list[PageBlock]:

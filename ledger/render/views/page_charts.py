@@ -13,12 +13,12 @@ from ledger.render.views import skill
 from ledger.reports.frames import rows_by_label
 from ledger.reports.headlines import EntrantScores
 from ledger.reports.movement import Movement
-from ledger.reports.page import FEATURED, MAX_LISTED, Featured
+from ledger.reports.page import MAX_LISTED, Featured
 from ledger.reports.skill import Breakdown
 from ledger.scoring.verdicts import MIN_EVENTS
 from ledger.wording import counted, quoted
 
-_MAX_OUTCOME_CHARTS = 12
+_MAX_OUTCOME_CHARTS, _COLORS = 12, 6
 _RELIABILITY = (
     "Forecasts that gave about the same chance make one dot, which shows how often those things happened. Chances that "
     "mean what they say lie near the dashed line. Upright bars show how far luck could move a dot (95%), and a faint "
@@ -35,7 +35,7 @@ def season(featured: Sequence[Featured]) -> list[PageBlock]:
     longest = max(entrant.scores.main["n"] for entrant in featured)
     if longest < MIN_EVENTS:
         return []
-    start = max(min(MIN_EVENTS, longest // 4), longest // 50)
+    start = min(MIN_EVENTS, longest // 4)
     paths = {}
     for entrant in featured:
         path = entrant.season
@@ -138,9 +138,9 @@ def calibration_charts(bins: pd.DataFrame) -> list[PageBlock]:
     entrants = rows_by_label(bins)
     if not entrants:
         return []
-    blocks = reliability({label: pd.DataFrame(entrants[label]) for label in list(entrants)[:FEATURED]})
-    if blocks and len(entrants) > FEATURED:
-        blocks.append(Text(f"The charts have the first {FEATURED} of {len(entrants):,} forecasters.", "note"))
+    blocks = reliability({label: pd.DataFrame(entrants[label]) for label in list(entrants)[:_COLORS]})
+    if blocks and len(entrants) > _COLORS:
+        blocks.append(Text(f"The charts have the first {_COLORS} of {len(entrants):,} forecasters.", "note"))
     return blocks
 
 
