@@ -1,121 +1,163 @@
-"""The keys that events can be filtered and grouped by, and the groups over which a report shows its spread."""
+"""Choose events by their keys, and sort a table's rows into the groups of a breakdown."""
 
-import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ledger.analysis.column_types import date_of, merge_spellings
 from ledger.analysis.dataset import Dataset
-from ledger.analysis.events import Events
+from ledger.analysis.keys import ABSENT, Key, event_key, row_key, tags_in_use
 from ledger.analysis.options import ReportOptions
-from ledger.analysis.table import ScoredTable
+from ledger.analysis.table import COMPUTED, ScoredTable
 from ledger.core import names
-from ledger.core.times import NEVER
-from ledger.errors import InvalidInput
-from ledger.scoring.arrays import Bools, Ints, Runs, codes_of, pair_key
-from ledger.wording import listed, quoted
+from ledger.scoring.arrays import Bools, Ints, Runs, codes_of, look_up, pair_key
 
-CALENDAR = "calendar:"
-"""Before `year`, `month` or `week`, asks for the period even where a tag has that name."""
+if TYPE_CHECKING:
+    from ledger.analysis.select import Selection
 
-_PERIOD_FORMATS = {"year": "%Y", "month": "%Y-%m", "week": "%G-W%V"}
+BY, SEASON, BLOCKS = "by", "season", "blocks"
+
 _NO_VALUE = "(none)"
-_BLOCKS = 5
+_BLOCK_COUNT = 5
 
 
-class Key(NamedTuple):
-    """A code for each event's value of a key. Code 0, the empty value, is for events without one."""
+@dataclass(frozen=True)
+class Grouping:
+    """The groups of a selection's table.
 
-    name: str
-    codes: Ints
-    values: list[str]
+    Attributes
+    ----------
+    how : BY if the keys were asked for; otherwise SEASON or BLOCKS.
+    values : for each key, each group's value.
+    layers : each row's groups, as `[layers, rows]` padded with ABSENT. There is one layer unless a row can be in two.
+    overlap : whether some entrant has one event in several groups.
+    """
 
-
-class Grouping(NamedTuple):
-    """Each row's group, and for each key, each group's value. `how` is "by", "season" or "blocks"."""
-
-    group: Ints
-    values: dict[str, list[str]]
     how: str
+    values: dict[str, list[str]]
+    layers: Ints
+    overlap: bool = False
+    keys: list[Key] = field(default_factory=list)
+    _combinations: list[Ints] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        """The number of groups."""
+        return len(next(iter(self.values.values())))
+
+    def layers_of(self, table: ScoredTable) -> Ints:
+        """The groups of another table's rows, by the same keys. A row that fits no group is ABSENT."""
+        layers = np.zeros((1, len(table)), dtype=np.int64)
+        for key, known in zip(self.keys, self._combinations, strict=True):
+            crossed = _crossed(layers, key, table)
+            distinct, codes = codes_of(crossed.ravel() - ABSENT)
+            layers = look_up(distinct + ABSENT, known, np.arange(len(known)))[codes].reshape(crossed.shape)
+        return layers
 
 
-def event_key(events: Events, name: str) -> Key:
-    """A tag, `series`, `cluster`, or the `year`, `month` or `week` of the cut-off."""
-    wanted, tags = names.normalize(name), _tags_in_use(events)
-    if wanted in ("series", "cluster"):
-        column = getattr(events, wanted)
-        return _merged_key(wanted, column.codes, column.values, events)
-    if wanted in tags:
-        values = [{names.normalize(key): value for key, value in pairs}.get(wanted, "") for pairs in events.tags.values]
-        return _merged_key(tags[wanted], events.tags.codes, values, events)
-    if period_format := _PERIOD_FORMATS.get(wanted.removeprefix(CALENDAR)):
-        days, codes = np.unique(events.cutoff_day(), return_inverse=True)
-        periods = [date_of(day).strftime(period_format) if day < NEVER else "" for day in days.tolist()]
-        return _merged_key(wanted, codes, periods, events)
-    if not events.is_active.any():
-        return Key(name, np.zeros(events.size, dtype=np.int64), [""])
-    known = listed([*tags.values(), "series", "cluster", *_PERIOD_FORMATS], 30)
-    raise InvalidInput(f"No event has the tag {quoted(name)}.", f"The keys here are: {known}.")
+class Split(NamedTuple):
+    """A table with a row for each of the groups that a row is in, ordered by entrant and then group.
+
+    `source_rows` are their places in the original table. `runs` has one run for each entrant and group, and
+    `entrant` and `group` say which each run is.
+    """
+
+    table: ScoredTable
+    source_rows: Ints | slice
+    runs: Runs
+    entrant: Ints
+    group: Ints
+
+
+def split(table: ScoredTable, layers: Ints) -> Split:
+    """Sort a table's rows into their groups. A table that is in that order already is used as it is."""
+    group, group_count = layers[0], int(layers.max(initial=0)) + 1
+    key = pair_key(table.entrant, group, group_count)
+    rows: Ints | slice = slice(None)
+    if len(layers) > 1 or group.min(initial=0) == ABSENT or (key[1:] < key[:-1]).any():
+        member, layer = np.nonzero(layers.T != ABSENT)
+        key = pair_key(table.entrant[member], layers[layer, member], group_count)
+        order = np.argsort(key, kind="stable")
+        rows, key = member[order], key[order]
+        table = table[rows]
+    runs = Runs(key)
+    return Split(table, rows, runs, *np.divmod(runs.keys, group_count))
+
+
+def as_entrants(groups: Split) -> ScoredTable:
+    """A table in which each run of a split is an entrant of its own, so that any report can be made by group."""
+    entrants = [groups.table.entrants[entrant] for entrant in groups.entrant.tolist()]
+    return replace(groups.table, entrants=entrants, entrant=groups.runs.index)
 
 
 def events_where(dataset: Dataset, where: Sequence[tuple[str, str]], options: ReportOptions) -> Bools:
     """The events that have, for each key named, one of the values given for it."""
     passes = np.ones(dataset.events.size, dtype=bool)
     for name in dict.fromkeys(names.normalize(name) for name, _ in where):
-        key = event_key(dataset.events, name)
+        key = event_key(dataset.events, name, options)
         wanted = {names.normalize(value) for other, value in where if names.normalize(other) == name}
-        passes &= np.array([names.normalize(value) in wanted for value in key.values])[key.codes]
+        is_wanted = np.array([names.normalize(value) in wanted for value in key.values])
+        passes &= (is_wanted[key.codes] & (key.codes != ABSENT)).any(axis=0)
     return passes
 
 
-def _tags_in_use(events: Events) -> dict[str, str]:
-    """The keys of the active events' tags, normalized and as first spelled."""
-    spellings: dict[str, str] = {}
-    for code in np.flatnonzero(np.bincount(events.tags.codes[events.is_active])).tolist():
-        for key, _ in events.tags.values[code]:
-            spellings.setdefault(names.normalize(key), key)
-    return spellings
+def default_grouping(selection: "Selection") -> Grouping:
+    """Group by the season tag if the scored events have two values of it, and otherwise in consecutive blocks."""
+    events = selection.dataset.events
+    if SEASON in tags_in_use(events):
+        season = event_key(events, SEASON, selection.options)
+        if np.count_nonzero(np.bincount(season.codes[0, selection.is_scored])[: len(season.values) - 1]) >= 2:
+            return replace(_group(selection, [season.for_rows()], selection.table), how=SEASON)
+    blocks = [str(number + 1) for number in range(_BLOCK_COUNT)]
+    return Grouping(BLOCKS, {"block": blocks}, _consecutive_blocks(selection.table)[None])
 
 
-def _merged_key(name: str, codes: Ints, values: list[str], events: Events) -> Key:
-    """A key whose values that differ only in spelling are one, spelled as an active event first had it."""
-    in_use = np.bincount(codes[events.is_active], minlength=len(values)) > 0
-    merged = merge_spellings(value if used else "" for value, used in zip(values, in_use.tolist(), strict=True))
-    return Key(name, merged.codes[codes], merged.names)
+def group_by(selection: "Selection", by: Sequence[str], table: ScoredTable | None = None) -> Grouping:
+    """Group the selection's table, or another, by some keys crossed."""
+    keys = {key.name: key for key in (row_key(selection, name) for name in by)}
+    return _group(selection, list(keys.values()), selection.table if table is None else table)
 
 
-def group_rows(table: ScoredTable, by: Sequence[str]) -> Grouping:
-    """Group by the keys asked for; else by the season tag if it has two values; else in consecutive blocks."""
-    events = table.dataset.events
-    scored = np.flatnonzero(np.bincount(table.event, minlength=events.size))
-    keys = [event_key(events, name) for name in by]
-    if not by and "season" in _tags_in_use(events):
-        season = event_key(events, "season")
-        keys = [season] if np.count_nonzero(np.bincount(season.codes[scored])[1:]) >= 2 else []
-    if not keys:
-        return Grouping(_consecutive_blocks(table), {"block": [str(n + 1) for n in range(_BLOCKS)]}, "blocks")
+def event_rows(table: ScoredTable, events: Bools) -> ScoredTable:
+    """A row for each of some events, with no forecast. It serves the keys that events settle alone."""
+    numbers = np.flatnonzero(events)
+    return table.with_rows(np.zeros_like(numbers), numbers, np.full(len(numbers), COMPUTED))
 
-    keys = [_in_natural_order(key) for key in keys]
-    group = np.zeros(events.size, dtype=np.int64)
+
+def _group(selection: "Selection", keys: list[Key], table: ScoredTable) -> Grouping:
+    """Number the combinations of values in order. Where events settle them, those that nobody forecast count too."""
+    is_of_events = all(key.is_of_events for key in keys)
+    examples = table
+    if is_of_events:
+        examples = event_rows(
+            table, selection.is_scorable | (np.bincount(table.event, minlength=len(selection.is_scorable)) > 0)
+        )
+    layers, combinations = np.zeros((1, len(examples)), dtype=np.int64), []
+    codes: dict[str, Ints] = {}
     for key in keys:
-        group[scored] = codes_of(pair_key(group[scored], key.codes[scored], len(key.values)))[1]
-    example = np.zeros(int(group[scored].max(initial=-1)) + 1, dtype=np.int64)
-    example[group[scored]] = scored
-    values = {key.name: [key.values[code] or _NO_VALUE for code in key.codes[example].tolist()] for key in keys}
-    return Grouping(group[table.event], values, "by" if by else "season")
+        layers = _crossed(layers, key, examples)
+        known, layers[layers != ABSENT] = codes_of(layers[layers != ABSENT])
+        earlier, own = np.divmod(known, len(key.values))
+        codes = {name: column[earlier] for name, column in codes.items()} | {key.name: own}
+        combinations.append(known)
+    if is_of_events:
+        by_event = np.full((len(layers), len(selection.is_scorable)), ABSENT)
+        by_event[:, examples.event] = layers
+        layers = by_event[:, table.event]
+    values = {key.name: [key.values[code] or _NO_VALUE for code in codes[key.name].tolist()] for key in keys}
+    overlap = bool(((layers != ABSENT).sum(axis=0) > 1).any()) if len(layers) > 1 else False
+    if selection.options.pick == "all" and not is_of_events:
+        answers = pair_key(table.entrant, table.event, len(selection.is_scorable))
+        overlap |= len(np.unique(np.stack((answers, layers[0])), axis=1).T) > len(np.unique(answers))
+    return Grouping(BY, values, layers, overlap, keys, combinations)
 
 
-def _in_natural_order(key: Key) -> Key:
-    """The key with codes that rise as its values do: numbers by size, and the empty value last."""
-
-    def sort_key(code: int) -> tuple[bool, list[tuple[int, str]]]:
-        parts = re.split(r"([0-9]+)", names.normalize(key.values[code]))
-        return not code, [(len(part.lstrip("0")), part.lstrip("0")) if part.isdigit() else (0, part) for part in parts]
-
-    order = sorted(range(len(key.values)), key=sort_key)
-    return Key(key.name, np.argsort(order)[key.codes], [key.values[code] for code in order])
+def _crossed(layers: Ints, key: Key, table: ScoredTable) -> Ints:
+    """One number for each pair of a row's group so far and its value of a key, with a layer for each pair."""
+    earlier, own = layers[:, None], key.codes(table)[None]
+    pairs = np.where((earlier == ABSENT) | (own == ABSENT), ABSENT, pair_key(earlier, own, len(key.values)))
+    return pairs.reshape(pairs.shape[0] * pairs.shape[1], len(table))
 
 
 def _consecutive_blocks(table: ScoredTable) -> Ints:
@@ -127,7 +169,7 @@ def _consecutive_blocks(table: ScoredTable) -> Ints:
         return table.event
     runs, cutoff = table.by_entrant, table.dataset.events.cutoff[table.event]
     place, size = runs.place, np.repeat(runs.sizes, runs.sizes)
-    block_count = np.clip(size // 2, 1, _BLOCKS)
+    block_count = np.clip(size // 2, 1, _BLOCK_COUNT)
     ties = Runs(np.cumsum((place == 0) | (np.diff(cutoff, prepend=0) != 0)))
     ties_together = np.repeat(place[ties.starts], ties.sizes) * block_count // size
     block = np.where(np.repeat(runs.sum(ties_together) > 0, runs.sizes), ties_together, place * block_count // size)

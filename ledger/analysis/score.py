@@ -3,17 +3,19 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ledger.analysis.grouping import Grouping, split
 from ledger.analysis.select import Selection
 from ledger.analysis.set_aside import worst_case
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, Hindsight
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.scoring import anytime, baselines, intervals, spread, verdicts
-from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, pair_key
+from ledger.scoring.accuracy import NO_POSITIVE
+from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, look_up, pair_key
 from ledger.scoring.contrast import Contrast
 from ledger.scoring.metrics import METRICS, Metric
 
@@ -33,11 +35,14 @@ _IN_LOSS_UNITS = (
 
 
 class Comparison(NamedTuple):
-    """Some entrants against one reference on one metric, as rows of a skill report's three main tables."""
+    """Some entrants against one reference on one metric, as rows of a skill report's tables.
+
+    `groups` and `spread` have one part for each grouping.
+    """
 
     scores: Columns
-    groups: Columns
-    spread: Columns
+    groups: list[Columns]
+    spread: list[Columns]
 
 
 @dataclass
@@ -55,12 +60,19 @@ class Measurement:
     comparisons: list[Comparison] = field(default_factory=list)
 
 
-def measure(selection: Selection, against: Sequence[str], group: Ints) -> Measurement:
-    """Score a selection against the references with these names. `group` is the group of each of its rows."""
+def measure(
+    selection: Selection, against: Sequence[str], groupings: Sequence[Grouping] = (), *, judge_groups: bool = False
+) -> Measurement:
+    """Score a selection against the references with these names, overall and in each grouping's groups.
+
+    With `judge_groups`, each group gets a verdict and a worst case, as the whole does.
+    """
     table, entrants = selection.table, len(selection.table.entrants)
     result = Measurement(
         np.zeros(entrants, bool), np.zeros(entrants, bool), np.empty(len(table)), np.empty(len(table), bool)
     )
+    # With the rows in the first grouping's order, its groups share the whole's arithmetic.
+    group = groupings[0].layers[0] if groupings else np.zeros_like(table.entrant)
     order = np.argsort(pair_key(table.entrant, group, group.max(initial=0) + 1), kind="stable")
 
     # What the threads share is worked out first.
@@ -75,7 +87,8 @@ def measure(selection: Selection, against: Sequence[str], group: Ints) -> Measur
             own = table[rows]
             result.chance_of_outcome[rows] = own.chance_of_outcome()
             result.called_right[rows] = own.calls() == own.outcome
-            return _Batch(selection, own, group[rows], result).compare(against, map_comparisons)
+            own_groupings = [replace(grouping, layers=grouping.layers[:, rows]) for grouping in groupings]
+            return _Batch(selection, own, own_groupings, result, judge_groups).compare(against, map_comparisons)
 
         for comparisons in map_batches(score_batch, table.batches()):
             result.comparisons += comparisons
@@ -83,12 +96,19 @@ def measure(selection: Selection, against: Sequence[str], group: Ints) -> Measur
 
 
 class _Batch:
-    """Some whole entrants, with their rows in order of group. It marks in `result` whose history is cold."""
+    """Some whole entrants, and their rows' groups. It marks in `result` whose history is cold."""
 
-    def __init__(self, selection: Selection, table: ScoredTable, group: Ints, result: Measurement) -> None:
-        self.selection, self.table, self.group, self.result = selection, table, group, result
+    def __init__(
+        self,
+        selection: Selection,
+        table: ScoredTable,
+        groupings: list[Grouping],
+        result: Measurement,
+        judge_groups: bool,
+    ) -> None:
+        self.selection, self.table, self.result, self.judge_groups = selection, table, result, judge_groups
         self._hindsight_gain: dict[Metric, Floats] = {}
-        self._whole = _Rows(selection, table, group)
+        self._whole = _Rows(selection, table, groupings)
 
     def compare(self, against: Sequence[str], map_comparisons: Callable[..., Iterable[Comparison]]) -> list[Comparison]:
         """Every comparison that has rows."""
@@ -98,7 +118,7 @@ class _Batch:
         for metric in METRICS.values():
             for reference, covers in covered:
                 if (kept := covers & is_ordered if metric.needs_order else covers).any():
-                    rows = self._whole if kept.all() else _Rows(self.selection, self.table[kept], self.group[kept])
+                    rows = self._whole if kept.all() else self._whole.subset(kept)
                     jobs.append((rows, metric, reference))
         return list(map_comparisons(lambda job: self._compare(*job), jobs))
 
@@ -129,49 +149,57 @@ class _Batch:
 
     def _compare(self, rows: "_Rows", metric: Metric, reference: ForecastSource) -> Comparison:
         contrast, entrants = rows.table.contrast(metric, reference), rows.table.by_entrant.keys
-        scores = self._judge(rows, contrast, metric, reference)
-        scores |= self._allow_for_set_aside(rows.table, scores, metric, reference)
-
-        by_group = intervals.estimate(contrast, rows.group_clusters, rows.group_surprises)
-        first_rows = rows.group_clusters.rows.starts
-        group_entrant = rows.table.entrant[first_rows]
-        varied = spread.spread(contrast, rows.group_clusters, by_group, Runs(group_entrant), scores["skill"])
+        scores = self._judge(rows.whole, contrast, metric, reference)
+        scores |= self._allow_for_set_aside(rows.table, rows.whole, scores, metric, reference)
 
         is_cold = self.result.is_cold[entrants] & (reference.name in (FREQUENCY, HINDSIGHT))
-        return Comparison(
-            self._labelled(scores, entrants, metric, reference) | {"cold": is_cold},
-            self._labelled(by_group._asdict(), group_entrant, metric, reference) | {"group": rows.group[first_rows]},
-            self._labelled(varied._asdict(), entrants, metric, reference),
-        )
+        comparison = Comparison(self._labelled(scores, entrants, metric, reference) | {"cold": is_cold}, [], [])
+        for grouping, groups in zip(rows.groupings, rows.groups, strict=True):
+            in_groups = contrast if groups.table is rows.table else groups.table.contrast(metric, reference)
+            by_group = intervals.estimate(in_groups, groups.clusters, groups.surprises)
+            varied = spread.spread(
+                in_groups, groups.clusters, by_group, Runs(groups.entrant), scores["skill"], overlap=grouping.overlap
+            )
+            columns = by_group._asdict()
+            if self.judge_groups:
+                columns = self._judge(groups, in_groups, metric, reference)
+                columns |= self._allow_for_set_aside(rows.table, groups, columns, metric, reference)
+            columns = self._labelled(columns | groups.rates, groups.entrant, metric, reference)
+            comparison.groups.append(columns | {"group": groups.group})
+            comparison.spread.append(self._labelled(varied._asdict(), entrants, metric, reference))
+        return comparison
 
-    def _judge(self, rows: "_Rows", contrast: Contrast, metric: Metric, reference: ForecastSource) -> Columns:
-        """Each entrant's estimate, anytime interval and verdict."""
-        clusters = rows.table.clusters
-        estimate = intervals.estimate(contrast, clusters, rows.surprises)
+    def _judge(self, runs: "_Runs", contrast: Contrast, metric: Metric, reference: ForecastSource) -> Columns:
+        """Each run's estimate, anytime interval and verdict."""
+        clusters = runs.clusters
+        estimate = intervals.estimate(contrast, clusters, runs.surprises)
         low, high = anytime.interval(metric, contrast, clusters)
-        verdict = verdicts.ladder(estimate, (low, high), clusters.runs.sizes, rows.surprises)
+        verdict = verdicts.ladder(estimate, (low, high), clusters.runs.sizes, runs.surprises)
         columns = estimate._asdict() | {"anytime_low": low, "anytime_high": high, "verdict": verdict}
         if self.selection.options.pick == "all":  # A forecaster chooses how often to update.
             blank = np.full(len(verdict), np.nan)
             return columns | {"anytime_low": blank, "anytime_high": blank, "verdict": np.full(len(verdict), None)}
         if reference.name == FREQUENCY:
-            gain = self._hindsight_gain[metric][clusters.rows.keys]
+            gain = self._hindsight_gain[metric][runs.entrant]
             columns |= {"verdict": verdicts.allow_for_base_rate(verdict, gain), "hindsight_gain": gain}
         return columns
 
     def _allow_for_set_aside(
-        self, table: ScoredTable, plain: Columns, metric: Metric, reference: ForecastSource
+        self, table: ScoredTable, runs: "_Runs", plain: Columns, metric: Metric, reference: ForecastSource
     ) -> Columns:
         """The columns on what was set aside, and the verdict that allows for it. The worst case is never the better."""
-        count, worst_skill = np.zeros(len(table.by_entrant), dtype=np.int64), plain["skill"].copy()
+        count, worst_skill = np.zeros(len(runs.entrant), dtype=np.int64), plain["skill"].copy()
         verdict, worst_verdict = plain["verdict"].copy(), plain["verdict"].copy()
         if self.selection.options.pick == "all":
             worst_skill[:] = np.nan
         elif len((case := worst_case(table, self.selection.set_aside, metric, reference)).table):
-            at = np.searchsorted(table.by_entrant.keys, case.table.by_entrant.keys)
-            rows = _Rows(self.selection, case.table, np.zeros_like(case.table.event))
-            worst = self._judge(rows, case.table.contrast(metric, reference), metric, reference)
-            count[at] = case.table.by_entrant.sum(case.is_set_aside)
+            grouping = runs.grouping and replace(runs.grouping, layers=runs.grouping.layers_of(case.table))
+            worst_runs = _Runs(self.selection, case.table, grouping)
+            worst = self._judge(worst_runs, worst_runs.table.contrast(metric, reference), metric, reference)
+            worst["set_aside"] = worst_runs.clusters.rows.sum(case.is_set_aside[worst_runs.source_rows])
+            at = look_up(worst_runs.key, runs.key, np.arange(len(count)))
+            worst, at = {name: values[at >= 0] for name, values in worst.items()}, at[at >= 0]
+            count[at] = worst["set_aside"]
             verdict[at] = verdicts.allow_for_set_aside(verdict[at], worst["gain"], worst["gain_low"])
             is_worse = ~(worst["gain"] >= plain["gain"][at])
             worst_skill[at] = np.where(is_worse, worst["skill"], worst_skill[at])
@@ -183,22 +211,56 @@ class _Batch:
         scale = self.selection.options.scale(metric)
         columns = {name: values * scale if name in _IN_LOSS_UNITS else values for name, values in columns.items()}
         if reference.name == FREQUENCY and (is_blank := self.result.has_no_history[entrant]).any():
-            for name in columns.keys() - {"n", "score", "set_aside"}:
+            for name in columns.keys() - {"n", "score", "set_aside", "mean_forecast", "observed"}:
                 blank: Any = {"O": None, "i": 0}.get(columns[name].dtype.kind, np.nan)
                 columns[name] = np.where(is_blank, blank, columns[name])
         return columns | {"entrant": entrant, "metric": metric.name, "against": reference.name}
 
 
 class _Rows:
-    """A table and its rows' groups, with the counts that every comparison on those rows shares."""
+    """A table in runs of `whole` entrants, and in the runs of each grouping's `groups`."""
 
-    def __init__(self, selection: Selection, table: ScoredTable, group: Ints) -> None:
-        self.table, self.group = table, group
-        groups = Runs(pair_key(table.entrant, group, group.max() + 1))
-        self.group_clusters = Clusters(groups, table.dataset.events.cluster_code[table.event])
-        outcome_set, outcome = (
-            selection.pools.outcome_set[table.event],
-            selection.pools.shared_position(table.event, table.outcome),
-        )
-        self.surprises = intervals.count_surprises(table.by_entrant, outcome_set, outcome)
-        self.group_surprises = intervals.count_surprises(groups, outcome_set, outcome)
+    def __init__(self, selection: Selection, table: ScoredTable, groupings: list[Grouping]) -> None:
+        self._selection, self.table, self.groupings = selection, table, groupings
+        self.whole = _Runs(selection, table, None)
+        self.groups = [_Runs(selection, table, grouping) for grouping in groupings]
+
+    def subset(self, kept: Bools) -> "_Rows":
+        """The rows that are kept."""
+        groupings = [replace(grouping, layers=grouping.layers[:, kept]) for grouping in self.groupings]
+        return _Rows(self._selection, self.table[kept], groupings)
+
+
+class _Runs:
+    """A run of rows for each entrant, or each entrant and group, with what every comparison on them shares.
+
+    By run: its `entrant`, its `group`, one `key` for both, its `surprises`, and for groups its `rates`.
+    """
+
+    def __init__(self, selection: Selection, table: ScoredTable, grouping: Grouping | None) -> None:
+        self.grouping, self.table = grouping, table
+        self.source_rows: Ints | slice = slice(None)
+        if grouping:
+            self.table, self.source_rows, runs, self.entrant, self.group = split(table, grouping.layers)
+            self.key, self.clusters = (
+                pair_key(self.entrant, self.group, grouping.size),
+                Clusters(runs, self.table.cluster_code),
+            )
+            self.rates = _yes_rates(self.table, runs)
+        else:
+            runs, self.clusters = table.by_entrant, table.clusters
+            self.key = self.entrant = runs.keys
+        pools, event = selection.pools, self.table.event
+        outcome = pools.shared_position(event, self.table.outcome)
+        self.surprises = intervals.count_surprises(runs, pools.outcome_set[event], outcome)
+
+
+def _yes_rates(table: ScoredTable, runs: Runs) -> Columns:
+    """The mean chance of yes, and how often it happened, in each run that holds only yes/no events."""
+    positive = table.dataset.events.positive[table.event]
+    if (positive == NO_POSITIVE).all():
+        return {}
+    happened, chance = table.outcome == positive, table.chance_of_outcome()
+    chance_of_yes = np.where(positive == NO_POSITIVE, np.nan, np.where(happened, chance, 1 - chance))
+    mean_forecast = runs.mean(chance_of_yes)
+    return {"mean_forecast": mean_forecast, "observed": np.where(np.isnan(mean_forecast), np.nan, runs.mean(happened))}

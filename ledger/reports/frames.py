@@ -20,7 +20,8 @@ def entrant_frame(
 ) -> pd.DataFrame:
     """Join parts of a table, with `forecaster` and `basis` first, and sort its rows by entrant.
 
-    A part holds arrays of one length, or single values for all of its rows. Its `entrant` says whose they are.
+    A part holds arrays of one length, or single values for all of its rows. Its `entrant` says whose they are,
+    and is kept if `columns` names it.
     """
     if not parts:
         return pd.DataFrame(columns=["forecaster", "basis", *columns])

@@ -66,7 +66,7 @@ def head_to_head(selection: Selection, first: Line, second: Line, metric: Metric
     pair = Selection(selection.dataset, options, [second.forecaster])
     rows: dict[str, dict[str, Any]] = {}
     if len(pair.table):
-        scores = [part.scores for part in measure(pair, [second.forecaster], pair.table.event * 0).comparisons]
+        scores = [part.scores for part in measure(pair, [second.forecaster]).comparisons]
         table = frames.entrant_frame(pair.table.entrants, scores, HeadToHead._fields[2:])
         rows = {row["metric"]: row for row in frames.rows_by_entrant(table).get(first, [])}
     row = rows.get(metric.name)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ledger.analysis import picking
-from ledger.analysis.grouping import group_rows
+from ledger.analysis.grouping import BLOCKS, SEASON, Grouping, default_grouping, group_by
+from ledger.analysis.keys import tags_in_use
 from ledger.analysis.score import Measurement, measure
 from ledger.analysis.select import Selection
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM
@@ -16,6 +17,7 @@ from ledger.analysis.table import COMPUTED, ScoredTable
 from ledger.core import names, times
 from ledger.core.cutoff import UNSTATED
 from ledger.reports import frames, headlines, leaders
+from ledger.reports.groups import block_labels, insert_keys, key_columns
 from ledger.reports.headlines import EntrantScores
 from ledger.reports.meta import ReportMeta, describe, same_outcome_warning
 from ledger.scoring import baselines, intervals, spread, verdicts
@@ -35,6 +37,8 @@ _SCORES = (
     "worst_skill",
     "worst_verdict",
 )
+_RATES = ("mean_forecast", "observed")
+_JUDGED = ("verdict", "set_aside", "worst_skill")
 _SPREAD = ("metric", "against", *spread.Spread._fields)
 _FORECASTERS = ("n", "accuracy", "median_lead_hours", "updated", "first_skill", "stamped")
 _SIDES = (
@@ -68,7 +72,7 @@ class Breakdown:
 
     def labels(self, groups: pd.DataFrame) -> list[str]:
         """What a reader would call each of some rows of `groups`."""
-        if self.how == "blocks":
+        if self.how == BLOCKS:
             return list(groups["label"])
         return [", ".join(values) for values in groups[list(self.group_keys)].itertuples(index=False)]
 
@@ -77,8 +81,9 @@ class Breakdown:
 class SkillReport:
     """The tables of docs/reports.md, with the sentence that leads them.
 
-    `group_keys` maps the columns of `groups` that hold its grouping to their keys. `entrants` holds each entrant's
-    rows of `scores`, best first, and `lead` sets the best against the next. `selection` is what was scored, from which the page's charts are made.
+    `groups`, `spread` and `group_keys` are those of the first of `breakdowns`. `entrants` holds each entrant's
+    rows of `scores`, best first, and `lead` sets the best against the next.
+    `selection` is what was scored, from which the page's charts are made.
     """
 
     meta: ReportMeta
@@ -97,63 +102,90 @@ class SkillReport:
 
 
 def skill_report(
-    selection: Selection, metric: Metric, by: Sequence[str], against: Sequence[str], each: Sequence[str] = ()
+    selection: Selection,
+    metric: Metric,
+    by: Sequence[str],
+    against: Sequence[str],
+    each: Sequence[str] = (),
+    *,
+    judge_groups: bool = False,
 ) -> SkillReport:
-    """Score a selection against baselines and forecasters, overall and in groups. `metric` leads the headline."""
+    """Score a selection against baselines and forecasters, overall and in groups. `metric` leads the headline.
+
+    The keys in `by` are crossed in one breakdown, and those in `each` get one apiece. With `judge_groups`, group rows
+    have a verdict and a worst case too.
+    """
     table, entrants = selection.table, selection.table.entrants
     against = [
         names.normalize(name) if names.normalize(name) in names.BASELINES else selection.source(name, table).name
         for name in against
     ]
-    grouping = group_rows(table, by)
-    measured = measure(selection, against, grouping.group)
+    asked = [*([by] if by else []), *([key] for key in each)]
+    distinct = {tuple(grouping.values): grouping for grouping in (group_by(selection, keys) for keys in asked)}
+    groupings = list(distinct.values()) or [default_grouping(selection)]
+    measured = measure(selection, against, groupings, judge_groups=judge_groups)
 
     forecasters = _forecasters(selection, measured, against[-1])
     scores = frames.entrant_frame(entrants, [part.scores for part in measured.comparisons], _SCORES)
     scores = scores.merge(forecasters[["forecaster", "basis", "accuracy"]], how="left", on=["forecaster", "basis"])
-    groups = frames.entrant_frame(entrants, [part.groups for part in measured.comparisons], ("group", *_ESTIMATE))
-    group_keys, codes = _group_columns(list(grouping.values)), groups.pop("group").to_numpy(dtype=np.int64)
-    for place, (column, key) in enumerate(group_keys.items(), 2):
-        groups.insert(place, column, frames.decode(grouping.values[key], codes))
+    extra = (*_RATES, *(_JUDGED if judge_groups else ()))
+    breakdowns = [_breakdown(table, measured, place, grouping, extra) for place, grouping in enumerate(groupings)]
+    first = breakdowns[0]
 
     meta = describe(
-        selection, metric, gives_skill=True, by=list(grouping.values), grouped=grouping.how, against=against
+        selection, metric, gives_skill=True, by=first.keys, each=list(each), grouped=first.how, against=against
     )
     by_entrant = headlines.entrant_scores(frames.rows_by_label(scores), metric, against)
     by_entrant = leaders.best_first(selection, by_entrant, metric)
     lead = leaders.lead(selection, leaders.lines_of(by_entrant), metric)
+    _note_breakdowns(meta, selection, breakdowns)
     _note_zeros(meta, selection, measured.chance_of_outcome)
     _note_references(meta, selection, measured, scores)
     _note_comparability(meta, selection, by_entrant)
-    varied = frames.entrant_frame(entrants, [part.spread for part in measured.comparisons], _SPREAD)
-    if grouping.how == "blocks":
-        groups["label"] = "block " + groups["block"]
     return SkillReport(
         meta=meta,
         headline=" ".join([*same_outcome_warning(selection), headlines.overall(by_entrant, lead, meta.settings)]),
         scores=scores,
-        groups=groups,
-        spread=varied,
+        groups=first.groups,
+        spread=first.spread,
         forecasters=forecasters,
         sides=_sides(selection),
         differences=_differences(selection, metric),
-        group_keys=group_keys,
-        breakdowns=[Breakdown(list(grouping.values), grouping.how, group_keys, groups, varied, overlap=False)],
+        group_keys=first.group_keys,
+        breakdowns=breakdowns,
         entrants=by_entrant,
         lead=lead,
         selection=selection,
     )
 
 
-def _group_columns(keys: list[str]) -> dict[str, str]:
-    """A column for each key: its own name, or with `tag_` before it where a table has that column already."""
-    taken, columns = {"forecaster", "basis", "accuracy", *_SCORES}, {}
-    for key in keys:
-        column = key
-        while column in taken or column in columns or (column != key and column in keys):
-            column = f"tag_{column}"
-        columns[column] = key
-    return columns
+def _breakdown(
+    table: ScoredTable, measured: Measurement, place: int, grouping: Grouping, extra: Sequence[str]
+) -> Breakdown:
+    """The tables of the grouping at a place among those measured. Group rows end with the `extra` columns."""
+    parts, keys = measured.comparisons, list(grouping.values)
+    columns = ("entrant", "group", *_ESTIMATE, *extra)
+    groups = frames.entrant_frame(table.entrants, [part.groups[place] for part in parts], columns)
+    entrant, group = (groups.pop(name).to_numpy(dtype=np.int64) for name in ("entrant", "group"))
+    group_keys = key_columns(keys, {"forecaster", "basis", "accuracy", *_SCORES, *_RATES})
+    insert_keys(groups, grouping, group_keys, group)
+    if grouping.how == BLOCKS:
+        groups["label"] = block_labels(table, grouping, entrant, group)
+    varied = frames.entrant_frame(table.entrants, [part.spread[place] for part in parts], _SPREAD)
+    return Breakdown(keys, grouping.how, group_keys, groups, varied, grouping.overlap)
+
+
+def _note_breakdowns(meta: ReportMeta, selection: Selection, breakdowns: list[Breakdown]) -> None:
+    """Say where groups share events, and where a tag overrules the season's start."""
+    for breakdown in breakdowns:
+        if breakdown.overlap:
+            meta.notes.append(
+                f"By {' and '.join(breakdown.keys)}, an event can count in several groups, "
+                "so their differences are not tested against luck."
+            )
+    is_by_season = any(names.normalize(key) == SEASON for breakdown in breakdowns for key in breakdown.keys)
+    if is_by_season and selection.options.season_begins != (1, 1) and SEASON in tags_in_use(selection.dataset.events):
+        meta.notes.append("Seasons are those of the events' season tag, so the season's start is not used.")
 
 
 def _note_zeros(meta: ReportMeta, selection: Selection, chance_of_outcome: Floats) -> None:

@@ -29,10 +29,13 @@ class Spread(NamedTuple):
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def spread(contrast: Contrast, clusters: Clusters, by_group: Estimate, sets: Runs, pooled: Floats) -> Spread:
+def spread(
+    contrast: Contrast, clusters: Clusters, by_group: Estimate, sets: Runs, pooled: Floats, *, overlap: bool = False
+) -> Spread:
     """Describe the groups' skills θ_g, and test Q = Σ (θ_g − θ̄)² / v_g against χ².
 
     `clusters.rows` are the groups, `sets` gathers each forecaster's groups, and `pooled` is each set's skill.
+    The test takes the groups to be independent, so where they `overlap` it is withheld, and so is `luck_sd`.
     """
     skill = by_group.skill
     described, tested = clusters.rows.sizes >= 2, clusters.runs.sizes >= 2
@@ -52,8 +55,10 @@ def spread(contrast: Contrast, clusters: Clusters, by_group: Estimate, sets: Run
         sd=np.where(described_count >= 2, np.sqrt(squares / (described_count - 1)), np.nan),
         min=np.fmin.reduceat(described_skill, sets.starts),
         max=np.fmax.reduceat(described_skill, sets.starts),
-        luck_sd=np.where(tested_count >= 2, np.sqrt(sets.sum_where(tested, v) / tested_count), np.nan),
-        p_value=np.where(tested_count >= 3, chdtrc(np.maximum(tested_count - 1, 1), q), np.nan),
+        luck_sd=np.where(
+            (tested_count >= 2) & (not overlap), np.sqrt(sets.sum_where(tested, v) / tested_count), np.nan
+        ),
+        p_value=np.where((tested_count >= 3) & (not overlap), chdtrc(np.maximum(tested_count - 1, 1), q), np.nan),
     )
 
 
