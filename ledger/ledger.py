@@ -584,6 +584,7 @@ class Ledger:
         min_events: int | None = None,
         min_coverage: float | str = 0,
         require: str | None = None,
+        by: Names = None,
         against: Names = None,
         metric: str | None = None,
         **options: Any,
@@ -600,13 +601,15 @@ class Ledger:
             The least share of the reference's events that must be scored.
         require : {"ahead", "better"}, optional
             The least verdict that passes.
+        by : str or list of str, optional
+            Keys, as in `report`. Every group must pass too.
         against, metric
             As in `report`.
 
         Returns
         -------
         Check
-            With `ok`, the `failures` in words, and the `scores` that were judged.
+            With `ok`, the `failures` in words, and the `scores` and `groups` that were judged.
 
         Examples
         --------
@@ -623,7 +626,7 @@ class Ledger:
             "require": require,
         }
         return report.check(
-            self._store, self._actor, report.CheckRequest(against=against, metric=metric, **gate, **options)
+            self._store, self._actor, report.CheckRequest(by=by, against=against, metric=metric, **gate, **options)
         )
 
     @documents_options(ReportOptions)
@@ -731,8 +734,32 @@ class Ledger:
         return report.losses(self._store, self._actor, ReportOptions(**options))
 
     @documents_options(ReportOptions)
-    def calibration(self, **options: Any) -> "Calibration":
+    def forecasts(self, **options: Any) -> "pd.DataFrame":
+        """List every forecast that stands, open ones too, with its times, tags and a `p_LABEL` for each outcome.
+
+        Returns
+        -------
+        DataFrame
+            In the order of entry. Odds have lost their margin, and `counted` marks the forecasts that are scored.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7)
+        >>> ledger.forecasts()[["event", "p_yes", "counted"]].values.tolist()
+        [['rain', 0.7, False]]
+        """
+        from ledger.operations import report
+
+        return report.forecasts(self._store, self._actor, ReportOptions(**options))
+
+    @documents_options(ReportOptions)
+    def calibration(self, *, by: Names = None, **options: Any) -> "Calibration":
         """Test whether the chances mean what they say.
+
+        Parameters
+        ----------
+        by : str or list of str, optional
+            Keys, as in `report`. Each group is tested too.
 
         Returns
         -------
@@ -746,19 +773,25 @@ class Ledger:
         """
         from ledger.operations import report
 
-        result = report.calibration(self._store, self._actor, ReportOptions(**options))
+        result = report.calibration(self._store, self._actor, report.GroupedRequest(by=by, **options))
         from ledger.results import Calibration
 
         return Calibration(**vars(result))
 
     @documents_options(ReportOptions)
-    def accuracy(self, *, threshold: float | str = 0.5, **options: Any) -> "Accuracy":
-        """Take the forecasts as calls, and give accuracy, precision, recall and F1.
+    def accuracy(
+        self, *, threshold: float | str = 0.5, positive: str | None = None, by: Names = None, **options: Any
+    ) -> "Accuracy":
+        """Take the forecasts as calls, and give accuracy, precision, recall, F1, ROC AUC and average precision.
 
         Parameters
         ----------
         threshold : float or str
             Call yes, true or 1 at this chance or more. Other events call their likeliest outcome.
+        positive : str, optional
+            The outcome to detect, in place of yes. Of three or more, it is ranked against the rest.
+        by : str or list of str, optional
+            Keys, as in `report`. Each group gets the same figures.
 
         Returns
         -------
@@ -772,7 +805,8 @@ class Ledger:
         """
         from ledger.operations import report
 
-        result = report.accuracy(self._store, self._actor, report.AccuracyRequest(threshold=threshold, **options))
+        request = report.AccuracyRequest(threshold=threshold, positive=positive, by=by, **options)
+        result = report.accuracy(self._store, self._actor, request)
         from ledger.results import Accuracy
 
         return Accuracy(**vars(result))

@@ -123,8 +123,8 @@ def rank(**options: Any) -> None:
     command.emit(ranking.document(table))
 
 
-@click.command(epilog=examples("ledger calibration --as elo"))
-@console.stacked(_forecasters, _shared_options)
+@click.command(epilog=examples("ledger calibration --as elo", "ledger calibration --by season"))
+@console.stacked(_by, _forecasters, _shared_options)
 def calibration(**options: Any) -> None:
     """Show whether 70% happens 70% of the time."""
     command = _ReportCommand(options)
@@ -133,9 +133,10 @@ def calibration(**options: Any) -> None:
 
 @click.command(epilog=examples("ledger accuracy --threshold 0.3"))
 @click.option("--threshold", metavar="P", help="Call yes at this chance or more. Default: 0.5.")
-@console.stacked(_forecasters, _shared_options)
+@click.option("--positive", metavar="LABEL", help="The outcome to detect. Default: yes, true or 1.")
+@console.stacked(_by, _forecasters, _shared_options)
 def accuracy(**options: Any) -> None:
-    """Show accuracy, precision, recall and F1."""
+    """Show accuracy, precision, recall, F1 and ROC AUC."""
     command = _ReportCommand(options)
     command.emit(console.ledger().accuracy(**command.options).document())
 
@@ -162,6 +163,17 @@ def _emit_losses(name: str, notes: bool, command: _ReportCommand) -> None:
     command.emit(document(table, name), lambda: document(table, name, notes=notes).render("html"), private=notes)
 
 
+@click.command(epilog=examples("ledger forecasts -o forecasts.csv"))
+@console.stacked(_forecasters, _shared_options, _open)
+def forecasts(open: bool, **options: Any) -> None:
+    """List every forecast with its times, tags and chances."""
+    command = _ReportCommand(options)
+    table = console.ledger().forecasts(**command.options)
+    from ledger.render.views.forecasts import document
+
+    command.emit(document(table), lambda: document(table, unresolved=open).render("html"))
+
+
 @click.command(epilog=examples("ledger audit", "ledger audit --as elo --format csv"))
 @console.stacked(_against, _metric, _forecasters, _shared_options, _open)
 def audit(open: bool, **options: Any) -> None:
@@ -178,7 +190,7 @@ def audit(open: bool, **options: Any) -> None:
 )
 @click.option("--min-coverage", metavar="X", help="The least share of the reference's events to be scored.")
 @click.option("--require", type=_choice("ahead", "better"), help="The least verdict that passes.")
-@console.stacked(_against, _metric, _forecasters, _shared_options)
+@console.stacked(_by, _against, _metric, _forecasters, _shared_options)
 def check(**options: Any) -> None:
     """Exit 1 if skill is too low, or nothing was scored."""
     from ledger.render.views.check import document
@@ -189,4 +201,4 @@ def check(**options: Any) -> None:
     raise click.exceptions.Exit(0 if result.ok else 1)
 
 
-COMMANDS = (report, compare, rank, calibration, accuracy, misses, losses, check, audit)
+COMMANDS = (report, compare, rank, calibration, accuracy, misses, losses, forecasts, check, audit)

@@ -79,6 +79,7 @@ class SkillRequest(AuditRequest):
 class CheckRequest(AuditRequest):
     """The options of `check`."""
 
+    by: Names = None
     min_skill: float | str = 0
     min_events: int | None = None
     min_coverage: float | str = 0
@@ -86,10 +87,18 @@ class CheckRequest(AuditRequest):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AccuracyRequest(ReportOptions):
+class GroupedRequest(ReportOptions):
+    """The options of `calibration`."""
+
+    by: Names = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AccuracyRequest(GroupedRequest):
     """The options of `accuracy`."""
 
     threshold: float | str = 0.5
+    positive: str | None = None
 
 
 def report(store: Store, actor: Actor, request: AuditRequest) -> "SkillReport":
@@ -98,9 +107,12 @@ def report(store: Store, actor: Actor, request: AuditRequest) -> "SkillReport":
     selection = _select(store, actor, request, against)
     from ledger.reports.skill import skill_report
 
-    by, each = (request.by, request.each) if isinstance(request, SkillRequest) else ((), ())
+    by = distinct_names(request.by) if isinstance(request, SkillRequest | CheckRequest) else ()
+    each = distinct_names(request.each) if isinstance(request, SkillRequest) else ()
     metric = report_metric(selection, request.metric)
-    return skill_report(selection, metric, distinct_names(by), against, distinct_names(each))
+    return skill_report(
+        selection, metric, by, against, each, judge_groups=bool(by) and isinstance(request, CheckRequest)
+    )
 
 
 def compare(store: Store, actor: Actor, request: SkillRequest, a: str, b: str) -> "SkillReport":
@@ -119,6 +131,11 @@ def check(store: Store, actor: Actor, request: CheckRequest) -> "Check":
     if not min_skill <= 1:
         raise InvalidInput(
             f"{quoted(request.min_skill)} is not a skill, which is at most 1.", "Write it like 0.05 or 5%."
+        )
+    if request.pick == "all":
+        raise InvalidInput(
+            f"{option('pick', 'all')} cannot pass a check, since a forecaster chooses how often to update.",
+            f"Use {option('pick', 'time')} to count every update.",
         )
     _refuse_negative(request.min_events)
     min_coverage = float(probabilities.probability(str(request.min_coverage)))
@@ -163,12 +180,20 @@ def losses(store: Store, actor: Actor, request: ReportOptions) -> "pd.DataFrame"
     return with_meta(loss_table(selection, selection.table), selection)
 
 
-def calibration(store: Store, actor: Actor, request: ReportOptions) -> "CalibrationReport":
+def forecasts(store: Store, actor: Actor, request: ReportOptions) -> "pd.DataFrame":
+    """List every forecast that stands, scored or not."""
+    selection = _select(store, actor, request)
+    from ledger.reports.forecasts import forecast_table
+
+    return with_meta(forecast_table(selection), selection)
+
+
+def calibration(store: Store, actor: Actor, request: GroupedRequest) -> "CalibrationReport":
     """Test whether the chances mean what they say."""
     selection = _select(store, actor, request)
     from ledger.reports.calibration import calibration_report
 
-    return calibration_report(selection)
+    return calibration_report(selection, distinct_names(request.by))
 
 
 def accuracy(store: Store, actor: Actor, request: AccuracyRequest) -> "AccuracyReport":
@@ -177,7 +202,7 @@ def accuracy(store: Store, actor: Actor, request: AccuracyRequest) -> "AccuracyR
     selection = _select(store, actor, request)
     from ledger.reports.accuracy import accuracy_report
 
-    return accuracy_report(selection, threshold)
+    return accuracy_report(selection, threshold, request.positive, distinct_names(request.by))
 
 
 def _refuse_negative(min_events: int | None) -> None:

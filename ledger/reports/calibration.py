@@ -8,11 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ledger.analysis.grouping import as_entrants, group_by, split
 from ledger.analysis.options import ReportOptions
 from ledger.analysis.select import Selection
 from ledger.analysis.table import ScoredTable
 from ledger.core import names
 from ledger.reports import frames
+from ledger.reports.groups import key_columns, name_lines
 from ledger.reports.meta import ReportMeta, describe
 from ledger.scoring import calibration, verdicts
 from ledger.scoring.leans import Chances, leans
@@ -35,6 +37,7 @@ _FAULTS = {
     UNDER: "too cautious",
 }
 _REDRAWS, _REDRAWN_ROWS, _ROWS_PER_CALL = (3, 200), 3_000_000, 3_000
+_BINS = ("outcome", *calibration.Bins._fields)
 _PARTS = (*calibration.Decomposition._fields, "mcb_noise")
 _TESTS = (
     "n",
@@ -53,23 +56,43 @@ _TESTS = (
 
 @dataclass(frozen=True, repr=False, eq=False)
 class CalibrationReport:
-    """Whether the chances mean what they say: the tables of docs/reports.md."""
+    """Whether the chances mean what they say: the tables of docs/reports.md.
+
+    `groups` is the tests by group, and `group_keys` maps the columns that name a group to their keys. The tables by
+    group have no rows unless keys were given.
+    """
 
     meta: ReportMeta
     bins: pd.DataFrame
     decomposition: pd.DataFrame
     tests: pd.DataFrame
+    group_bins: pd.DataFrame
+    group_decomposition: pd.DataFrame
+    groups: pd.DataFrame
+    group_keys: dict[str, str]
 
 
-def calibration_report(selection: Selection) -> CalibrationReport:
-    """The calibration of every entrant."""
-    return CalibrationReport(describe(selection), *tables(selection, selection.table))
+def calibration_report(selection: Selection, by: Sequence[str] = ()) -> CalibrationReport:
+    """The calibration of every entrant, overall and in the groups that some keys make."""
+    bins, parts, tests = whole = tables(selection, selection.table)
+    grouped, group_keys = [frame.iloc[:0] for frame in whole], {}
+    if by:
+        grouping = group_by(selection, by)
+        groups = split(selection.table, grouping.layers)
+        group_keys = key_columns(list(grouping.values), {"entrant", *bins, *parts, *tests})
+        numbered = tables(selection, as_entrants(groups), numbered=True)
+        grouped = [name_lines(frame, grouping, group_keys, groups) for frame in numbered]
+    meta = describe(selection, by=list(group_keys.values()))
+    if by:
+        meta.notes.append("Each group is tested by itself, so about one sound group in twenty is flagged by luck.")
+    group_bins, group_parts, group_tests = grouped
+    return CalibrationReport(meta, bins, parts, tests, group_bins, group_parts, group_tests, group_keys)
 
 
 def tables(
-    selection: Selection, table: ScoredTable, *, decompose: bool = True
+    selection: Selection, table: ScoredTable, *, decompose: bool = True, numbered: bool = False
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """The bins, the decomposition and the tests for the entrants in a table."""
+    """The bins, the decomposition and the tests for the entrants in a table. `numbered` adds an `entrant` column."""
     events, runs = table.dataset.events, table.by_entrant
     work = np.where(events.is_yes_no, 1, events.width)[table.event].sum() + _ROWS_PER_CALL * len(runs)
     redraws = int(np.clip(_REDRAWN_ROWS // max(work, 1), *_REDRAWS))
@@ -85,10 +108,11 @@ def tables(
                 {"entrant": entrant, **row} for row in _decomposition(scored, outcomes, redraws, selection.options)
             ]
         tests.append({"entrant": entrant, "n": len(scored), **_test(scored, outcomes)})
+    number = ("entrant",) if numbered else ()
     return (
-        frames.entrant_frame(table.entrants, bins, ("outcome", *calibration.Bins._fields)),
-        frames.entrant_frame(table.entrants, parts, ("metric", *_PARTS)),
-        frames.entrant_frame(table.entrants, tests, _TESTS),
+        frames.entrant_frame(table.entrants, bins, (*number, *_BINS)),
+        frames.entrant_frame(table.entrants, parts, (*number, "metric", *_PARTS)),
+        frames.entrant_frame(table.entrants, tests, (*number, *_TESTS)),
     )
 
 
@@ -192,7 +216,7 @@ def _decomposition(
 
 def _test(scored: ScoredTable, outcomes: list[Chances]) -> frames.Row:
     """A row of the tests. `z` belongs to the fault named first, and is positive for too high or over-confident."""
-    bias, confidence = leans(_without_mirrors(scored, outcomes), scored.dataset.events.cluster_code[scored.event])
+    bias, confidence = leans(_without_mirrors(scored, outcomes), scored.cluster_code)
     by_name = {TOO_HIGH if bias.z < 0 else TOO_LOW: bias, OVER if confidence.z < 0 else UNDER: confidence}
     tested = [name for name, lean in by_name.items() if not math.isnan(lean.z)]
     tested.sort(key=lambda name: -abs(by_name[name].z))

@@ -3,15 +3,21 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
+from ledger.analysis.grouping import BY, event_rows, group_by
+from ledger.analysis.keys import ABSENT
 from ledger.analysis.select import Selection
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT
 from ledger.core import names
+from ledger.reports.frames import rows_by_entrant
+from ledger.reports.groups import group_label
 from ledger.reports.headlines import Row, judged_against, reference_name
 from ledger.reports.meta import ReportMeta
 from ledger.reports.skill import SkillReport
 from ledger.scoring import verdicts
+from ledger.scoring.arrays import Bools
 from ledger.scoring.metrics import METRICS
 from ledger.wording import counted
 
@@ -31,11 +37,16 @@ class Gate:
 
 @dataclass(frozen=True)
 class Check:
-    """`scores` are the rows that were held to the minimum; `failures` says what fell short."""
+    """`scores` are the rows that were held to the minimum; `failures` says what fell short.
+
+    With keys, so are the rows of `groups`, each with `ok`. `group_keys` maps its key columns to the keys.
+    """
 
     meta: ReportMeta
     failures: tuple[str, ...]
     scores: pd.DataFrame
+    groups: pd.DataFrame
+    group_keys: dict[str, str]
 
     @property
     def ok(self) -> bool:
@@ -44,9 +55,9 @@ class Check:
 
 
 def check(report: SkillReport, gate: Gate) -> Check:
-    """Hold every chosen forecaster, on each basis and against each reference, to the gate."""
+    """Hold every chosen forecaster to the gate: on each basis, against each reference, and in any groups asked for."""
     settings, against = report.meta.settings, report.meta.settings["against"]
-    available = {name: _available_events(report.selection, name) for name in against}
+    available = {name: int(_available_events(report.selection, name).sum()) for name in against}
     failures, judged, covered = [], {}, set()
     for entrant in report.entrants:
         on_metric = [row for row in entrant.rows if row["metric"] == settings["metric"]]
@@ -60,17 +71,63 @@ def check(report: SkillReport, gate: Gate) -> Check:
         failures += [f"Nothing was scored for {name} against {reference_name(asked)}." for asked in missing]
     if not judged and not failures:
         failures.append("Nothing was scored.")
+    groups, group_keys = report.groups.iloc[:0].assign(ok=False), {}
+    if settings["grouped"] == BY:
+        group_keys = report.group_keys
+        groups, group_failures = _check_groups(report, gate)
+        failures += group_failures
     return Check(
         meta=replace(report.meta, settings=settings | vars(gate)),
         failures=tuple(dict.fromkeys(filter(None, failures))),
         scores=pd.DataFrame(list(judged.values()), columns=report.scores.columns),
+        groups=groups,
+        group_keys=group_keys,
     )
 
 
-def _available_events(selection: Selection, against: str) -> int:
+def _available_events(selection: Selection, against: str) -> Bools:
     """The resolved events that pass the filters and that a reference forecast. A baseline forecasts them all."""
     answered = next((rival.answered for rival in selection.rivals if rival.name == against), True)
-    return int((selection.is_scorable & answered).sum())
+    return np.asarray(selection.is_scorable & answered)
+
+
+def _check_groups(report: SkillReport, gate: Gate) -> tuple[pd.DataFrame, list[str]]:
+    """The group rows that were judged, each against the same reference as its entrant's whole, and their failures."""
+    settings, keys = report.meta.settings, report.group_keys
+    available = _available_by_group(report)
+    rows_of = rows_by_entrant(report.groups[report.groups["metric"] == settings["metric"]])
+    judged, failures = {}, []
+    for entrant in report.entrants:
+        on_metric = [row for row in entrant.rows if row["metric"] == settings["metric"]]
+        for asked, whole in judged_against(on_metric, settings["against"]).items():
+            own = {
+                tuple(row[column] for column in keys): row
+                for row in rows_of[entrant.forecaster, entrant.basis]
+                if row["against"] == whole["against"]
+            }
+            for group in own | available[asked]:
+                row = own.get(group, {"n": 0, "against": whole["against"]} | dict(zip(keys, group, strict=True)))
+                events = available[asked].get(group, 0)
+                failure = (_failure if group in own else _too_few)(entrant.label, asked, row, gate, events)
+                failures += [f"In {group_label(row, keys)}: {failure}"] if failure else []
+                if group in own:
+                    place = entrant.label, row["against"], group
+                    judged[place] = row | {"ok": not failure and judged.get(place, {"ok": True})["ok"]}
+    return pd.DataFrame(list(judged.values()), columns=[*report.groups.columns, "ok"]), failures
+
+
+def _available_by_group(report: SkillReport) -> dict[str, dict[tuple[str, ...], int]]:
+    """For each reference, its available events in each group. A key that depends on the forecast gives none."""
+    selection, against = report.selection, report.meta.settings["against"]
+    grouping = group_by(selection, report.meta.settings["by"])
+    if not all(key.is_of_events for key in grouping.keys):
+        return {name: {} for name in against}
+    groups, available = list(zip(*grouping.values.values(), strict=True)), {}
+    for name in against:
+        layers = grouping.layers_of(event_rows(selection.table, _available_events(selection, name)))
+        counts = np.bincount(layers[layers != ABSENT], minlength=len(groups)).tolist()
+        available[name] = {group: count for group, count in zip(groups, counts, strict=True) if count}
+    return available
 
 
 def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
@@ -78,18 +135,10 @@ def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
     reference = reference_name(row["against"])
     skill = f"{who}'s {METRICS[row['metric']].title} skill against {reference}"
     minimum = f"the minimum of {_percent(gate.min_skill)}"
-    min_events = verdicts.MIN_EVENTS * (asked not in names.BASELINES) if gate.min_events is None else gate.min_events
     stands_in = (asked, row["against"]) == (FREQUENCY, HINDSIGHT)
     left_out = f"{counted(row['set_aside'], 'forecast')} set aside"
-    if row["n"] < min_events:
-        return (
-            f"{who} is scored against {reference} on {counted(row['n'], 'event')}, under the minimum of {min_events:,}."
-        )
-    if row["n"] < (gate.min_coverage - verdicts.ROUNDING) * available:
-        return (
-            f"{who} is scored against {reference} on {row['n']:,} of {counted(available, 'event')}, "
-            f"under the minimum coverage of {_percent(gate.min_coverage)}."
-        )
+    if too_few := _too_few(who, asked, row, gate, available):
+        return too_few
     if pd.isna(row["skill"]):
         return f"{skill} is undefined."
     if row["skill"] < gate.min_skill - verdicts.ROUNDING:
@@ -105,6 +154,22 @@ def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
         )
     if gate.require and row["verdict"] not in REQUIREMENTS[gate.require]:
         return f"{who}'s verdict against {reference} is {row['verdict']}, and {gate.require} is required."
+    return ""
+
+
+def _too_few(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
+    """How a row falls short in its number of events; empty if it has enough."""
+    reference = reference_name(row["against"])
+    min_events = verdicts.MIN_EVENTS * (asked not in names.BASELINES) if gate.min_events is None else gate.min_events
+    if row["n"] < min_events:
+        return (
+            f"{who} is scored against {reference} on {counted(row['n'], 'event')}, under the minimum of {min_events:,}."
+        )
+    if row["n"] < (gate.min_coverage - verdicts.ROUNDING) * available:
+        return (
+            f"{who} is scored against {reference} on {row['n']:,} of {counted(available, 'event')}, "
+            f"under the minimum coverage of {_percent(gate.min_coverage)}."
+        )
     return ""
 
 

@@ -75,7 +75,7 @@ def t_quantile(degrees: Ints) -> Floats:
 
 def count_surprises(runs: Runs, outcome_set: Ints, outcome: Ints) -> Ints:
     """For each run of rows, the number of events outside the commonest outcome of their outcome set."""
-    set_count, outcome_count = outcome_set.max() + 1, outcome.max() + 1
+    set_count, outcome_count = outcome_set.max(initial=0) + 1, outcome.max(initial=0) + 1
     cells, cell = codes_of(pair_key(pair_key(runs.index, outcome_set, set_count), outcome, outcome_count))
     sets = Runs(cells // outcome_count)
     commonest = np.maximum.reduceat(np.bincount(cell), sets.starts)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
+    MAX_ROWS,
     Block,
     Subheading,
     Table,
@@ -15,9 +16,11 @@ from ledger.render.formats.blocks import (
     picture,
     right,
     truncation_note,
+    wrapping,
 )
 from ledger.render.formats.document import Document
 from ledger.render.views import common
+from ledger.render.views.groups import group_columns, group_tables, group_values, with_groups
 from ledger.reports import calibration as calibrations
 from ledger.reports.frames import Row, rows_by_entrant, rows_by_label
 from ledger.scoring import verdicts
@@ -32,34 +35,78 @@ _DECOMPOSITION_TITLES = {
     "unc": "uncertainty",
 }
 _DECOMPOSITION_NOTE = (
-    "Score = miscalibration − discrimination + uncertainty. By luck alone is the miscalibration that these same "
-    "forecasts would show if they were exactly right."
+    "A score measures error, and equals miscalibration − discrimination + uncertainty. Miscalibration is the error "
+    "that comes from chances that are off, and by luck alone is how much of it exactly right chances would show. "
+    "Discrimination is what is gained by telling events apart. Uncertainty is the error of always giving the base rate."
 )
+_BIN_NOTE = (
+    "Each row holds the forecasts in one range of chances. The 95% interval is where the true rate probably lies, in "
+    "percent. p is how often luck alone would give a lean this large."
+)
+_GROUP_TABLES = ("groups", "group_bins", "group_decomposition")
 
 
 def document(report: calibrations.CalibrationReport) -> Document:
     """The result of `calibration`."""
+    tables = {name: getattr(report, name) for name in ("bins", "decomposition", "tests")}
+    whole = common.document(report.meta, lambda: _body(report), tables | group_tables(report, _GROUP_TABLES))
+    return with_groups(whole, report.group_keys, report.bins, report.group_bins)
 
-    def body() -> list[Block]:
-        blocks: list[Block] = []
-        bins, parts = rows_by_entrant(report.bins), rows_by_entrant(report.decomposition)
-        for label, (test,) in rows_by_label(report.tests.head(common.ENTRANTS_IN_FULL)).items():
-            entrant = test["forecaster"], test["basis"]
-            lines = [
-                (common.metric_heading(row["metric"]), *(numbers.fixed(row[name]) for name in _DECOMPOSITION_TITLES))
-                for row in parts[entrant]
-            ]
-            blocks += [Text(" · ".join(entrant), "heading"), Text(verdict_text(label, test)), bin_table(bins[entrant])]
-            blocks += truncation_note(
-                _OUTCOMES_SHOWN, len({row["outcome"] for row in bins[entrant]}), common.ALL_IN_CSV
-            )
-            blocks.append(Table(left("") + right(*_DECOMPOSITION_TITLES.values()), lines))
-        others = truncation_note(common.ENTRANTS_IN_FULL, len(report.tests), "Choose others with --as.")
-        return [*blocks, *others, Text(_DECOMPOSITION_NOTE, "note")]
 
-    return common.document(
-        report.meta, body, {name: getattr(report, name) for name in ("bins", "decomposition", "tests")}
+def _body(report: calibrations.CalibrationReport) -> list[Block]:
+    """Each entrant's answer in words, and then each one's figures."""
+    shown = {label: test for label, (test,) in rows_by_label(report.tests.head(common.ENTRANTS_IN_FULL)).items()}
+    bins, parts, groups = (
+        rows_by_entrant(table[table["forecaster"].isin([test["forecaster"] for test in shown.values()])])
+        for table in (report.bins, report.decomposition, report.groups)
     )
+    answers: list[Block] = []
+    details: list[Block] = []
+    for place, (label, test) in enumerate(shown.items()):
+        entrant, events = (test["forecaster"], test["basis"]), counted(test["n"], "event")
+        answers.append(Text(f"{label}, on {events}. {calibrations.in_words(bins[entrant], test)}", "lead"))
+        details += [Text(" · ".join((*entrant, events)), "heading"), bin_table(bins[entrant])]
+        details += truncation_note(_OUTCOMES_SHOWN, len({row["outcome"] for row in bins[entrant]}), common.ALL_IN_CSV)
+        if test["verdict"] not in (verdicts.TOO_FEW, calibrations.UNTESTABLE):
+            details.append(Text(verdict_text(label, test)))
+        details += [Text(_BIN_NOTE, "note")] if place == 0 else []
+        details += _group_table(report.group_keys, groups.get(entrant, []))
+        details.append(_decomposition_table(parts[entrant]))
+        details += [Text(_DECOMPOSITION_NOTE, "note")] if place == 0 else []
+    return [
+        *answers,
+        *details,
+        *truncation_note(common.ENTRANTS_IN_FULL, len(report.tests), "Choose others with --as."),
+    ]
+
+
+def _decomposition_table(parts: Sequence[Row]) -> Table:
+    lines = [
+        (common.metric_heading(row["metric"]), *(numbers.fixed(row[name]) for name in _DECOMPOSITION_TITLES))
+        for row in parts
+    ]
+    return Table(left("") + right(*_DECOMPOSITION_TITLES.values()), lines)
+
+
+def _group_table(keys: dict[str, str], groups: Sequence[Row]) -> list[Block]:
+    """Each group's verdict, with the level of the outcome whose chances are furthest off."""
+    if not groups:
+        return []
+    names_outcomes = any(isinstance(row["bias_outcome"], str) and row["bias_outcome"] != "yes" for row in groups)
+    lines = [
+        (
+            *group_values(row, keys),
+            f"{row['n']:,}",
+            row["bias_outcome"] if names_outcomes and isinstance(row["bias_outcome"], str) else "",
+            numbers.percent(row["mean_forecast"]),
+            numbers.percent(row["observed"]),
+            row["verdict"],
+        )
+        for row in groups[:MAX_ROWS]
+    ]
+    columns = group_columns(keys) + right("n") + wrapping("outcome" if names_outcomes else "")
+    table = Table(columns + right("mean chance", "happened") + wrapping("its chances"), lines)
+    return [table, *truncation_note(MAX_ROWS, len(groups), "--format csv --table groups has them all.")]
 
 
 def verdict_text(who: str, test: Row) -> str:
@@ -84,7 +131,7 @@ def verdict_text(who: str, test: Row) -> str:
 
 def _fault(who: str, fault: str, test: Row) -> str:
     """One fault of calibration, as a sentence without its full stop."""
-    is_bias = fault in (calibrations.TOO_HIGH, calibrations.TOO_LOW)
+    is_bias = calibrations.is_bias(fault)
     outcome = test["bias_outcome" if is_bias else "confidence_outcome"]
     named = "" if pd.isna(outcome) or outcome == "yes" else quoted(outcome)
     if is_bias:
@@ -119,5 +166,6 @@ def bin_table(bins: Sequence[Row]) -> Table:
             if row["outcome"] == outcome
         ]
     return Table(
-        left("bin") + right("n", "forecast", "happened", "95% interval") + picture("│ forecast  ● happened"), lines
+        left("it said") + right("times", "on average", "happened", "95% interval") + picture("│ forecast  ● happened"),
+        lines,
     )

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -22,6 +21,7 @@ from ledger.render.formats.blocks import (
 )
 from ledger.render.formats.document import Document
 from ledger.render.views import common
+from ledger.render.views.breakdowns import with_breakdowns
 from ledger.reports import leaders
 from ledger.reports.frames import Row
 from ledger.reports.headlines import EntrantScores, definitions, entrant_sentence, everyday_name, reference_name
@@ -47,17 +47,9 @@ _ACCURACY_FROM = 20
 
 def document(report: SkillReport) -> Document:
     """The result of `report` and of `compare`."""
-
-    def scores_and_groups() -> pd.DataFrame:
-        if report.meta.settings["grouped"] != "by":
-            return report.scores
-        return pd.concat([report.scores, report.groups], ignore_index=True)[
-            list(dict.fromkeys([*report.groups, *report.scores]))
-        ]
-
     tables = {name: getattr(report, name) for name in _TABLES}
     whole = common.document(report.meta, lambda: _body(report), tables, headline=report.headline)
-    return replace(whole, json_group_keys=report.group_keys, default_csv=scores_and_groups)
+    return with_breakdowns(whole, report)
 
 
 def _body(report: SkillReport) -> list[Block]:

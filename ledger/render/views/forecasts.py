@@ -1,0 +1,44 @@
+"""The table of every forecast, for people."""
+
+import pandas as pd
+
+from ledger.render.formats import numbers
+from ledger.render.formats.blocks import MAX_ROWS, Block, Table, Text, left, truncation_note, wrapping
+from ledger.render.formats.document import Document
+from ledger.render.views import common
+from ledger.reports.forecasts import CHANCE_PREFIX
+from ledger.reports.frames import Row
+from ledger.reports.meta import ReportMeta
+from ledger.wording import counted
+
+
+def document(table: pd.DataFrame, *, unresolved: bool = True) -> Document:
+    """The result of `forecasts`. Without `unresolved`, people are not shown forecasts that await an outcome."""
+    meta = ReportMeta.from_table(table)
+
+    def body() -> list[Block]:
+        shown = table if unresolved else table[table["outcome"].notna()]
+        lead = f"{counted(len(shown), 'forecast')}, of which reports score {int(shown['counted'].sum()):,}."
+        if len(shown) < len(table):
+            lead += " Those that await an outcome are left out."
+        lines = [_line(row) for row in shown.head(MAX_ROWS).to_dict("records")]
+        columns = wrapping("event", "forecaster", "forecast", "outcome") + left("scored")
+        return [
+            Text(lead, "lead"),
+            *([Table(columns, lines)] if lines else []),
+            *truncation_note(MAX_ROWS, len(shown), common.ALL_IN_CSV),
+            *common.counts_note(meta),
+        ]
+
+    return Document(body, meta.as_dict(), {"forecasts": table})
+
+
+def _line(row: Row) -> tuple[str, ...]:
+    chances = {
+        column.removeprefix(CHANCE_PREFIX): value
+        for column, value in row.items()
+        if column.startswith(CHANCE_PREFIX) and not pd.isna(value)
+    }
+    outcome = "" if pd.isna(row["outcome"]) else row["outcome"]
+    scored = "yes" if row["counted"] else "no, late" if row["late"] else "no"
+    return row["title"] or row["event"], row["forecaster"], numbers.chances(chances), outcome, scored

@@ -1,0 +1,97 @@
+"""Every forecast that stands, open ones too, as one tidy table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ledger.analysis.dataset import Dataset
+from ledger.analysis.events import VOIDED
+from ledger.analysis.keys import tag_values, tags_in_use
+from ledger.analysis.select import Selection
+from ledger.analysis.table import COMPUTED
+from ledger.core import cutoff, names
+from ledger.core.times import NEVER
+from ledger.errors import InvalidInput, option
+from ledger.reports import frames
+from ledger.scoring.arrays import Floats, Ints, codes_of
+
+CHANCE_PREFIX = "p_"
+
+_MAX_CHANCE_CELLS = 200_000_000
+"""Every label is a column, so events that each have their own labels could fill the memory with blanks."""
+
+
+def forecast_table(selection: Selection) -> pd.DataFrame:
+    """One row for each forecast that passes the filters, in the order of entry. `counted` marks those scored."""
+    dataset, events, forecasts = selection.dataset, selection.dataset.events, selection.dataset.forecasts
+    rows = np.flatnonzero(selection.forecast_in_filter & forecasts.stands & selection.event_in_filter[forecasts.event])
+    event, made = forecasts.event[rows], forecasts.made[rows]
+    distinct, event_code = codes_of(event)
+    instants = {
+        "made": np.where(made == cutoff.UNSTATED, NEVER, made),
+        "recorded": dataset.writes.of_entries(dataset.writes.recorded, forecasts.entry[rows]),
+        "closes": events.closes[event],
+        "known": events.known[event],
+        "cutoff": events.cutoff[event],
+    }
+    outcome = np.where(events.outcome[event] == VOIDED, names.VOID, np.array(None))
+    resolved = events.has_outcome[event]
+    outcome[resolved] = frames.decode(
+        events.labels.names, events.labels.at(event[resolved], events.outcome[event[resolved]])
+    )
+    columns: dict[str, Any] = {
+        "event": frames.decode(dataset.event_texts(distinct), event_code),
+        "title": frames.decode(dataset.event_texts(distinct, "title"), event_code),
+        "forecaster": frames.decode(forecasts.names, forecasts.forecaster[rows]),
+        "basis": frames.decode(["history", "live"], forecasts.is_live[rows].astype(np.int64)),
+        **{name: frames.local_times(dataset.calendar, values) for name, values in instants.items()},
+        "series": frames.decode(events.series.values, events.series.codes[event]),
+        "cluster": frames.decode(events.cluster.values, events.cluster.codes[event]),
+        **_tags(dataset, event),
+        **_chances(dataset, rows),
+        "outcome": outcome,
+        "counted": _is_counted(selection)[rows],
+        "late": forecasts.is_late[rows],
+        "entry": forecasts.entry[rows],
+    }
+    return pd.DataFrame(columns)
+
+
+def _is_counted(selection: Selection) -> np.ndarray:
+    """Which of the dataset's forecasts a report with the same options scores."""
+    is_counted = np.zeros(len(selection.dataset.forecasts.entry), dtype=bool)
+    is_counted[selection.table.forecast[selection.table.forecast != COMPUTED]] = True
+    return is_counted
+
+
+def _tags(dataset: Dataset, event: Ints) -> dict[str, np.ndarray]:
+    """A `tag_KEY` column for each tag that one of the events has."""
+    events, columns = dataset.events, {}
+    codes = events.tags.codes[event]
+    present = np.unique(codes).tolist()
+    for key, spelling in tags_in_use(events).items():
+        values = tag_values(events, key)
+        if any(values[code] for code in present):
+            columns[f"tag_{spelling}"] = frames.decode(values, codes)
+    return columns
+
+
+def _chances(dataset: Dataset, rows: Ints) -> dict[str, Floats]:
+    """A `p_LABEL` column for each outcome, with any margin removed. It is NaN where an event lacks the outcome."""
+    labels, event = dataset.events.labels, dataset.forecasts.event[rows]
+    declared = labels.declared(event)
+    if len(declared) * len(rows) > _MAX_CHANCE_CELLS:
+        raise InvalidInput(
+            f"{len(rows):,} forecasts with a column for each of {len(declared):,} outcomes are too many for one table.",
+            f"Choose fewer events with {option('where')} or {option('since')}.",
+        )
+    column = np.zeros(len(labels.names), dtype=np.int64)
+    column[declared] = np.arange(len(declared))
+    chances, width = np.full((len(declared), len(rows)), np.nan), dataset.events.width[event]
+    for outcomes in np.unique(width).tolist():
+        at = np.flatnonzero(width == outcomes)
+        p = dataset.forecasts.probabilities(rows[at], outcomes)
+        for position in range(outcomes):
+            chances[column[labels.at(event[at], position)], at] = p[:, position]
+    return {CHANCE_PREFIX + labels.names[code]: values for code, values in zip(declared.tolist(), chances, strict=True)}
