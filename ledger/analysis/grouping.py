@@ -48,7 +48,7 @@ class Grouping:
 
     def layers_of(self, table: ScoredTable) -> Ints:
         """The groups of another table's rows, by the same keys. A row that fits no group is ABSENT."""
-        layers = np.zeros((1, len(table)), dtype=np.int64)
+        layers: Ints = np.zeros((1, len(table)), dtype=np.int64)
         for key, known in zip(self.keys, self._combinations, strict=True):
             crossed = _crossed(layers, key, table)
             distinct, codes = codes_of(crossed.ravel() - ABSENT)

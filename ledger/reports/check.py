@@ -96,7 +96,8 @@ def _check_groups(report: SkillReport, gate: Gate) -> tuple[pd.DataFrame, list[s
     settings, keys = report.meta.settings, report.group_keys
     available = _available_by_group(report)
     rows_of = rows_by_entrant(report.groups[report.groups["metric"] == settings["metric"]])
-    judged, failures = {}, []
+    judged: dict[tuple[object, ...], Row] = {}
+    failures: list[str] = []
     for entrant in report.entrants:
         on_metric = [row for row in entrant.rows if row["metric"] == settings["metric"]]
         for asked, whole in judged_against(on_metric, settings["against"]).items():

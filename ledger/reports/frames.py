@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -62,6 +62,11 @@ def outcome_labels(table: ScoredTable) -> np.ndarray:
     """The label of each row's outcome."""
     labels = table.dataset.events.labels
     return decode(labels.names, labels.at(table.event, table.outcome))
+
+
+def rows_of(frame: pd.DataFrame) -> list[Row]:
+    """A table's rows."""
+    return cast(list[Row], frame.to_dict("records"))
 
 
 def rows_by_entrant(frame: pd.DataFrame) -> dict[tuple[str, str], list[Row]]:

@@ -16,7 +16,7 @@ from ledger.render.views import common
 from ledger.render.views.groups import group_columns, group_tables, group_values, with_groups
 from ledger.reports import headlines
 from ledger.reports.check import Check
-from ledger.reports.frames import rows_by_label
+from ledger.reports.frames import rows_by_label, rows_of
 from ledger.scoring.verdicts import MIN_EVENTS
 from ledger.wording import counted
 
@@ -61,9 +61,10 @@ def _body(check: Check) -> list[Block]:
         for row in check.scores.head(MAX_ROWS).to_dict("records")
     ]
     columns = wrapping("forecaster") + left("basis") + wrapping("against") + right("n", "skill", "95% interval")
+    scores: list[Block] = [Text(_TERMS, "note"), Table(columns, lines)]
     return [
         Text(" ".join(filter(None, (*sentences, headlines.scope(settings)))), "lead"),
-        *([Text(_TERMS, "note"), Table(columns, lines)] if lines else []),
+        *(scores if lines else []),
         *truncation_note(MAX_ROWS, len(check.scores)),
         *_groups(check),
         *common.notes(check.meta),
@@ -82,7 +83,7 @@ def _groups(check: Check) -> list[Block]:
             numbers.percent(row["skill"]),
             "passed" if row["ok"] else "failed",
         )
-        for row in check.groups.sort_values("ok", kind="stable").head(MAX_ROWS).to_dict("records")
+        for row in rows_of(check.groups.sort_values("ok", kind="stable").head(MAX_ROWS))
     ]
     columns = wrapping("forecaster") + group_columns(check.group_keys) + wrapping("against") + right("n", "skill")
     rest = truncation_note(MAX_ROWS, len(check.groups), common.ALL_IN_CSV)

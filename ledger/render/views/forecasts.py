@@ -7,7 +7,7 @@ from ledger.render.formats.blocks import MAX_ROWS, Block, Table, Text, left, tru
 from ledger.render.formats.document import Document
 from ledger.render.views import common
 from ledger.reports.forecasts import CHANCE_PREFIX
-from ledger.reports.frames import Row
+from ledger.reports.frames import Row, rows_of
 from ledger.reports.meta import ReportMeta
 from ledger.wording import counted
 
@@ -21,7 +21,7 @@ def document(table: pd.DataFrame, *, unresolved: bool = True) -> Document:
         lead = f"{counted(len(shown), 'forecast')}, of which reports score {int(shown['counted'].sum()):,}."
         if len(shown) < len(table):
             lead += " Those that await an outcome are left out."
-        lines = [_line(row) for row in shown.head(MAX_ROWS).to_dict("records")]
+        lines = [_line(row) for row in rows_of(shown.head(MAX_ROWS))]
         columns = wrapping("event", "forecaster", "forecast", "outcome") + left("scored")
         return [
             Text(lead, "lead"),
@@ -39,6 +39,6 @@ def _line(row: Row) -> tuple[str, ...]:
         for column, value in row.items()
         if column.startswith(CHANCE_PREFIX) and not pd.isna(value)
     }
-    outcome = "" if pd.isna(row["outcome"]) else row["outcome"]
+    outcome: str = "" if pd.isna(row["outcome"]) else row["outcome"]
     scored = "yes" if row["counted"] else "no, late" if row["late"] else "no"
     return row["title"] or row["event"], row["forecaster"], numbers.chances(chances), outcome, scored
