@@ -140,3 +140,30 @@ def _split(n):
     while 2 * k < n:
         k *= 2
     return k
+
+
+def standing_on(day, updates):
+    """The chances that stand on a day, given updates as (day made, day withdrawn, chances); None if there are none."""
+    made = [update for update in updates if update[0] <= day]
+    latest = max(made, key=lambda update: update[0], default=None)
+    return latest[2] if latest and day < latest[1] else None
+
+
+def loss_over_time(metric, members, days, known, y, outcomes):
+    """Day by day, the loss of the mean of the members who have a forecast standing, or else of equal chances."""
+    total = 0
+    for day in range(days):
+        standing = [p for updates in members if (p := standing_on(day, updates)) is not None and day < known]
+        total += loss(metric, np.mean(standing, axis=0) if standing else [1 / outcomes] * outcomes, y)
+    return total / days
+
+
+def ranking_fit(forecaster, event, cluster, losses):
+    """Adjusted scores and their standard errors, from the whole design matrix."""
+    X, E = (np.eye(max(codes) + 1)[codes] for codes in (forecaster, event))
+    within = np.eye(len(losses)) - E @ np.linalg.pinv(E)
+    influence = np.linalg.pinv(within @ X, rcond=1e-9)
+    a = influence @ losses
+    residuals = within @ (losses - X @ a)
+    by_cluster = (influence * residuals) @ np.eye(max(cluster) + 1)[cluster]
+    return a + np.mean(losses), np.sqrt((by_cluster**2).sum(axis=1))

@@ -122,6 +122,10 @@ class Forecasts:
         )
         return is_late
 
+    def has_forecaster(self, name: str) -> bool:
+        """Whether anyone has forecast under a name."""
+        return bool(self._codes.get(names.normalize(name)))
+
     def forecaster_code(self, name: str) -> int:
         """A forecaster's place in `names`. In a ledger with no forecasts, every name has the place that none has."""
         if (code := self._codes.get(names.normalize(name))) or len(self.names) == 1:

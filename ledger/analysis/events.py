@@ -11,13 +11,13 @@ import numpy as np
 
 from ledger.analysis.column_types import Categories, StatedTimes, local_days, merge_spellings
 from ledger.core import cutoff, names
-from ledger.core.entries import WITHDRAWN
+from ledger.core.entries import WITHDRAWN, Change, Declaration
 from ledger.core.state import Event
 from ledger.core.times import NEVER
 from ledger.scoring.accuracy import NO_POSITIVE
 from ledger.scoring.arrays import Bools, Ints, codes_of, pair_key
 from ledger.store import columns, lookups, rows
-from ledger.store.columns import Columns
+from ledger.store.columns import Columns, Stated
 from ledger.store.reader import Reader
 
 UNRESOLVED, VOIDED = -1, -2
@@ -73,6 +73,7 @@ class Events:
     ----------
     is_active : whether the event exists and is not an alias. `owner` is the event that an alias stands for.
     outcome : the position of what happened, UNRESOLVED or VOIDED.
+    declared_by, declared_opens : the entry that declared each event from number 1 on, and the opening that it gave.
     resolved_by, resolved_at : the entry that resolved it, and when that was first recorded.
     locked_by : the entry that shut it for good.
     revised : the events that have more entries than a declaration and a resolution, without their forecasts.
@@ -110,6 +111,9 @@ class Events:
         self.cluster = Categories(declared["cluster"].codes, declared["cluster"].values, "")
         self.tags = Categories(declared["tags"].codes, [rows.tags_from(text) for text in declared["tags"].values], ())
         self.stated_closes = StatedTimes(declared["closes"], self.calendar, declared["id"], self.size)
+        self.is_rolling: Bools = np.concatenate(([False], declared["rolling"] != 0))
+        self.declared_by: Ints = declared["seq"]
+        self.declared_opens: Stated = declared["opens"]
 
     def _read_resolutions(self, resolved: Columns, stands: Bools, recorded: Ints) -> None:
         # Those that were retracted go to the number 0, which is then cleared.
@@ -143,6 +147,7 @@ class Events:
         self.resolved_at[number], self.locked_by[number] = event.resolved_at, event.locked
         self.resolved_as_history[number] = resolution is not None and not resolution.live
         self.corrected[number], self.joined_late[number] = event.corrected, event.joined_late
+        self.is_rolling[number] = event.rolling
         self.owner[number] = self.revised.owner(event).number
         self.is_active[number] = (self.is_active[number] or self.revised.exists(event)) and not event.same_as
 
@@ -159,6 +164,14 @@ class Events:
         self.width: Ints = np.array([len(outcomes.labels) for outcomes in distinct])[codes]
         self.is_ordered: Bools = np.array([outcomes.ordered for outcomes in distinct])[codes]
         self.is_yes_no: Bools = np.array([outcomes.labels == names.YES_NO for outcomes in distinct])[codes]
+
+    def has_any_rolling(self) -> bool:
+        """Whether any event is rolling, or once was."""
+        revised = (entry for event in self.revised.events.values() for entry in event.entries)
+        return bool(self.is_rolling.any()) or any(
+            entry.rolling if isinstance(entry, Declaration) else isinstance(entry, Change) and entry.field == "rolling"
+            for entry in revised
+        )
 
     def enters_baseline(self) -> Ints:
         """The instant after which later events' baselines may count each outcome."""

@@ -44,6 +44,18 @@ def pick(slot: Ints, made: Ints, live: Bools, window: Ints | int = LAST) -> Ints
     return np.abs(np.maximum.reduceat(np.where(eligible, precedence, -len(order)), runs.starts))
 
 
+def updates(slot: Ints, made: Ints, live: Bools) -> Ints:
+    """Every row that is an update, in order of slot and time. Of rows made at one time, the last corrects the others.
+
+    Live forecasts win over history, as in `pick`.
+    """
+    rows = np.flatnonzero(live | ~np.isin(slot, slot[live]))
+    rows = rows[np.lexsort((made[rows], slot[rows]))]
+    is_last = np.ones(len(rows), dtype=bool)
+    is_last[:-1] = (slot[rows[1:]] != slot[rows[:-1]]) | (made[rows[1:]] != made[rows[:-1]])
+    return rows[is_last]
+
+
 class DefaultPick:
     """For each event, whether its first forecast counts by default, and whether that was once otherwise."""
 
@@ -51,7 +63,11 @@ class DefaultPick:
         self._events = events
         self._early_series = np.unique(events.series_code[events.decided_early])
         self.first_counts: Bools = (events.closes == NEVER) | np.isin(events.series_code, self._early_series)
-        """The event has no close, or its series holds an event that was certainly decided before its close."""
+        """The event has no close, is rolling, or is in a series that holds one certainly decided before its close.
+
+        For a rolling event that has a window, the first only stands for the forecaster's whole timeline.
+        """
+        self.first_counts |= events.is_rolling
 
     def early_event_like(self, event: int) -> int:
         """The first event in an event's series that was decided before its close."""

@@ -1,37 +1,45 @@
 """Choose what a report scores: one forecast for each forecaster, basis and resolved event that passes the filters."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ledger.analysis import picking
+from ledger.analysis.blends import CROWD, Blend, Crowd
 from ledger.analysis.column_types import day_number
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.grouping import events_where
 from ledger.analysis.options import ReportOptions, distinct_names
-from ledger.analysis.set_aside import SetAside, find_set_aside
+from ledger.analysis.set_aside import FREE_RETRACTION, SetAside, find_set_aside
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM, Forecaster, Frequency, Hindsight, Pools, Uniform
 from ledger.analysis.table import COMPUTED, Entrant, ForecastSource, ScoredTable
+from ledger.analysis.timing import Timing
 from ledger.core import cutoff, names, times
 from ledger.core.times import NEVER
-from ledger.errors import InvalidInput, option
+from ledger.errors import InvalidInput, command, option
 from ledger.parsing.times import TimeReader, duration
 from ledger.parsing.values import read_pairs
-from ledger.scoring.arrays import Bools, Ints, codes_of, pair_key
+from ledger.scoring.arrays import Bools, Ints, codes_of, look_up, pair_key
 
 _COMPUTED_ENTRANTS = (UNIFORM, FREQUENCY)
+_WINDOWS: dict[str | None, int] = {"last": picking.LAST, "first": picking.FIRST, "time": picking.FIRST_HOUR}
 
 
 class Selection:
     """A dataset under a report's options. `table` is the result, with each entrant's rows in order of cut-off.
 
-    If every reference in `against` is a forecaster, only the events that one of them answered are scored.
+    If no reference in `against` is a baseline, only the events that one of them answered are scored.
 
     Attributes
     ----------
     event_in_filter : the active events that pass `where`, `since` and `until`.
-    forecast_in_filter : the forecasts on those events, retracted ones too, that pass `as_` and `basis`.
+    forecast_in_filter : the forecasts on those events, retracted ones too, that pass `as_` and `basis`. A blend
+        that has a line brings in its members'.
+    timing : the timelines of the events that are scored over time, if there may be any.
+    references : the references that are not baselines. `rivals` are the stored forecasters among them.
+    blends : the blends that have lines of their own.
     forecast_in_time : the forecasts that stand, are not late, were made early enough for `lead`, and are not of a
         series of updates that ends in a `withdrawn` one.
     withdrawn : the history that would be picked, had it not been withdrawn at its source by then.
@@ -47,25 +55,38 @@ class Selection:
         self.where = read_pairs(options.where, option("where"), "yes")
         self.lead = None if options.lead is None else duration(options.lead)
         self.chosen = distinct_names(options.as_)
-        self._stored = [forecasts.forecaster_code(name) for name in self.chosen if not _is_computed(name)]
+        self._blend_members = {
+            names.normalize(name): (name, [self._member(member) for member in members])
+            for name, members in options.blends
+            if not forecasts.has_forecaster(name)
+        }
+        self._stored = [self._entrant_code(name) for name in self.chosen if not self._is_computed(name)]
 
         passes = self._filter_events()
         self.event_in_filter: Bools = passes & events.is_active
         self._apply_lead()
         self.forecast_in_time: Bools = forecasts.stands & ~forecasts.is_late & self.is_early_enough
         self.withdrawn: Ints = self._leave_out_withdrawn()
+        self.timing = self._find_timing()
         self.held_back: Bools = (events.closes > dataset.now) & (events.closes < NEVER) & options.matured
         self.is_scorable: Bools = self.event_in_filter & events.has_outcome & ~self.held_back & ~self.decided_too_soon
 
-        self._forecasters: dict[str, Forecaster] = {}
-        self.rivals = [self._forecaster(name) for name in against if names.normalize(name) not in names.BASELINES]
-        self._only_rivals = bool(against) and len(self.rivals) == len(against)
+        self._named: dict[str, Forecaster | Blend | Crowd] = {}
+        self.references = [self._named_source(name) for name in against if names.normalize(name) not in names.BASELINES]
+        self.rivals = [reference for reference in self.references if isinstance(reference, Forecaster)]
+        self._has_no_baseline = bool(against) and len(self.references) == len(against)
+        self._sole_reference = self.references[0] if self._has_no_baseline and len(against) == 1 else None
+        self.blends = self._entered_blends()
         self.forecast_in_filter = passes[forecasts.event] & self._filter_forecasts()
         self._candidates = np.flatnonzero(
             self.forecast_in_filter & self.forecast_in_time & self.is_scorable[forecasts.event]
         )
+        for blend in self.blends:
+            self.forecast_in_filter |= passes[forecasts.event] & blend.among
         self.is_unshared = self._find_unshared()
-        self.table_with_unshared = self._build_table(self._window(dataset.default_pick.first_counts))
+        self.table_with_unshared = self._build_table(
+            self._window(dataset.default_pick.first_counts), self.timing, every_update=options.pick == "all"
+        )
         self.table = self._without_unshared(self.table_with_unshared)
 
     # Filters
@@ -88,14 +109,40 @@ class Selection:
         is_chosen = np.full(len(forecasts.names), not self.chosen)
         is_chosen[self._stored] = True
         is_chosen[self._sole_rival()] = False
-        passes: Bools = is_chosen[forecasts.forecaster]
-        if self.options.basis in ("live", "history"):
-            passes &= forecasts.is_live == (self.options.basis == "live")
-        return passes
+        return np.asarray(is_chosen[forecasts.forecaster] & self._on_basis())
+
+    def _on_basis(self) -> Bools | bool:
+        basis = self.options.basis
+        return basis not in ("live", "history") or self.dataset.forecasts.is_live == (basis == "live")
+
+    def _is_computed(self, name: str) -> bool:
+        return names.normalize(name) in (*_COMPUTED_ENTRANTS, *self._blend_members)
+
+    def _is_crowd(self, name: str) -> bool:
+        return names.normalize(name) == CROWD and not self.dataset.forecasts.has_forecaster(name)
+
+    def _entrant_code(self, name: str) -> int:
+        if self._is_crowd(name):
+            hint = f"Use {option('against', CROWD)}, or {command('compare', 'NAME', CROWD)}."
+            raise InvalidInput("The crowd is everyone else, so it can only be the reference.", hint)
+        return self.dataset.forecasts.forecaster_code(name)
+
+    def _member(self, name: str) -> int:
+        if names.normalize(name) in names.BASELINES or self._is_crowd(name):
+            raise InvalidInput(f"A blend cannot hold {name}.", "Blend forecasters whose forecasts are in the ledger.")
+        return self.dataset.forecasts.forecaster_code(name)
+
+    def _entered_blends(self) -> list[Blend]:
+        """The blends that were chosen, or with no choice all of them, except one that is the only reference."""
+        wanted = [
+            name for name in map(names.normalize, self.chosen or self._blend_members) if name in self._blend_members
+        ]
+        sources = map(self._named_source, wanted)
+        return [blend for blend in sources if isinstance(blend, Blend) and blend is not self._sole_reference]
 
     def _sole_rival(self) -> list[int]:
         """The code of a forecaster who is the only reference, and so has nothing to be scored against."""
-        return [self.rivals[0].code] if self._only_rivals and len(self.rivals) == 1 else []
+        return [self._sole_reference.code] if isinstance(self._sole_reference, Forecaster) else []
 
     def _apply_lead(self) -> None:
         """Set the time up to which baselines know outcomes, and what `lead` leaves out. It counts from the close."""
@@ -115,7 +162,7 @@ class Selection:
         """
         forecasts = self.dataset.forecasts
         has_ended = forecasts.until < NEVER
-        if not has_ended.any():
+        if not has_ended.any() or self.options.pick == "all":
             return np.zeros(0, dtype=np.int64)
         picks_last = self._window(self.dataset.default_pick.first_counts) == picking.LAST
         history = np.flatnonzero(self.forecast_in_time & ~forecasts.is_live & picks_last[forecasts.event])
@@ -124,19 +171,46 @@ class Selection:
         self.forecast_in_time[history[np.isin(forecasts.slot(history), forecasts.slot(withdrawn))]] = False
         return withdrawn
 
+    @cached_property
+    def forecast_accepted(self) -> Bools:
+        """The forecasts that are in time, and the live ones that would be, but for a later edit."""
+        forecasts = self.dataset.forecasts
+        was_accepted = forecasts.is_live & (forecasts.stood_for > FREE_RETRACTION) & self.is_early_enough
+        return np.asarray(self.forecast_in_time | was_accepted)
+
+    def _find_timing(self) -> Timing | None:
+        """Where events are scored over time, the baselines know only what was known at the opening."""
+        everywhere = self.options.pick == "time"
+        by_default = not self.options.pick and self.lead is None and self.dataset.events.has_any_rolling()
+        if not everywhere and not by_default:
+            return None
+        timing = Timing(
+            self.dataset, self.forecast_in_time, self.forecast_accepted, everywhere=everywhere, lead=self.lead or 0
+        )
+        self.horizon = np.where(timing.scored.is_timed, timing.scored.window.opens, self.horizon)
+        self.decided_too_soon &= ~timing.scored.is_timed
+        return timing
+
     def _find_unshared(self) -> Bools:
         events, forecasts = self.dataset.events, self.dataset.forecasts
         is_shared = np.ones(events.size, dtype=bool)
         if self.options.common:
             is_shared = self.answered_by_all(self._candidates, self._entered())
-            for rival in self.rivals:
-                is_shared &= rival.answered
-        elif self._only_rivals:
-            is_shared = np.any([rival.answered for rival in self.rivals], axis=0)
+            for side in (*self.references, *self.blends):
+                is_shared &= side.answered
+        elif self._has_no_baseline:
+            is_shared = np.any([reference.answered for reference in self.references], axis=0)
         if is_shared.all():
             return ~is_shared
         has_candidate = np.bincount(forecasts.event[self._candidates], minlength=events.size) > 0
-        return np.asarray(~is_shared & (self.is_scorable if any(map(_is_computed, self.chosen)) else has_candidate))
+        for blend in self.blends:
+            has_candidate |= blend.answered & self.is_scorable
+        return np.asarray(~is_shared & (self.is_scorable if self.chosen_baselines else has_candidate))
+
+    @property
+    def chosen_baselines(self) -> list[str]:
+        """The baselines that have lines of their own."""
+        return [name for name in self.chosen if names.normalize(name) in _COMPUTED_ENTRANTS]
 
     def _entered(self) -> set[int]:
         """The stored forecasters with lines of their own: those chosen, or else all who have something to score."""
@@ -154,9 +228,12 @@ class Selection:
     # Which forecast counts
 
     def _window(self, first_counts: Bools) -> Ints:
-        """Each event's pick. A lead from a close is a time fixed beforehand, so the last forecast before it counts."""
-        if self.options.pick:
-            return np.full(len(first_counts), picking.LAST if self.options.pick == "last" else picking.FIRST)
+        """Each event's pick. A lead from a close is a time fixed beforehand, so the last forecast before it counts.
+
+        Under `all`, this is the pick of the references and the blends.
+        """
+        if self.options.pick in _WINDOWS:
+            return np.full(len(first_counts), _WINDOWS[self.options.pick])
         has_fixed_time = (self.dataset.events.closes < NEVER) & (self.lead is not None)
         return np.where(first_counts & ~has_fixed_time, picking.FIRST_HOUR, picking.LAST)
 
@@ -173,13 +250,38 @@ class Selection:
         slot = forecasts.slot(rows, by_question=by_question)
         return rows[picking.pick(slot, forecasts.made[rows], forecasts.is_live[rows], window)]
 
-    def repicked(self, window: int) -> ScoredTable:
-        """The table's rows, in the same order, under another pick."""
-        if len(self._candidates) == np.count_nonzero(self.table_with_unshared.forecast != COMPUTED):
-            return self.table
-        return self._without_unshared(self._build_table(np.full(self.dataset.events.size, window)))
+    @cached_property
+    def first_counted_unedited(self) -> Bools:
+        """The questions on which the first forecast would count, or stand for a timeline, but for a later edit."""
+        at_close = self.dataset.default_pick.first_counted_at_close
+        return at_close if self.timing is None else at_close | self.timing.unedited.is_timed
 
-    def _build_table(self, window: Ints) -> ScoredTable:
+    def pick_unedited(self, rows: Ints) -> Ints:
+        """Of these forecasts, the one that would count for each forecaster and question, but for a later edit."""
+        return self.pick(rows, by_question=True, first_counts=self.first_counted_unedited)
+
+    def repicked(self, window: int) -> ScoredTable:
+        """The table's rows, in the same order, each with the one forecast that another pick would score."""
+        table, size = self.table, self.dataset.events.size
+        stored = np.count_nonzero(self.table_with_unshared.forecast != COMPUTED)
+        if not table.every_update and len(self._candidates) == stored:
+            return table if table.timing is None else replace(table, timing=None)
+        picked = self._without_unshared(self._build_table(np.full(size, window)))
+        if not table.every_update:
+            return picked
+        slots = (pair_key(rows.entrant, rows.event, size) for rows in (table, picked))
+        return replace(table, forecast=look_up(next(slots), next(slots), picked.forecast))
+
+    @cached_property
+    def scored_forecasts(self) -> Ints:
+        """The stored forecasts behind the table's rows, those of blends' members included."""
+        table = self.table
+        rows: Ints = table.forecast[table.forecast != COMPUTED]
+        for blend in self.blends:
+            rows = np.union1d(rows, blend.ingredients(np.flatnonzero(blend.answered & self.is_scored)))
+        return rows
+
+    def _build_table(self, window: Ints, timing: Timing | None = None, *, every_update: bool = False) -> ScoredTable:
         events, forecasts, rows = self.dataset.events, self.dataset.forecasts, self._candidates
         bases = ("merged",) if self.options.basis == "merged" else ("live", "history")
         by_name = sorted(range(len(forecasts.names)), key=lambda code: names.normalize(forecasts.names[code]))
@@ -193,20 +295,20 @@ class Selection:
         by_cutoff = np.argsort(events.cutoff, kind="stable")
         cutoff_rank = np.empty(events.size, dtype=np.int64)
         cutoff_rank[by_cutoff] = np.arange(events.size)
-        kept = picking.pick(
-            pair_key(entrant, cutoff_rank[event], events.size), forecasts.made[rows], is_live, window[event]
+        slot, made = pair_key(entrant, cutoff_rank[event], events.size), forecasts.made[rows]
+        kept = (
+            picking.updates(slot, made, is_live) if every_update else picking.pick(slot, made, is_live, window[event])
         )
         event = event[kept]
-        table = ScoredTable(
-            self.dataset, entrants, self.options.clip or 0.0, entrant[kept], event, rows[kept], events.outcome[event]
-        )
+        columns = entrant[kept], event, rows[kept], events.outcome[event]
+        table = ScoredTable(self.dataset, entrants, self.options.clip or 0.0, *columns, timing, every_update)
 
         scorable = by_cutoff[self.is_scorable[by_cutoff]]
-        for name in filter(_is_computed, self.chosen if len(scorable) else ()):
-            source = self.source(name, table)
-            own = table.with_rows(np.full(len(scorable), len(entrants)), scorable, np.full(len(scorable), COMPUTED))
-            entrants.append(Entrant(source.name, "computed", COMPUTED, source))
-            table = table.followed_by(own.covered_by(source))
+        for source in (*self.blends, *(self.source(name, table) for name in self.chosen_baselines)):
+            if len(event := scorable[source.answered[scorable]] if isinstance(source, Blend) else scorable):
+                own = table.with_rows(np.full(len(event), len(entrants)), event, np.full(len(event), COMPUTED))
+                entrants.append(Entrant(source.name, "computed", COMPUTED, source))
+                table = table.followed_by(own)
         return table
 
     def _without_unshared(self, table: ScoredTable) -> ScoredTable:
@@ -220,22 +322,30 @@ class Selection:
     # Sources
 
     def source(self, name: str, table: ScoredTable) -> ForecastSource:
-        """The baseline or the forecaster with a name. Hindsight's rates are those of the table's rows."""
+        """The baseline, forecaster, blend or crowd with a name. Hindsight's rates are those of the table's rows."""
         wanted = names.normalize(name)
         if wanted == HINDSIGHT:
             return Hindsight(table, self.pools)
-        return Uniform() if wanted == UNIFORM else self.frequency if wanted == FREQUENCY else self._forecaster(name)
+        return Uniform() if wanted == UNIFORM else self.frequency if wanted == FREQUENCY else self._named_source(name)
+
+    def _named_source(self, name: str) -> Forecaster | Blend | Crowd:
+        """A source that is not a baseline. A stored forecaster wins over a blend or the crowd of the same name."""
+        key = names.normalize(name)
+        if key not in self._named:
+            if key in self._blend_members:
+                self._named[key] = Blend(self, *self._blend_members[key], self._on_basis())
+            else:
+                self._named[key] = Crowd(self) if self._is_crowd(name) else self._forecaster(name)
+        return self._named[key]
 
     def _forecaster(self, name: str) -> Forecaster:
         """A stored forecaster as a source. Their live forecast wins over their history."""
-        forecasts, key = self.dataset.forecasts, names.normalize(name)
-        if key not in self._forecasters:
-            code = forecasts.forecaster_code(name)
-            counted = self.pick(np.flatnonzero((forecasts.forecaster == code) & self.forecast_in_time))
-            by_event = np.full(self.dataset.events.size, -1)
-            by_event[forecasts.event[counted]] = counted
-            self._forecasters[key] = Forecaster(self.dataset, code, forecasts.names[code] or name, by_event)
-        return self._forecasters[key]
+        forecasts = self.dataset.forecasts
+        code = forecasts.forecaster_code(name)
+        counted = self.pick(np.flatnonzero((forecasts.forecaster == code) & self.forecast_in_time))
+        by_event = np.full(self.dataset.events.size, -1)
+        by_event[forecasts.event[counted]] = counted
+        return Forecaster(self.dataset, code, forecasts.names[code] or name, by_event)
 
     @cached_property
     def pools(self) -> Pools:
@@ -256,7 +366,3 @@ class Selection:
     def set_aside(self) -> SetAside:
         """The live forecasts that were accepted in time, pass the filters, and are not scored."""
         return find_set_aside(self)
-
-
-def _is_computed(name: str) -> bool:
-    return names.normalize(name) in _COMPUTED_ENTRANTS

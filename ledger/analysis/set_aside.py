@@ -1,10 +1,11 @@
 """Find the live forecasts that were accepted in time but are not scored, and score the worst that they could hide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ledger.analysis.blends import Blend
 from ledger.analysis.events import UNRESOLVED, VOIDED
 from ledger.analysis.table import COMPUTED, ForecastSource, ScoredTable
 from ledger.core.times import DAY, NEVER
@@ -26,8 +27,9 @@ class SetAside:
     """The forecasts that are set aside.
 
     `by_kind` holds them as rows of the dataset's forecasts, under void, overdue, open, late, displaced, retracted
-    and moved, which means that a later edit changed the default pick. `table` holds those of entrants who have a
-    score. `questions` counts them, taking a forecaster's several on one question as one.
+    and moved, which means that a later edit changed the default pick or the window. `table` holds those of entrants
+    who have a score, and for a blend, its members'. `questions` counts them, taking
+    a forecaster's several on one question as one.
     """
 
     by_kind: dict[str, Ints]
@@ -56,7 +58,13 @@ def find_set_aside(selection: "Selection") -> SetAside:
             live_entrant[entrant.code] = number
     every = np.concatenate(list(by_kind.values()))
     table = selection.table.with_rows(live_entrant[forecasts.forecaster[every]], forecasts.event[every], every)
-    return SetAside(by_kind, table[table.entrant >= 0], len(np.unique(forecasts.slot(every, by_question=True))))
+    table = table[table.entrant >= 0].restored()
+    for number, entrant in enumerate(table.entrants):
+        if isinstance(entrant.source, Blend):
+            inherited = every[entrant.source.among[every]]
+            own = table.with_rows(np.full(len(inherited), number), forecasts.event[inherited], inherited).restored()
+            table = table.followed_by(own[entrant.source.has_forecast(own)])
+    return SetAside(by_kind, table, len(np.unique(forecasts.slot(every, by_question=True))))
 
 
 def _on_affected_events(selection: "Selection") -> Ints:
@@ -75,7 +83,9 @@ def _on_affected_events(selection: "Selection") -> Ints:
     in_play &= selection.forecast_in_filter & forecasts.is_live
 
     is_edited = forecasts.is_late | ~forecasts.stands | (forecasts.question != forecasts.event)
-    is_edited |= default_pick.first_counted_at_close[forecasts.question] != default_pick.first_counts[forecasts.event]
+    is_edited |= selection.first_counted_unedited[forecasts.question] != default_pick.first_counts[forecasts.event]
+    if timing := selection.timing:
+        is_edited |= timing.is_cut_short[forecasts.event] | timing.has_other_terms(np.arange(len(is_edited)))
     is_affected = ~events.has_outcome
     is_affected[forecasts.event[in_play & is_edited]] = True
     return np.flatnonzero(in_play & is_affected[forecasts.event])
@@ -90,7 +100,7 @@ def _left_open(selection: "Selection", waiting: Ints) -> Ints:
         return waiting
     forecasts, could_end_early = selection.dataset.forecasts, selection.dataset.default_pick.could_end_early
     waiting = waiting[could_end_early[forecasts.question[waiting]] | could_end_early[forecasts.event[waiting]]]
-    scored = selection.table.forecast[selection.table.of_forecasts(forecasts.is_live, False)]
+    scored = selection.scored_forecasts[forecasts.is_live[selection.scored_forecasts]]
     scored = scored[np.lexsort((forecasts.made[scored], forecasts.forecaster[scored]))]
     records = Runs(forecasts.forecaster[scored])
 
@@ -113,14 +123,24 @@ def _passed_over(selection: "Selection", rows: Ints, counting: Ints, at_stake: I
     """
     if not len(rows):
         return dict.fromkeys(("late", "displaced", "retracted", "moved"), rows)
-    forecasts, picks_at_close = selection.dataset.forecasts, selection.dataset.default_pick.first_counted_at_close
-    untouched = [selection.pick(rows, by_question=True, first_counts=picks) for picks in (None, picks_at_close)]
-    passed = np.setdiff1d(np.concatenate(untouched), counting)
+    forecasts, unedited = selection.dataset.forecasts, selection.pick_unedited(rows)
+    passed = np.setdiff1d(np.concatenate((selection.pick(rows, by_question=True), unedited)), counting)
+    is_late = forecasts.is_late
+    if timing := selection.timing:
+        # Over time every update counts, and so does how long each stood.
+        is_lost = timing.scored.is_timed[forecasts.event[rows]] & (is_late | ~forecasts.stands)[rows]
+        resolved = unedited[selection.dataset.events.has_outcome[forecasts.event[unedited]]]
+        cut_short = resolved[timing.is_cut_short[forecasts.event[resolved]]]
+        passed = np.union1d(
+            passed, np.concatenate((rows[is_lost], cut_short, resolved[timing.has_other_terms(resolved)]))
+        )
+        is_late = is_late.copy()
+        is_late[cut_short] = True
     in_its_place = look_up(forecasts.slot(passed), forecasts.slot(counting), counting)
     same_question = (in_its_place >= 0) & (forecasts.question[in_its_place] == forecasts.question[passed])
     # An update of a forecast that awaits its outcome hides nothing yet.
     matters = ~same_question | np.isin(in_its_place, at_stake)
-    causes = {"retracted": ~forecasts.stands[passed], "late": forecasts.is_late[passed], "displaced": ~same_question}
+    causes = {"retracted": ~forecasts.stands[passed], "late": is_late[passed], "displaced": ~same_question}
     kind = np.select(list(causes.values()), list(causes), "moved")
     return {name: passed[matters & (kind == name)] for name in (*causes, "moved")}
 
@@ -138,6 +158,8 @@ def worst_case(table: ScoredTable, set_aside: SetAside, metric: Metric, referenc
     Each question that an entrant answered gives one row: of its scored forecast and those set aside, the one with
     the least gain. A forecast with no outcome of its own takes the outcome with the least gain.
     """
+    if table.every_update:  # No verdict rests on it.
+        return WorstCase(table[:0], np.zeros(0, dtype=bool))
     extra = set_aside.table[np.isin(set_aside.table.entrant, table.by_entrant.keys)]
     extra = extra.for_metric(metric).covered_by(reference)
     if not len(extra):
@@ -145,11 +167,12 @@ def worst_case(table: ScoredTable, set_aside: SetAside, metric: Metric, referenc
     rows = table[np.isin(table.entrant, extra.entrant)].followed_by(extra)
     is_extra = np.arange(len(rows)) >= len(rows) - len(extra)
     question = rows.of_forecasts(table.dataset.forecasts.question, COMPUTED)
+    question = np.where(question == COMPUTED, rows.event, question)
 
     outcome = np.where(
         _has_own_outcome(rows, question, ~is_extra), rows.outcome, rows.least_gain_outcome(metric, reference)
     )
-    rows = rows.with_rows(rows.entrant, rows.event, rows.forecast, outcome)
+    rows = replace(rows, outcome=outcome)
     answer = pair_key(rows.entrant, question, table.dataset.events.size)
     order = np.lexsort((rows.contrast(metric, reference).d, answer))
     answers = Runs(answer[order])

@@ -1,5 +1,6 @@
 """The sources of forecasts: the three baselines, and stored forecasters."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.core import names
 from ledger.scoring import baselines
 from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, pair_key
+from ledger.scoring.over_time import Spells
 
 UNIFORM, FREQUENCY, HINDSIGHT = names.BASELINES
 
@@ -141,3 +143,7 @@ class Forecaster(ForecastSource):
 
     def probabilities(self, table: ScoredTable, outcomes: int) -> Floats:
         return self._forecasts.probabilities(self.forecast[table.event], outcomes)
+
+    def spells(self, table: ScoredTable, outcomes: int) -> Iterator[Spells]:
+        assert table.timing is not None
+        yield table.timing.scored.spells(self.forecast[table.event], outcomes)

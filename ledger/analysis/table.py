@@ -3,17 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ledger.analysis.dataset import Dataset
-from ledger.scoring import accuracy
+from ledger.analysis.timing import Timelines, Timing
+from ledger.scoring import accuracy, over_time
 from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, at_outcome
 from ledger.scoring.contrast import Contrast
 from ledger.scoring.metrics import Metric
+from ledger.scoring.over_time import Spells
 
 BATCH_ROWS = 40_000
 """About how many rows are scored at a time: small arrays are faster, and need less memory."""
@@ -21,9 +23,11 @@ BATCH_ROWS = 40_000
 COMPUTED = -1
 """In place of a stored forecast, for a row whose entrant is a source such as a baseline."""
 
+_ROW_COLUMNS = ("entrant", "event", "forecast", "outcome")
+
 
 class ForecastSource(ABC):
-    """Anything that gives probabilities for events: a stored forecaster, or a baseline.
+    """Anything that gives probabilities for events: a stored forecaster, a baseline, a blend or the crowd.
 
     It can stand on either side of a comparison: as the reference, or as an entrant with rows of its own.
     """
@@ -38,6 +42,13 @@ class ForecastSource(ABC):
     def probabilities(self, table: "ScoredTable", outcomes: int) -> Floats:
         """Its `[n, K]` probabilities for rows that it covers, whose events all have K outcomes."""
 
+    def spells(self, table: "ScoredTable", outcomes: int) -> Iterator[Spells]:
+        """What it said over time, for rows that are scored so. By default it stands until the outcome is known."""
+        p = self.probabilities(table, outcomes)
+        for timelines, at in table.by_timelines(np.arange(len(table))):
+            window = timelines.window.at(table.home[at])
+            yield Spells(at, window.elapsed(window.closes), p[at])
+
 
 class Entrant(NamedTuple):
     """A line of a report: a stored forecaster on one basis, by their `code` in the dataset, or a computed `source`."""
@@ -49,7 +60,11 @@ class Entrant(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The rows of a table whose events have the same number of outcomes: their places in it, and their `[n, K]` p."""
+    """The rows of a table whose events have the same number of outcomes: their places in it, and their `[n, K]` p.
+
+    For a row that is scored over time, `p` is the first forecast, which is the one picked at a time that cannot depend
+    on the outcome. Calibration and calls use it. Losses come from `losses`.
+    """
 
     at: Ints
     table: "ScoredTable"
@@ -59,6 +74,24 @@ class Block(NamedTuple):
         """A source's probabilities for these rows; with no source, the rows' own."""
         return source.probabilities(self.table, self.p.shape[1]) if source else self.p
 
+    def losses(self, metric: Metric, source: ForecastSource | None = None) -> Floats:
+        """The `[n, K]` losses under each outcome."""
+        return self._averaged(partial(metric.losses, clip=self.table.clip), source)
+
+    def mean_probabilities(self, source: ForecastSource | None = None) -> Floats:
+        """The probabilities, averaged over the window for rows that are scored over time."""
+        return self._averaged(lambda p: p, source)
+
+    def _averaged(self, value: Callable[[Floats], Floats], source: ForecastSource | None) -> Floats:
+        values = value(self.probabilities(source))
+        if self.table.timing is None or not self.table.is_timed.any():
+            return values
+        timed, outcomes = self.table.where(self.table.is_timed), self.p.shape[1]
+        spells = source.spells(timed, outcomes) if source else timed.own_spells(outcomes)
+        values = values.copy(order="F")
+        values[self.table.is_timed] = over_time.average(spells, value, len(timed), outcomes)
+        return values
+
 
 @dataclass(frozen=True, eq=False)
 class ScoredTable:
@@ -67,6 +100,10 @@ class ScoredTable:
     `entrant` is a place in `entrants`, `event` an event's number, `forecast` a row of the dataset's forecasts or
     COMPUTED, and `outcome` the position of the outcome at which the row is scored. In the methods, a `source`
     gives that source's figures on the same events in place of the rows' own.
+
+    With a `timing`, a row that `is_timed` is scored over the whole timeline to which its forecast belongs. With
+    `every_update`, an entrant has a row for each update. A row that `is_restored` stands for a forecast that was set
+    aside, and is scored as if nothing had been edited; in a blend's row, that forecast is a member's.
     """
 
     dataset: Dataset
@@ -76,23 +113,36 @@ class ScoredTable:
     event: Ints
     forecast: Ints
     outcome: Ints
+    timing: Timing | None = None
+    every_update: bool = False
+    is_restored: Bools | None = None
     _own_losses: dict[Metric, list[Floats]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.event)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "ScoredTable":
-        return self.with_rows(self.entrant[rows], self.event[rows], self.forecast[rows], self.outcome[rows])
+        columns = {name: getattr(self, name)[rows] for name in _ROW_COLUMNS}
+        return replace(self, **columns, is_restored=None if self.is_restored is None else self.is_restored[rows])
 
     def with_rows(self, entrant: Ints, event: Ints, forecast: Ints, outcome: Ints | None = None) -> "ScoredTable":
         """Other rows of the same entrants, by default at their events' real outcomes."""
         outcome = self.dataset.events.outcome[event] if outcome is None else outcome
-        return replace(self, entrant=entrant, event=event, forecast=forecast, outcome=outcome)
+        return replace(self, entrant=entrant, event=event, forecast=forecast, outcome=outcome, is_restored=None)
+
+    def restored(self) -> "ScoredTable":
+        """The same rows, as forecasts that were set aside."""
+        return replace(self, is_restored=np.ones(len(self), dtype=bool))
 
     def followed_by(self, other: "ScoredTable") -> "ScoredTable":
         """These rows, and then those of another table with the same entrants."""
-        columns = ("entrant", "event", "forecast", "outcome")
-        return self.with_rows(*(np.concatenate((getattr(self, name), getattr(other, name))) for name in columns))
+        both = self.with_rows(*(np.concatenate((getattr(self, name), getattr(other, name))) for name in _ROW_COLUMNS))
+        if self.is_restored is None and other.is_restored is None:
+            return both
+        return replace(both, is_restored=np.concatenate((self._restored_mask(), other._restored_mask())))
+
+    def _restored_mask(self) -> Bools:
+        return np.zeros(len(self), dtype=bool) if self.is_restored is None else self.is_restored
 
     def where(self, kept: Bools) -> "ScoredTable":
         """The rows that are kept. If that is all of them, what was worked out for them is kept too."""
@@ -126,8 +176,35 @@ class ScoredTable:
 
     @property
     def cluster_code(self) -> Ints:
-        """Each row's cluster; 0 if it is a unit by itself."""
-        return self.dataset.events.cluster_code[self.event]
+        """Each row's cluster; 0 if it is a unit by itself. Updates of one event share a cluster."""
+        events = self.dataset.events
+        declared: Ints = events.cluster_code[self.event]
+        if self.every_update:
+            return np.where(declared > 0, declared, events.cluster_code.max() + self.event)
+        return declared
+
+    @cached_property
+    def home(self) -> Ints:
+        """Each row's event, or for one that is restored, the question that its forecast was made on."""
+        if self.is_restored is None:
+            return self.event
+        return np.where(self.is_restored, self.of_forecasts(self.dataset.forecasts.question, 0), self.event)
+
+    def by_timelines(self, rows: Ints) -> Iterator[tuple[Timelines, Ints]]:
+        """Split these rows by the timelines that they are scored on."""
+        if self.timing is not None:
+            is_restored = self._restored_mask()[rows]
+            yield self.timing.scored, rows[~is_restored]
+            if is_restored.any():
+                yield self.timing.unedited, rows[is_restored]
+
+    @cached_property
+    def is_timed(self) -> Bools:
+        """Which rows are scored over time."""
+        is_timed = np.zeros(len(self), dtype=bool)
+        for timelines, at in self.by_timelines(np.arange(len(self))):
+            is_timed[at] = timelines.is_timed[self.home[at]]
+        return is_timed
 
     @cached_property
     def clusters(self) -> Clusters:
@@ -145,16 +222,33 @@ class ScoredTable:
         return blocks
 
     def _own_probabilities(self, outcomes: int) -> Floats:
-        is_stored = self.forecast != COMPUTED
+        is_stored = self._is_stored()
         if is_stored.all():
             return self.dataset.forecasts.probabilities(self.forecast, outcomes)
         p = np.empty((len(self), outcomes), order="F")
         p[is_stored] = self.dataset.forecasts.probabilities(self.forecast[is_stored], outcomes)
-        for entrant in np.unique(self.entrant[~is_stored]).tolist():
-            source, rows = self.entrants[entrant].source, self.entrant == entrant
-            assert source is not None
-            p[rows] = source.probabilities(self[rows], outcomes)
+        for source, at in self._by_source(~is_stored):
+            p[at] = source.probabilities(self[at], outcomes)
         return p
+
+    def own_spells(self, outcomes: int) -> Iterator[Spells]:
+        """What the rows' entrants said over time. The rows are all timed, and their events all have K outcomes."""
+        is_stored = self._is_stored()
+        for timelines, at in self.by_timelines(np.flatnonzero(is_stored)):
+            yield timelines.spells(self.forecast[at], outcomes).in_rows(at)
+        for source, at in self._by_source(~is_stored):
+            yield from (spells.in_rows(at) for spells in source.spells(self[at], outcomes))
+
+    def _is_stored(self) -> Bools:
+        if self.is_restored is None:
+            return np.asarray(self.forecast != COMPUTED)
+        return np.asarray(np.array([entrant.source is None for entrant in self.entrants], dtype=bool)[self.entrant])
+
+    def _by_source(self, is_computed: Bools) -> Iterator[tuple[ForecastSource, Ints]]:
+        for entrant in np.unique(self.entrant[is_computed]).tolist():
+            source = self.entrants[entrant].source
+            assert source is not None
+            yield source, np.flatnonzero(self.entrant == entrant)
 
     def per_row(self, compute: Callable[[Block], np.ndarray]) -> Floats:
         """One number for each row, computed block by block."""
@@ -165,13 +259,11 @@ class ScoredTable:
 
     def loss(self, metric: Metric, source: ForecastSource | None = None) -> Floats:
         """Each row's loss."""
-        return self.per_row(
-            lambda block: at_outcome(metric.losses(block.probabilities(source), self.clip), block.table.outcome)
-        )
+        return self.per_row(lambda block: at_outcome(block.losses(metric, source), block.table.outcome))
 
     def chance_of_outcome(self, source: ForecastSource | None = None) -> Floats:
-        """The probability that each row gave to what happened."""
-        return self.per_row(lambda block: at_outcome(block.probabilities(source), block.table.outcome))
+        """The probability that each row gave to what happened; for a timed row, its mean over the window."""
+        return self.per_row(lambda block: at_outcome(block.mean_probabilities(source), block.table.outcome))
 
     def calls(self, threshold: float = accuracy.THRESHOLD) -> Ints:
         """The position of the outcome that each row calls."""
@@ -185,7 +277,7 @@ class ScoredTable:
         """The outcome under which each row would gain least on a reference: argmin_k D[i,k]."""
 
         def least(block: Block) -> Ints:
-            gains = metric.losses(block.probabilities(reference), self.clip) - metric.losses(block.p, self.clip)
+            gains = block.losses(metric, reference) - block.losses(metric)
             return np.asarray(np.where(np.isnan(gains), np.inf, gains).argmin(axis=1))
 
         return self.per_row(least).astype(np.int64)
@@ -193,11 +285,14 @@ class ScoredTable:
     def contrast(self, metric: Metric, reference: ForecastSource) -> Contrast:
         """The rows against a reference, as the intervals need them."""
         if metric not in self._own_losses:
-            self._own_losses[metric] = [metric.losses(block.p, self.clip) for block in self.blocks]
+            self._own_losses[metric] = [block.losses(metric) for block in self.blocks]
         parts = []
         for block, own_losses in zip(self.blocks, self._own_losses[metric], strict=True):
             q = block.probabilities(reference)
-            parts.append(
-                (block.at, Contrast.of(own_losses, metric.losses(q, self.clip), block.table.outcome, (block.p, q)))
-            )
-        return Contrast.merged(parts, len(self))
+            losses = metric.losses(q, self.clip) if self.timing is None else block.losses(metric, reference)
+            parts.append((block.at, Contrast.of(own_losses, losses, block.table.outcome, (block.p, q))))
+        contrast = Contrast.merged(parts, len(self))
+        if self.timing is None:
+            return contrast
+        # The updates are not known when an event opens, so only the score's own range bounds the gain beforehand.
+        return contrast.bounded(self.is_timed, np.inf if metric.unbounded else 1)

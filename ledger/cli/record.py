@@ -41,9 +41,13 @@ shared_details = console.stacked(
 )
 _details = console.stacked(
     shared_details,
+    click.option(
+        "--opens", metavar="TIME", help="When a rolling event's scoring starts. Default: when the event is created."
+    ),
     click.option("--title", help="A longer name."),
     click.option("--cluster", metavar="NAME", help="Events that stand or fall together share one."),
 )
+_ROLLING = "Score each update for as long as it stands. The event needs a close."
 _reason = click.option("--reason", required=True, help="Why. It goes on the public record.")
 _note = click.option("--note", help="A private note.")
 
@@ -72,6 +76,7 @@ def init(**options: Any) -> None:
 @devig_option
 @forecaster_option
 @_details
+@click.option("--rolling", is_flag=True, help=_ROLLING)
 @click.option("--published", metavar="TIME", help="When it first appeared elsewhere. It changes no cut-off.")
 @_note
 def add(event: str, forecast: tuple[str, ...], odds: bool, devig: str | None, **options: Any) -> None:
@@ -160,6 +165,7 @@ def unresolve(event: str, reason: str) -> None:
 )
 @event_argument
 @_details
+@click.option("--rolling/--no-rolling", default=None, help=_ROLLING)
 @click.option(
     "--same-as",
     metavar="OTHER",

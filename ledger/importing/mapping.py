@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
 
 from ledger.core import names
 from ledger.errors import InvalidInput, option
 from ledger.importing import adapters, layout
 from ledger.importing.layout import Layout
 from ledger.importing.table import Recognise, Table, column_key
+from ledger.parsing.times import TimeReader
 from ledger.parsing.values import split_list
 from ledger.wording import listed, quoted
 
@@ -25,6 +30,9 @@ _EXPORT_COLUMNS = {"basis", "sequence", "outcomes", "ordered"}
 FAMILIES = ("p", "odds", "outcome", "score", "tag")
 
 _FAMILY = re.compile(rf"({'|'.join(FAMILIES)})[_ ](.+)", re.IGNORECASE)
+_BARE_NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+")
+_SAMPLED_CELLS = 100
+_UTC = ZoneInfo("UTC")
 _CONSTANT = re.compile("'(.*)'")
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
@@ -160,7 +168,20 @@ class ColumnMap:
         header = set(map(column_key, self.table.header))
         if options.adapter or header >= _EXPORT_COLUMNS:
             return set()
-        return set(_EVERYDAY_WORDS) - ({"opens", "rolling"} if header >= {"opens", "rolling"} else set())
+        if header >= {"opens", "rolling"}:
+            return set(_EVERYDAY_WORDS) - {"opens", "rolling"}
+        return set(_EVERYDAY_WORDS) - ({"opens"} if "opens" in header and self._holds_times("opens") else set())
+
+    def _holds_times(self, column: str) -> bool:
+        """Whether a column's first filled cells are dates or times, unlike a count of opened emails or a price."""
+        place = self.table.require(column)
+        for batch in self.table.batches([place]):
+            cells = batch.columns[place].drop_null()
+            if not pa.types.is_string(cells.type):
+                return bool(pa.types.is_temporal(cells.type))
+            if filled := [cell for cell in map(str.strip, cells.unique().to_pylist()) if any(map(str.isdigit, cell))]:
+                return all(map(_is_time, filled[:_SAMPLED_CELLS]))
+        return False
 
     def _has_outcome(self) -> bool:
         return bool(self.row.single.keys() & {"outcome", "happened"} or self.row.families["outcome"])
@@ -182,6 +203,16 @@ class ColumnMap:
         if self.forecast_count():
             return "option" in self.row.single and set(map(names.normalize, labels)) == {"home", "away"}
         return len(labels) == 2 and all(names.truth(label) is None for label in labels)
+
+
+def _is_time(cell: str) -> bool:
+    """Whether a cell is written as a date or a time, with the day and the month in either order. No bare number is."""
+    if _BARE_NUMBER.fullmatch(cell):
+        return False
+    for day_first in (True, False):
+        with suppress(InvalidInput):
+            return bool(TimeReader(_UTC, _UTC, day_first).written(cell))
+    return False
 
 
 def _field(text: str) -> tuple[str, str]:

@@ -51,6 +51,7 @@ class Added:
 
     `kept_close` is true if a relative close was passed over because the event has one.
     `uncounted` says why this update will not be scored by default, and is empty if it will.
+    `rolling` is true if the event scores each update for as long as it stands, once it has a close.
     """
 
     write: int | None
@@ -62,6 +63,7 @@ class Added:
     changed: tuple[str, ...]
     kept_close: bool = False
     uncounted: str = ""
+    rolling: bool = False
 
 
 @dataclass(frozen=True)

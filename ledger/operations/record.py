@@ -41,7 +41,7 @@ class _DetailsRequest(Request):
     event: str
     opens: When | None = None
     closes: When | None = None
-    rolling: bool = False
+    rolling: bool | None = None
     ordered: bool = False
     title: str | None = None
     series: str | None = None
@@ -49,7 +49,7 @@ class _DetailsRequest(Request):
     tag: Pairs = None
 
     def details(self, pending: PendingWrite) -> Details:
-        """Return the details as they are stored. A relative close counts from the time of the write."""
+        """Return the details as they are stored. A relative time counts from the time of the write."""
         return Details(
             ordered=self.ordered,
             title=names.tidy(self.title or "", "title"),
@@ -57,6 +57,8 @@ class _DetailsRequest(Request):
             series=names.tidy(self.series or "", "series"),
             cluster=names.tidy(self.cluster or "", "cluster"),
             tags=read_tags(self.tag),
+            opens=_time_reader(pending).typed(self.opens, pending.write.recorded),
+            rolling=bool(self.rolling),
         )
 
 
@@ -161,6 +163,7 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
             replaces=replaced and Entered.of(state, event, replaced),
             changed=tuple(entry.field for entry in pending.entries if isinstance(entry, Change)),
             kept_close=kept_close,
+            rolling=event.rolling,
         )
         live_times = (state.made(entry) for entry in (*earlier, forecast) if entry.live)
         return pending, (receipt, event, replaced is not None and cutoff.has_updates(live_times))
@@ -185,6 +188,8 @@ def _event_to_forecast(
         return pending.declare(name, names.outcomes(labels), details._replace(tags=tags)), False
     updater, relative = Updater(pending, STATE), _time_reader(pending).is_relative(request.closes, now)
     kept_close = updater.keeps_close(event, relative=relative)
+    if event.opens and _time_reader(pending).is_relative(request.opens, now):
+        details = details._replace(opens="")  # Each repeat would move it.
     if event.is_open(now):
         # A close in the past makes the forecast too late. With a reason, that is the error that the user gets.
         in_the_past = not kept_close and pending.state.calendar.earliest(details.closes) <= now
@@ -233,15 +238,18 @@ def unresolve(store: Store, actor: Actor, request: ReasonedRequest) -> Updated:
 def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
     """Change an event's details, or join it to another."""
     reason = names.free_text(request.reason or "", "reason")
-    cleared = [field for field in ("title", "series", "cluster") if getattr(request, field) == ""]
+    cleared = [field for field in ("title", "series", "cluster", "opens") if getattr(request, field) == ""]
+    cleared += ["rolling"] if request.rolling is False else []
     if request.closes == "":
         raise InvalidInput("A close can be moved, but not removed.", "Give a later time.")
 
     def change(pending: PendingWrite, event: Event) -> None:
         state, updater, details = pending.state, Updater(pending, EDIT), request.details(pending)
         if details == Details() and not cleared and not request.same_as:
-            choices = map(option, ("closes", "title", "tag", "series", "cluster", "ordered", "same_as"))
-            raise InvalidInput("There is nothing to change.", f"Give one of {listed(choices)}.")
+            choices = map(
+                option, ("closes", "title", "tag", "series", "cluster", "ordered", "rolling", "opens", "same_as")
+            )
+            raise InvalidInput("There is nothing to change.", f"Give one of {listed(choices, 9)}.")
         if request.same_as and (other := state.find(request.same_as.strip())):
             updater.join(state.named(request.event.strip()) or event, other, reason)
         updater.amend(state.owner(event), details, reason, cleared=cleared)

@@ -35,7 +35,11 @@ _COLUMNS = [
     "resolved",
 ]
 _ROW_KEY = ["number", "kind"]
-_CAUSING_FIELDS = {"late": ("closes", "same_as"), "displaced": ("same_as",), "moved": ("closes", "series", "same_as")}
+_CAUSING_FIELDS = {
+    "late": ("closes", "same_as"),
+    "displaced": ("same_as",),
+    "moved": ("closes", "series", "same_as", "opens", "rolling"),
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -118,6 +122,8 @@ def _cause(dataset: Dataset, kind: str, forecast: int, own_write: int) -> _Cause
         retraction = dataset.writes.retractions[own_write]
         return _Cause(retraction.write.number, retraction.reason)
     repicked = "another of its forecasts counts than did at its close" if kind == "moved" else ""
+    if repicked and events.is_rolling[[question, owner]].any():
+        repicked = "it is scored over another time than when it was first forecast"
     if kind != "void" and owner in events.revised.events:
         related = events.revised.family([owner]) if kind == "displaced" and question == owner else {question, owner}
         entries = [entry for number in related for entry in events.revised.standing(events.revised.events[number])]
@@ -182,7 +188,11 @@ def _effect(table: ScoredTable, instead: ScoredTable, metric: Metric, event_of_f
         return effect
 
     def entrant_and_event(rows: ScoredTable) -> Ints:
-        return pair_key(rows.entrant, rows.of_forecasts(event_of_forecast, 0), len(effect))
+        return pair_key(
+            rows.entrant,
+            np.where(rows.forecast == COMPUTED, rows.event, rows.of_forecasts(event_of_forecast, 0)),
+            len(effect),
+        )
 
     replaced = look_up(entrant_and_event(instead), entrant_and_event(table), np.arange(len(table)))
     before, after = [], []

@@ -19,6 +19,8 @@ def why_empty(selection: Selection) -> str:
     if not selection.event_in_filter.any():
         return _unmatched_filter(selection)
     left = selection.forecast_in_filter & forecasts.stands
+    if selection.chosen_baselines:
+        left = forecasts.stands & selection.event_in_filter[forecasts.event]
     if not left.any():
         return _no_forecasts(selection)
     if not events.has_outcome[forecasts.event[left]].any():
@@ -72,7 +74,9 @@ def _no_outcomes(selection: Selection, chosen: Bools) -> str:
 
 
 def _nothing_shared(selection: Selection) -> str:
-    references = [rival.name for rival in selection.rivals]
+    references = [reference.name for reference in selection.references]
+    if selection.blends and not len(selection.table_with_unshared):
+        return f"No resolved event was forecast by every member of {selection.blends[0].name}."
     if len(selection.chosen) == len(references) == 1:
         return f"{selection.chosen[0]} and {references[0]} share no resolved event."
     if references and not selection.options.common:

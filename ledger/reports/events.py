@@ -1,19 +1,20 @@
 """One event in full. This reads only that event where it can, and needs no pandas."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from operator import attrgetter
 
 import numpy as np
 
-from ledger.analysis import picking
+from ledger.analysis import picking, timing
 from ledger.analysis.events import load_events
 from ledger.core import cutoff, names, times
 from ledger.core.entries import WITHDRAWN, Change, Declaration, Forecast, Note, Resolution, Stamp
 from ledger.core.state import Event, LedgerState
-from ledger.scoring import odds
+from ledger.scoring import odds, over_time
+from ledger.scoring.arrays import Floats, Ints
 from ledger.scoring.metrics import applicable_metrics
 from ledger.store.reader import Reader
 from ledger.wording import quoted
@@ -24,7 +25,10 @@ WITHDRAWN_THERE = "withdrawn"
 
 @dataclass(frozen=True)
 class ForecastRecord:
-    """`status` is counts, replaced, unscored update, late or retracted. `scores` is empty until there is an outcome."""
+    """`status` is counts, replaced, unscored update, late or retracted. `scores` is empty until there is an outcome.
+
+    On an event that is scored over time, `share` is the part of the window for which it stood, or will if left alone.
+    """
 
     forecaster: str
     basis: str
@@ -36,6 +40,20 @@ class ForecastRecord:
     stamped: bool
     note: str
     write: int
+    scores: dict[str, float]
+    share: float | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """What the default report scores for one forecaster: the `chance` given to the outcome, and the losses.
+
+    On an event that is scored over time, these are means over its window.
+    """
+
+    forecaster: str
+    basis: str
+    chance: float
     scores: dict[str, float]
 
 
@@ -54,7 +72,10 @@ class HistoryItem:
 
 @dataclass(frozen=True)
 class EventRecord:
-    """`state` is open, due, resolved or void. `first_counts` says why the first forecast counts, if that matters."""
+    """`state` is open, due, resolved or void. `first_counts` says why the first forecast counts, if that matters.
+
+    `opens` is as declared, or else the start of the window if the event is scored `over_time`.
+    """
 
     name: str
     handle: str
@@ -72,6 +93,10 @@ class EventRecord:
     forecasts: tuple[ForecastRecord, ...]
     history: tuple[HistoryItem, ...]
     first_counts: str
+    rolling: bool = False
+    opens: date | datetime | None = None
+    over_time: bool = False
+    results: tuple[Result, ...] = ()
 
 
 def state_name(has_outcome: bool, is_void: bool, is_open: bool) -> str:
@@ -87,7 +112,15 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
     entries = sorted((entry for member in family for entry in member.entries), key=attrgetter("seq"))
     forecasts = [entry for entry in entries if isinstance(entry, Forecast)]
     first, last = _picked_forecasts(state, event, picking.FIRST_HOUR), _picked_forecasts(state, event, picking.LAST)
-    why_first = why_first_counts(reader, state, event) if first != last else ""
+    window = _window(state, event)
+    shares = None if window is None else _shares(state, event, window)
+    why_first = why_first_counts(reader, state, event) if first != last and window is None else ""
+    first_counts = bool(why_first) or event.rolling
+    records = tuple(
+        _forecast_records(
+            state, event, forecasts, first if first_counts else last, reader.stamps(), first_counts, shares
+        )
+    )
     is_void = resolution is not None and resolution.outcome == names.VOID
     return EventRecord(
         name=event.name,
@@ -103,18 +136,22 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         cluster=event.cluster,
         tags=dict(event.tags),
         aliases=tuple(member.name for member in family if member is not event),
-        forecasts=tuple(
-            _forecast_records(state, event, forecasts, first if why_first else last, reader.stamps(), bool(why_first))
-        ),
+        forecasts=records,
         history=tuple(_history_item(state, event, entry) for entry in entries if not isinstance(entry, Forecast)),
         first_counts=why_first,
+        rolling=event.rolling,
+        opens=calendar.value(event.opens) or (window and calendar.local(int(window.opens[0]))),
+        over_time=window is not None,
+        results=tuple(_results(event, records)),
     )
 
 
 def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
-    """Why the default pick of an event is the first forecast; empty if it is the last."""
+    """Why the default pick of an event is the first forecast; empty if it is the last, or all over time."""
     if not event.closes:
         return "the event has no close"
+    if event.rolling:
+        return "" if _window(state, event) else "the event has no opening before its close"
     if state.is_decided_early(event):
         return "the event was decided before its close"
     default_pick = picking.DefaultPick(load_events(reader))
@@ -130,12 +167,67 @@ def _entrant(forecast: Forecast) -> tuple[str, bool]:
     return names.normalize(forecast.forecaster), forecast.live
 
 
-def _picked_forecasts(state: LedgerState, event: Event, window: int) -> dict[tuple[str, bool], Forecast]:
-    """The forecast that counts for each forecaster and basis under a pick."""
+def _in_time(state: LedgerState, event: Event) -> tuple[list[Forecast], Ints, Ints]:
+    """The forecasts that are not late, with a number for each one's forecaster and basis, and when it was made."""
     in_time = [forecast for forecast in event.forecasts if not state.is_late(event, forecast)]
     slots: dict[tuple[str, bool], int] = {}
     slot = np.array([slots.setdefault(_entrant(forecast), len(slots)) for forecast in in_time], np.int64)
-    made = np.array([state.made(forecast) for forecast in in_time], np.int64)
+    return in_time, slot, np.array([state.made(forecast) for forecast in in_time], np.int64)
+
+
+def _window(state: LedgerState, event: Event) -> over_time.Window | None:
+    """The window over which an event is scored by default, if it is."""
+    if not event.rolling:
+        return None
+    terms, (_, _, made) = timing.terms(state, event), _in_time(state, event)
+    first_published = made[made != cutoff.UNSTATED].min(initial=times.NEVER)
+    known = cutoff.cutoff(times.NEVER, event.known_at, event.resolved_at)
+    moments = terms.opens, event.declaration.write.recorded, first_published, terms.closes, known
+    window = over_time.Window.of(*(np.array([moment]) for moment in moments))
+    return window if window.exists[0] else None
+
+
+def _shares(state: LedgerState, event: Event, window: over_time.Window) -> dict[int, float]:
+    """By entry number, the share of the window for which each forecast that is not late stood."""
+    in_time, slot, made = _in_time(state, event)
+    until = np.array([state.calendar.latest(forecast.until) for forecast in in_time], np.int64)
+    start, end = over_time.standing(slot, made, until, window)
+    return dict(zip((forecast.seq for forecast in in_time), (end - start).tolist(), strict=True))
+
+
+def _outcome(event: Event) -> int | None:
+    return names.position(event.outcomes, event.resolution.outcome) if event.resolution else None
+
+
+def _results(event: Event, records: Sequence[ForecastRecord]) -> Iterator[Result]:
+    if (outcome := _outcome(event)) is None:
+        return
+    timelines: dict[tuple[str, str], list[ForecastRecord]] = {}
+    for forecast in records:
+        if forecast.share is not None:
+            timelines.setdefault((names.normalize(forecast.forecaster), forecast.basis), []).append(forecast)
+        elif forecast.status == COUNTS:
+            yield Result(
+                forecast.forecaster, forecast.basis, forecast.probabilities[event.outcomes[outcome]], forecast.scores
+            )
+    for updates in timelines.values():
+        yield _result_over_time(event, updates, outcome)
+
+
+def _result_over_time(event: Event, updates: list[ForecastRecord], outcome: int) -> Result:
+    p = np.array([list(update.probabilities.values()) for update in updates])
+    spells = over_time.Spells(np.zeros(len(p), np.int64), np.array([update.share for update in updates]), p)
+
+    def mean(value: Callable[[Floats], Floats]) -> float:
+        return float(over_time.average([spells], value, 1, len(event.outcomes))[0, outcome])
+
+    scores = {metric.name: mean(metric.losses) for metric in applicable_metrics(ordered=event.ordered)}
+    return Result(updates[0].forecaster, updates[0].basis, mean(lambda p: p), scores)
+
+
+def _picked_forecasts(state: LedgerState, event: Event, window: int) -> dict[tuple[str, bool], Forecast]:
+    """The forecast that counts for each forecaster and basis under a pick."""
+    in_time, slot, made = _in_time(state, event)
     is_live = np.array([forecast.live for forecast in in_time], bool)
     return {_entrant(in_time[row]): in_time[row] for row in picking.pick(slot, made, is_live, window)}
 
@@ -147,16 +239,18 @@ def _forecast_records(
     counting: dict[tuple[str, bool], Forecast],
     stamps: Sequence[Stamp],
     first_counts: bool,
+    shares: dict[int, float] | None,
 ) -> Iterator[ForecastRecord]:
     sizes, proved_by = cutoff.stamp_times(stamps)
-    outcome = names.position(event.outcomes, event.resolution.outcome) if event.resolution else None
-    metrics = applicable_metrics(ordered=event.ordered)
+    outcome, metrics = _outcome(event), applicable_metrics(ordered=event.ordered)
     for forecast in forecasts:
         values = [float(value) for value in state.values(event, forecast).split(",")]
         p = odds.probabilities(np.array([values]), forecast.devig) if event.outcomes else np.zeros((1, 0))
         status = _status(state, event, forecast, counting.get(_entrant(forecast)))
         if status == COUNTS and not first_counts and state.calendar.latest(forecast.until) < event.cutoff:
             status = WITHDRAWN_THERE
+        if (share := shares.get(forecast.seq) if shares else None) is not None:
+            status = COUNTS if share else REPLACED
         is_scored = outcome is not None and status not in (LATE, RETRACTED, WITHDRAWN_THERE)
         yield ForecastRecord(
             forecaster=forecast.forecaster,
@@ -170,6 +264,7 @@ def _forecast_records(
             note=forecast.note,
             write=forecast.write.number,
             scores={metric.name: float(metric.losses(p)[0, outcome]) for metric in metrics if is_scored},
+            share=share,
         )
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ledger.analysis.select import Selection
 from ledger.analysis.sources import Uniform
-from ledger.analysis.table import ScoredTable
+from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.reports import frames
 from ledger.scoring.arrays import Floats, Runs, ratio
 from ledger.scoring.metrics import Metric, applicable_metrics
@@ -32,18 +32,20 @@ def loss_table(selection: Selection, table: ScoredTable) -> pd.DataFrame:
 
 
 def _full_forecasts(table: ScoredTable) -> np.ndarray:
-    """Each row's chances, by outcome."""
+    """Each row's chances, by outcome; for a row that is scored over time, their means."""
     outcomes, forecasts = table.dataset.events.outcomes, np.empty(len(table), dtype=object)
     labels = frames.decode([declared.labels for declared in outcomes.values], outcomes.codes[table.event])
     for block in table.blocks:
-        forecasts[block.at] = list(map(dict, map(zip, labels[block.at], block.p.tolist())))
+        forecasts[block.at] = list(map(dict, map(zip, labels[block.at], block.mean_probabilities().tolist())))
     return forecasts
 
 
-def shown_losses(selection: Selection, metric: Metric) -> tuple[ScoredTable, Floats]:
-    """The selected rows to which a metric applies, and their losses on the scale asked for."""
+def shown_losses(
+    selection: Selection, metric: Metric, source: ForecastSource | None = None
+) -> tuple[ScoredTable, Floats]:
+    """The selected rows to which a metric applies, and their losses, or a source's, on the scale asked for."""
     table = selection.table.for_metric(metric)
-    loss = np.concatenate([np.zeros(0), *(table[batch].loss(metric) for batch in table.batches())])
+    loss = np.concatenate([np.zeros(0), *(table[batch].loss(metric, source) for batch in table.batches())])
     return table, loss * selection.options.scale(metric)
 
 

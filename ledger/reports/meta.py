@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ledger.analysis import picking
+from ledger.analysis.blends import Crowd
 from ledger.analysis.events import VOIDED
 from ledger.analysis.select import Selection
 from ledger.analysis.set_aside import worst_case
 from ledger.analysis.sources import UNIFORM, Uniform
-from ledger.analysis.table import COMPUTED, ScoredTable
+from ledger.analysis.table import ScoredTable
 from ledger.core import cutoff, times
 from ledger.errors import InvalidInput, option
 from ledger.parsing.values import one_of
 from ledger.reports import headlines
 from ledger.reports.empty import why_empty
 from ledger.scoring import verdicts
-from ledger.scoring.arrays import Floats, ratio
-from ledger.scoring.metrics import BRIER, METRICS, Metric
+from ledger.scoring.arrays import Bools, Floats, ratio
+from ledger.scoring.metrics import BRIER, LOG_LOSS, METRICS, Metric
 from ledger.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -97,6 +98,7 @@ def describe(
         "basis": options.basis,
         "common": options.common,
         "pick": options.pick or "default",
+        "blends": {name: list(members) for name, members in options.blends},
         "as_of": dataset.calendar.show(dataset.now - dataset.now % times.SECOND) if options.as_of else None,
         "lead_hours": None if selection.lead is None else selection.lead / times.HOUR,
         "matured": options.matured,
@@ -106,7 +108,12 @@ def describe(
         "zone": dataset.header.zone,
         "entries": dataset.head.size,
     }
-    notes = [*_pick_notes(selection), *_selection_notes(selection, metric)]
+    notes = [
+        *_pick_notes(selection),
+        *_time_notes(selection),
+        *_blend_notes(selection),
+        *_selection_notes(selection, metric),
+    ]
     if not gives_skill:
         notes = [*same_outcome_warning(selection), *notes, *_set_aside_notes(selection, metric)]
     return ReportMeta(shared | settings, _counts(selection), notes, why_empty=why_empty(selection))
@@ -121,8 +128,9 @@ def _counts(selection: Selection) -> dict[str, int]:
     if selection.chosen or selection.options.basis in ("live", "history"):
         concerned = np.bincount(forecasts.event[chosen], minlength=events.size) > 0
     resolved = concerned & events.has_outcome
-    stored = table.forecast[table.forecast != COMPUTED]
+    stored = selection.scored_forecasts
     is_stamped = dataset.is_stamped(stored[forecasts.is_live[stored]])
+    is_timed = selection.timing is not None and selection.timing.scored.is_timed
     masks = {
         "scored": scored,
         "void": concerned & (events.outcome == VOIDED),
@@ -134,6 +142,8 @@ def _counts(selection: Selection) -> dict[str, int]:
         "joined": scored & events.joined_late,
         "early": scored & events.decided_early,
         "no_close": scored & (events.closes == times.NEVER),
+        "over_time": scored & is_timed,
+        "no_window": scored & _wants_timing(selection) & ~is_timed,
         "unforecast": concerned & selection.is_scorable & ~scored & ~selection.is_unshared,
         "immature": resolved & selection.held_back & ~selection.decided_too_soon,
         "decided": resolved & selection.decided_too_soon,
@@ -165,6 +175,7 @@ def _pick_notes(selection: Selection) -> list[str]:
     if selection.options.pick or not dataset.default_pick.first_counts[selection.is_scored].any():
         return []
     events = np.unique(table.event[selection.repicked(picking.LAST).forecast != table.forecast])
+    events = events[~_wants_timing(selection)[events]]
     has_close = dataset.events.closes[events] < times.NEVER
     reasons = [] if has_close.all() else ["they have no close"]
     if has_close.any():
@@ -175,6 +186,58 @@ def _pick_notes(selection: Selection) -> list[str]:
         f"{' or '.join(reasons)}. Where an event can end at any time, a last forecast is chosen with hindsight."
     )
     return [note] if reasons else []
+
+
+def _wants_timing(selection: Selection) -> Bools:
+    """The events that are scored over time if they have a window."""
+    is_rolling = selection.dataset.events.is_rolling
+    return np.asarray((is_rolling | (selection.options.pick == "time")) & (selection.timing is not None))
+
+
+def _time_notes(selection: Selection) -> list[str]:
+    """Where more than one update is scored, and what follows from that."""
+    table, notes = selection.table, []
+    if table.every_update and len(table):
+        return [
+            "Every update is a row of its own, so n counts updates. There is no verdict and no worst case, since a "
+            "forecaster chooses how often to update."
+        ]
+    if selection.timing is None:
+        return []
+    timed = table.where(table.is_timed)
+    if len(timed):
+        notes.append(
+            f"On {counted(len(np.unique(timed.event)), 'event')} each update is scored for as long as it stood, with "
+            "equal chances before the first and once the outcome was known. Chances shown are means over that time; "
+            "calibration and accuracy use the first forecast. Log loss can be no more than ahead so far."
+        )
+    if certain := int(np.isinf(timed.loss(LOG_LOSS)).sum()):
+        notes.append(
+            f"In {counted(certain, 'case')} an update gave no chance to what happened, so log loss is infinite."
+        )
+    if untimed := int(
+        np.count_nonzero(selection.is_scored & _wants_timing(selection) & ~selection.timing.scored.is_timed)
+    ):
+        notes.append(
+            f"On {counted(untimed, 'event')} with no close, or no opening before it, the first forecast is scored."
+        )
+    return notes
+
+
+def _blend_notes(selection: Selection) -> list[str]:
+    """What each blend and the crowd are made of."""
+    notes, in_use = [], [*selection.blends, *selection.references]
+    for name, members in selection.options.blends:
+        if selection.dataset.forecasts.has_forecaster(name):
+            notes.append(f"{name} is the forecaster of that name, not a blend.")
+        elif any(source.name == name for source in in_use):
+            notes.append(
+                f"{name} is the mean of {listed(members)}, on the events that all of them forecast. "
+                "It was made up for this report, when the outcomes were known."
+            )
+    if any(isinstance(source, Crowd) for source in in_use):
+        notes.append("The crowd is the mean of everyone else's forecasts on each event.")
+    return notes
 
 
 def _selection_notes(selection: Selection, metric: Metric) -> list[str]:

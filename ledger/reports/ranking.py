@@ -1,16 +1,26 @@
-"""The leaderboard, which allows for how hard each forecaster's events were."""
+"""The leaderboard, which allows for how hard each forecaster's events were, or goes by points where it cannot."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ledger.analysis.select import Selection
-from ledger.errors import InvalidInput, option
-from ledger.reports import frames
+from ledger.analysis.sources import Uniform
+from ledger.analysis.table import ScoredTable
+from ledger.reports import frames, headlines
 from ledger.reports.losses import shown_losses
 from ledger.reports.meta import worst_against_equal_chances
 from ledger.scoring import ranking
-from ledger.scoring.arrays import codes_of
+from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of, pair_key
 from ledger.scoring.metrics import Metric
+
+ADJUSTED, POINTS = "adjusted", "points"
+"""What a table is `ranked_by`."""
+
+THIN_SHARE = 0.25
+"""By default a record is too thin to rank by points if it is shorter than this share of the longest, and than 20."""
 
 _COLUMNS = (
     "adjusted",
@@ -23,46 +33,128 @@ _COLUMNS = (
     "set",
     "set_aside",
     "worst_skill",
+    "points",
 )
+
+
+class _Answers(NamedTuple):
+    """One row for each entrant and event, with its `loss` and that of `equal_chances`, in `runs` by entrant."""
+
+    runs: Runs
+    event: Ints
+    cluster: Ints
+    loss: Floats
+    equal_chances: Floats
 
 
 def leaderboard(
     selection: Selection, metric: Metric, min_events: int | None = None, missing: str | None = None
 ) -> pd.DataFrame:
-    """Best first within each set of forecasters linked by shared events; then those who cannot be ranked."""
+    """The `standings`, with the first set against the next in `attrs`: as figures in `lead`, and as a `headline`."""
+    from ledger.reports import leaders  # It imports this module.
+
+    table = standings(selection, metric, min_events, missing)
+    lead = leaders.lead(selection, map(leaders.Line, table["forecaster"], table["basis"]), metric)
+    headline = headlines.gap(lead) if lead or table.empty else f"{table['forecaster'][0]} is the only forecaster."
+    # `attrs` must be plain JSON for Parquet, which has no NaN.
+    figures = lead and {name: None if pd.isna(value) else value for name, value in lead._asdict().items()}
+    table.attrs.update(lead=figures, headline=headline)
+    return table
+
+
+def standings(
+    selection: Selection, metric: Metric, min_events: int | None = None, missing: str | None = None
+) -> pd.DataFrame:
+    """Best first within each set of forecasters linked by shared events; then the unranked, thin records last.
+
+    With fewer than two to rank that way, or too many to fit, all are ranked by points. With `missing`, an event that a
+    forecaster missed is scored as equal chances. `attrs` has `ranked_by`, `min_events` and `missing`.
+    """
     table, loss = shown_losses(selection, metric)
     if not len(table):
-        return frames.entrant_frame(table.entrants, [], _COLUMNS).assign(rank=[])
-    runs = table.by_entrant
-    score = runs.mean(loss)
-    is_fitted = np.isfinite(score)
-    if is_fitted.sum() > ranking.MAX_FORECASTERS:
-        is_fitted &= runs.sizes >= ranking.MIN_SHARED
-    if is_fitted.sum() > ranking.MAX_FORECASTERS:
-        message = f"There are {is_fitted.sum():,} forecasters to rank; the limit is {ranking.MAX_FORECASTERS:,}."
-        raise InvalidInput(message, f"Narrow the field with {option('as_')}, {option('where')} or {option('since')}.")
-    kept = np.repeat(is_fitted, runs.sizes)
-    event = table.event[kept]
-    fit = ranking.fit(runs.index[kept], event, selection.dataset.events.cluster_code[event], loss[kept], len(runs))
+        frame = frames.entrant_frame(table.entrants, [], _COLUMNS).assign(rank=[])
+        frame.attrs.update(ranked_by=POINTS, min_events=min_events, missing=missing)
+        return frame
+    answers = _answers(table, loss, shown_losses(selection, metric, Uniform())[1])
+    runs, events = answers.runs, np.count_nonzero(np.bincount(table.event))
+    score, points = runs.mean(answers.loss), 100 * runs.sum(answers.equal_chances - answers.loss)
+    is_finite = np.isfinite(score)
+    if missing:
+        equal_chances = answers.equal_chances[np.unique(answers.event, return_index=True)[1]].mean()
+        score = equal_chances - points / 100 / events
+        fit = _fit_filled(answers, is_finite)
+    else:
+        fit = _fit(answers, is_finite)
 
-    is_ranked = fit.shared >= ranking.MIN_SHARED
-    component, set_number = codes_of(fit.component[is_ranked])[1], np.zeros(len(runs), dtype=np.int64)
-    set_number[is_ranked] = 1 + np.argsort(np.argsort(-np.bincount(component), kind="stable"))[component]
+    least = ranking.MIN_SHARED if min_events is None else min_events
+    is_adjusted = np.minimum(fit.shared, runs.sizes) >= max(least, 1)
+    least_for_points = min(least, math.ceil(THIN_SHARE * runs.sizes.max())) if min_events is None else least
+    is_thin = runs.sizes < least_for_points
+    component, set_number = codes_of(fit.component[is_adjusted])[1], np.zeros(len(runs), dtype=np.int64)
+    set_number[is_adjusted] = 1 + np.argsort(np.argsort(-np.bincount(component), kind="stable"))[component]
     worst = worst_against_equal_chances(selection, metric)
     columns = {
         "entrant": runs.keys,
-        "adjusted": np.where(is_ranked, fit.adjusted, np.nan),
-        "adjusted_low": np.where(is_ranked, fit.low, np.nan),
-        "adjusted_high": np.where(is_ranked, fit.high, np.nan),
+        "adjusted": np.where(is_adjusted, fit.adjusted, np.nan),
+        "adjusted_low": np.where(is_adjusted, fit.low, np.nan),
+        "adjusted_high": np.where(is_adjusted, fit.high, np.nan),
         "score": score,
         "n": runs.sizes,
-        "answered": runs.sizes / np.count_nonzero(np.bincount(table.event)),
+        "answered": runs.sizes / events,
         "shared": fit.shared,
         "set": set_number,
         "set_aside": worst["set_aside"][runs.keys],
         "worst_skill": worst["worst_skill"][runs.keys],
+        "points": points,
     }
     frame = frames.entrant_frame(table.entrants, [columns], _COLUMNS)
-    frame["set"] = frame["set"].astype("Int64").mask(~is_ranked)
-    frame.insert(0, "rank", frame["adjusted"].round(12).groupby(frame["set"]).rank(method="min").astype("Int64"))
-    return frame.sort_values(["set", "rank", "score"], kind="stable", ignore_index=True)
+    frame["set"] = frame["set"].astype("Int64").mask(~is_adjusted)
+    # With missed events filled in, points and adjusted scores give one order, so a short record can take its place.
+    if by_points := bool(missing or is_adjusted.sum() < 2):
+        rank = (-frame["points"]).round(9).where(is_finite & ~is_thin).rank(method="min")
+    else:
+        rank = frame["adjusted"].round(12).groupby(frame["set"]).rank(method="min")
+    frame.insert(0, "rank", rank.astype("Int64"))
+    order = np.lexsort((-points.round(9), rank.isna() & is_thin, rank, set_number * (not by_points), rank.isna()))
+    frame = frame.iloc[order].reset_index(drop=True)
+    frame.attrs.update(
+        ranked_by=POINTS if by_points else ADJUSTED,
+        min_events=least_for_points if by_points else least,
+        missing=missing,
+    )
+    return frame
+
+
+def _answers(table: ScoredTable, loss: Floats, equal_chances: Floats) -> _Answers:
+    """Where every update is a row, an event's loss is their mean, so that updating often earns nothing."""
+    cluster = table.dataset.events.cluster_code
+    if not table.every_update:
+        return _Answers(table.by_entrant, table.event, cluster[table.event], loss, equal_chances)
+    updates = Runs(pair_key(table.entrant, table.event, len(cluster)))
+    entrant, event = table.entrant[updates.starts], table.event[updates.starts]
+    return _Answers(Runs(entrant), event, cluster[event], updates.mean(loss), updates.mean(equal_chances))
+
+
+def _fit(answers: _Answers, is_fitted: Bools) -> ranking.Fit:
+    """Fit these entrants. If they are very many, leave out the short records; if still too many, all of them."""
+    runs = answers.runs
+    if is_fitted.sum() > ranking.MAX_SIDE:
+        is_fitted = is_fitted & (runs.sizes >= ranking.MIN_SHARED)
+    kept = np.repeat(is_fitted, runs.sizes)
+    kept &= min(is_fitted.sum(), np.count_nonzero(np.bincount(answers.event[kept]))) <= ranking.MAX_SIDE
+    return ranking.fit(runs.index[kept], answers.event[kept], answers.cluster[kept], answers.loss[kept], len(runs))
+
+
+def _fit_filled(answers: _Answers, is_fitted: Bools) -> ranking.Fit:
+    """Fit these entrants, with equal chances on the events that they missed."""
+    runs, kept = answers.runs, np.repeat(is_fitted, answers.runs.sizes)
+    shared, component = np.zeros((2, len(runs)), dtype=np.int64)
+    whole = ranking.Fit(shared, component, *np.full((3, len(runs)), np.nan))
+    if kept.any():
+        event, equal_chances = answers.event[kept], answers.equal_chances[kept]
+        filler = equal_chances[np.unique(event, return_index=True)[1]].mean()
+        forecaster, excess = codes_of(runs.index[kept])[1], answers.loss[kept] - equal_chances
+        fit = ranking.fit_filled(forecaster, event, answers.cluster[kept], excess, filler, int(is_fitted.sum()))
+        for column, values in zip(whole, fit, strict=True):
+            column[is_fitted] = values
+    return whole

@@ -47,6 +47,13 @@ def look_up(wanted: Ints, keys: Ints, values: Ints) -> Ints:
     return np.where(keys[at] == wanted, values[at], -1)
 
 
+def expand_ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Every number in each of some ranges, as the range's place and the number itself."""
+    sizes = stops - starts
+    place = np.repeat(np.arange(len(sizes)), sizes)
+    return place, np.arange(len(place)) + (stops - np.cumsum(sizes))[place]
+
+
 class Runs:
     """Rows in consecutive groups, given a key that is sorted."""
 

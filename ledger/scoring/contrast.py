@@ -4,7 +4,7 @@ R[i,k] is the reference's loss on event i under outcome k, and D[i,k] is that le
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -110,6 +110,10 @@ class Contrast:
                 column[rows] = getattr(part, name)
         tables = tuple(table._replace(rows=rows[table.rows]) for rows, part in parts for table in part.tables)
         return cls(**columns, tables=tables)
+
+    def bounded(self, rows: Bools, most: float) -> Self:
+        """The same, where all that was known beforehand of these rows' gains is that they lie within ±`most`."""
+        return replace(self, lowest=np.where(rows, -most, self.lowest), highest=np.where(rows, most, self.highest))
 
     def implied(self, wanted: Bools) -> Implied:
         """The implied terms of the wanted rows alone. They are 0 for a row whose chances were not given."""

@@ -1,6 +1,6 @@
 """Ranking forecasters who answered different events: loss = a_forecaster + b_event, by least squares."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import scipy
@@ -8,9 +8,14 @@ import scipy
 from ledger.scoring.arrays import Floats, Ints, codes_of
 from ledger.scoring.intervals import t_quantile
 
+if TYPE_CHECKING:
+    Sparse = scipy.sparse.csr_array[np.float64]
+
 MIN_SHARED = 20
-MAX_FORECASTERS = 5_000
-"""The fit holds a square matrix of the forecasters in one connected set."""
+MAX_SIDE = 5_000
+"""The fit holds a square matrix of the forecasters in one connected set, or of their events if those are fewer."""
+
+_BATCH_CELLS = 2_000_000
 
 
 class Fit(NamedTuple):
@@ -29,13 +34,41 @@ def fit(forecaster: Ints, event: Ints, cluster: Ints, loss: Floats, forecasters:
     shared = np.bincount(forecaster, np.bincount(event)[event] > 1, minlength=forecasters).astype(np.int64)
     component = _linked_sets(forecaster, event, forecasters)
     adjusted, error = np.full((2, forecasters), np.nan)
-    order = np.argsort(component[forecaster], kind="stable")
+    linked = np.flatnonzero(shared[forecaster] > 0)
+    order = linked[np.argsort(component[forecaster[linked]], kind="stable")]
     for rows in np.split(order, np.flatnonzero(np.diff(component[forecaster][order])) + 1):
         members, member = codes_of(forecaster[rows])
         if len(members) > 1:
             adjusted[members], error[members] = _solve(member, codes_of(event[rows])[1], cluster[rows], loss[rows])
     half_width = t_quantile(np.maximum(shared - 1, 0)) * error
     return Fit(shared, component, adjusted, adjusted - half_width, adjusted + half_width)
+
+
+def fit_filled(forecaster: Ints, event: Ints, cluster: Ints, excess: Floats, filler: float, forecasters: int) -> Fit:
+    """The fit where each missed event counts as a filler forecast, without making a row for each.
+
+    `excess` is each loss less the filler's on that event, and `filler` is the filler's mean loss. With every event
+    answered, the adjusted score is the mean loss, and its variance is Σ_c (S_c / events)², S being as in `_solve`.
+    """
+    event = codes_of(event)[1]
+    events, unit = int(event.max()) + 1, _units(event, cluster)
+    mean_excess = np.bincount(forecaster, excess, forecasters) / events
+    a = mean_excess - mean_excess.mean()
+    # In a cluster that a forecaster missed altogether, S = −(field + size · a).
+    field = np.bincount(unit, excess) / forecasters
+    size = np.bincount(unit, 1 / np.bincount(event)[event])
+    answers = scipy.sparse.csr_array((excess, (forecaster, unit)), shape=(forecasters, len(size)))
+    if_all_missed = field @ field + 2 * a * (field @ size) + a * a * (size @ size)
+    squares = if_all_missed + answers.power(2).sum(axis=1) - 2 * (answers @ field + a * (answers @ size))
+    shared = np.full(forecasters, events if forecasters > 1 else 0)
+    half_width = t_quantile(np.maximum(shared - 1, 0)) * np.sqrt(np.maximum(squares, 0)) / events
+    adjusted = filler + mean_excess
+    return Fit(shared, np.zeros_like(shared), adjusted, adjusted - half_width, adjusted + half_width)
+
+
+def _units(event: Ints, cluster: Ints) -> Ints:
+    """Number the independent units: the declared clusters, and the events that have none."""
+    return codes_of(np.where(cluster > 0, event.max() + cluster, event))[1]
 
 
 def _linked_sets(forecaster: Ints, event: Ints, forecasters: int) -> Ints:
@@ -56,22 +89,68 @@ def _solve(forecaster: Ints, event: Ints, cluster: Ints, loss: Floats) -> tuple[
     """
     answered, answerers = np.bincount(forecaster), np.bincount(event)
     weights = scipy.sparse.csr_array((1 / np.sqrt(answerers[event]), (forecaster, event)))
-    normal_matrix = np.diag(answered) - _gram(weights)
-    # X'X of a linked set has only the constant vector in its kernel, so this is its pseudo-inverse.
-    inverse = np.linalg.inv(normal_matrix + 1 / len(answered)) - 1 / len(answered)
+    inverse = (
+        _ByForecaster(answered, weights) if len(answered) <= len(answerers) else _ByEvent(answered, answerers, weights)
+    )
 
     def less_event_mean(values: Floats) -> Floats:
         centred: Floats = values - (np.bincount(event, values) / answerers)[event]
         return centred
 
-    a = inverse @ np.bincount(forecaster, less_event_mean(loss))
-    unit = np.where(cluster > 0, len(answerers) + cluster, event)
+    a = inverse.times(np.bincount(forecaster, less_event_mean(loss)).astype(np.float64))
+    unit = _units(event, cluster)
     residual_sums = scipy.sparse.csr_array((less_event_mean(loss - a[forecaster]), (forecaster, unit)))
-    variance = np.einsum("ij,ij->i", inverse @ _gram(residual_sums), inverse)
-    return a + loss.mean(), np.sqrt(np.maximum(variance, 0))
+    return a + loss.mean(), np.sqrt(np.maximum(inverse.sandwich(residual_sums), 0))
 
 
-def _gram(matrix: "scipy.sparse.csr_array[np.float64]") -> Floats:
+class _ByForecaster:
+    """(X'X)⁺ as a matrix of the forecasters. X'X = D − WW', where D is diagonal and counts what each answered."""
+
+    def __init__(self, answered: Ints, weights: "Sparse") -> None:
+        # X'X of a linked set has only the constant vector in its kernel, so this is its pseudo-inverse.
+        self._inverse = np.linalg.inv(np.diag(answered) - _gram(weights) + 1 / len(answered)) - 1 / len(answered)
+
+    def times(self, values: Floats) -> Floats:
+        """(X'X)⁺ times a vector that sums to 0."""
+        return np.asarray(self._inverse @ values)
+
+    def sandwich(self, sums: "Sparse") -> Floats:
+        """The diagonal of (X'X)⁺ S S' (X'X)⁺."""
+        return np.asarray(np.einsum("ij,ij->i", self._inverse @ _gram(sums), self._inverse))
+
+
+class _ByEvent:
+    """The same by way of a matrix of the events, so that its cost grows only in step with the forecasters.
+
+    D⁻¹ + D⁻¹W (I − W'D⁻¹W)⁻ W'D⁻¹ is a generalised inverse of X'X (Woodbury 1950). Centring its results gives (X'X)⁺'s.
+    """
+
+    def __init__(self, answered: Ints, answerers: Ints, weights: "Sparse") -> None:
+        self._per_answer = scipy.sparse.diags_array(1 / answered).tocsr()
+        self._spread = self._per_answer @ weights
+        kernel = np.sqrt(answerers / answerers.sum())
+        overlap = _gram((self._per_answer.sqrt() @ weights).T.tocsr())
+        self._inner = np.linalg.inv(np.eye(len(kernel)) - overlap + np.outer(kernel, kernel))
+
+    def times(self, values: Floats) -> Floats:
+        """(X'X)⁺ times a vector that sums to 0."""
+        solution = self._per_answer @ values + self._spread @ (self._inner @ (self._spread.T @ values))
+        return np.asarray(solution - solution.mean())
+
+    def sandwich(self, sums: "Sparse") -> Floats:
+        """The diagonal of (X'X)⁺ S S' (X'X)⁺, as the squares of (X'X)⁺ S, some forecasters at a time."""
+        forecasters, units = sums.shape
+        direct, through_events = self._per_answer @ sums, self._inner @ (self._spread.T @ sums).toarray()
+        mean = (direct.sum(axis=0) + self._spread.sum(axis=0) @ through_events) / forecasters
+        step, variance = max(_BATCH_CELLS // units, 1), np.empty(forecasters)
+        for start in range(0, forecasters, step):
+            batch = slice(start, start + step)
+            influence = direct[batch].toarray() + self._spread[batch] @ through_events - mean
+            variance[batch] = np.einsum("ij,ij->i", influence, influence)
+        return variance
+
+
+def _gram(matrix: "Sparse") -> Floats:
     """M M', by dense arithmetic if over a tenth of M is filled."""
     if matrix.nnz * 10 > matrix.shape[0] * matrix.shape[1]:
         dense = matrix.toarray()

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ledger.core import times
-from ledger.core.names import YES_NO
 from ledger.operations.receipts import Updated
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
@@ -18,7 +17,7 @@ from ledger.render.formats.blocks import (
     truncation_note,
     wrapping,
 )
-from ledger.render.views import common
+from ledger.render.views import chances, common
 from ledger.render.views.receipts import late_forecasts, write_label
 from ledger.reports.events import COUNTS, EventRecord, ForecastRecord, HistoryItem
 from ledger.reports.listing import EventLine, Status
@@ -35,7 +34,9 @@ def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
         "Title": record.title,
         "State": record.state + (f": {record.outcome}" if record.outcome else ""),
         "Outcomes": listed(record.outcomes, 30) + (" (ordered)" if record.ordered else ""),
+        "Opens": times.show(record.opens),
         "Closes": times.show(record.closes) or "no close time",
+        "Rolling": "yes" if record.rolling else "",
         "Known": times.show(record.known),
         "Series": record.series,
         "Cluster": record.cluster,
@@ -46,7 +47,7 @@ def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
     if rows := [_forecast_row(forecast) for forecast in record.forecasts[-(limit or 0) :]]:
         blocks.append(Table(wrapping("forecaster", "forecast") + left("recorded", "status"), rows))
         blocks += truncation_note(len(rows), len(record.forecasts), common.ALL_WITH_LIMIT_0)
-    blocks += _scores(record, limit) + _why_first_counts(record)
+    blocks += _scores(record, limit) + _which_count(record)
     if live := [forecast for forecast in record.forecasts if forecast.basis == "live" and forecast.status == COUNTS]:
         stamped = sum(forecast.stamped for forecast in live)
         blocks.append(Text(common.stamp_counts(stamped, len(live) - stamped)))
@@ -60,10 +61,11 @@ def _extra_line(label: str, text: str) -> str:
 
 def _forecast_row(forecast: ForecastRecord) -> Sequence[str]:
     forecaster = forecast.forecaster + (" (history)" if forecast.basis == "history" else "")
-    odds = "\n" + numbers.chances(forecast.odds, odds=True) if forecast.odds else ""
-    chances = numbers.chances(forecast.probabilities) + odds + _extra_line("Note", forecast.note)
+    odds = "\n" + chances.in_words(forecast.odds, odds=True) if forecast.odds else ""
+    said = chances.in_words(forecast.probabilities) + odds + _extra_line("Note", forecast.note)
     published = f"\npublished\n{times.show(forecast.published)}" if forecast.published else ""
-    return forecaster, chances, times.show(forecast.recorded) + published, forecast.status
+    share = f" for {numbers.chance(forecast.share)} of the time" if forecast.share else ""
+    return forecaster, said, times.show(forecast.recorded) + published, forecast.status + share
 
 
 def _history_row(item: HistoryItem) -> Sequence[str]:
@@ -72,22 +74,28 @@ def _history_row(item: HistoryItem) -> Sequence[str]:
     return str(item.write), times.show(item.recorded), item.author, what
 
 
-def _why_first_counts(record: EventRecord) -> list[Block]:
+def _which_count(record: EventRecord) -> list[Block]:
+    if record.over_time:
+        return [Text("Each update is scored for as long as it stood; the rest of the time counts as equal chances.")]
     reason = record.first_counts
     return [Text(f"The first forecast counts, not the last, because {reason}.")] if reason else []
 
 
 def _scores(record: EventRecord, limit: int | None) -> list[Block]:
     """Tabulate the scores of the forecasts that count, best first."""
-    scored = [forecast for forecast in record.forecasts if forecast.scores and forecast.status == COUNTS]
-    if not scored or record.outcome is None:
+    if not (scored := record.results):
         return []
-    rows = []
-    for forecast in sorted(scored, key=lambda forecast: forecast.scores[BRIER.name])[:limit]:
-        chance = numbers.chance(forecast.probabilities[record.outcome])
-        rows.append((forecast.forecaster, forecast.basis, chance, *map(numbers.fixed, forecast.scores.values())))
+    rows = [
+        (result.forecaster, result.basis, numbers.chance(result.chance), *map(numbers.fixed, result.scores.values()))
+        for result in sorted(scored, key=lambda result: result.scores[BRIER.name])[:limit]
+    ]
     titles = [METRICS[metric].title for metric in scored[0].scores]
-    table = Table(wrapping("forecaster") + left("basis") + right("chance given", *titles), rows)
+    table = Table(
+        wrapping("forecaster")
+        + left("basis")
+        + right("mean chance given" if record.over_time else "chance given", *titles),
+        rows,
+    )
     return [table, *truncation_note(len(rows), len(scored), "`ledger show EVENT --limit 0` shows all.")]
 
 
@@ -97,7 +105,7 @@ def resolved(receipt: Updated) -> list[Block]:
     states = {"resolved": f"resolved as {record.outcome}", "void": "void"}
     state = states.get(record.state, "unresolved, and shut to new forecasts")
     lead = Text(f"{quoted(record.name)} is {state} {write_label(receipt.write)}.")
-    scores = _scores(record, MAX_ROWS) + _why_first_counts(record) if record.outcome else []
+    scores = _scores(record, MAX_ROWS) + _which_count(record) if record.outcome else []
     return [lead, *scores, *late_forecasts(receipt.late)]
 
 
@@ -119,10 +127,9 @@ def _event_table(lines: Sequence[EventLine]) -> Table:
 
 def _brief_forecast(line: EventLine, *, with_forecaster: bool) -> str:
     """Return the chance of yes or of the likeliest outcome, and how many other forecasts the event has."""
-    if not (chances := line.forecast):
+    if not line.forecast:
         return ""
-    likeliest = max(chances, key=chances.__getitem__)
-    text = numbers.chances(chances if tuple(chances) == YES_NO else {likeliest: chances[likeliest]})
+    text = chances.in_words(line.forecast, brief=True)
     others = f" (+{line.forecasts - 1})" if line.forecasts > 1 else ""
     return (f"{line.forecaster}: " if with_forecaster else "") + text + others
 

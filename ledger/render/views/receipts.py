@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from ledger.core import times
 from ledger.importing.reasons import rows_in_words
 from ledger.operations.receipts import Added, Copied, Created, Entered, Imported, PreviewRow, Retracted, Stamped
-from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
     Block,
     Subheading,
@@ -18,6 +17,7 @@ from ledger.render.formats.blocks import (
     truncation_note,
     wrapping,
 )
+from ledger.render.views import chances
 from ledger.wording import counted, listed, quoted
 
 _MAX_ITEMS = 10
@@ -35,7 +35,7 @@ def write_label(number: int | None) -> str:
 
 
 def _chances(forecast: Entered | PreviewRow) -> str:
-    return numbers.chances(forecast.values, odds=bool(forecast.devig))
+    return chances.in_words(forecast.values, odds=bool(forecast.devig))
 
 
 def created(receipt: Created) -> list[Block]:
@@ -52,14 +52,20 @@ def added(receipt: Added) -> list[Block]:
     lines.append(f"{new.forecaster}: {_chances(new)} on {quoted(new.event)} {write_label(receipt.write)}.")
     lines.append(f"Recorded {times.show(new.recorded)}. {closes}")
     if old:
-        verb = "Follows" if receipt.uncounted else "Replaces"
+        verb = "Follows" if receipt.uncounted or receipt.rolling else "Replaces"
         lines.append(f"{verb} {_chances(old)}, recorded {times.show(old.recorded)}.")
     if receipt.uncounted:
         lines.append(f"This update will not be scored: the first forecast counts, because {receipt.uncounted}.")
+        needed = ("" if receipt.rolling else " --rolling") + ("" if receipt.closes else " --closes TIME")
         lines.append(
-            "Updates count on an event that has a close, in a series whose events are never decided before theirs. "
-            "Set those with `ledger event`, or score the last forecasts with `ledger report --pick last`."
+            f"To score each update for as long as it stands, run `ledger event {receipt.handle}{needed}`. "
+            "Reports show such a change beside the score, so it is best given with an event's first forecast. "
+            "`ledger report --pick last` scores the last forecasts."
         )
+    elif receipt.rolling and receipt.closes:
+        lines.append("Each update is scored for as long as it stands.")
+    elif receipt.rolling:
+        lines.append("The event is rolling, but until it has a close only the first forecast is scored.")
     if receipt.kept_close:
         lines.append("A relative time does not move a close that is set. To move it, use `ledger event --closes`.")
     if receipt.changed:
