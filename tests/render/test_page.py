@@ -211,7 +211,7 @@ def test_thousands_of_forecasters_get_a_page(ledger):
     p, y = simulated(12)
     rows = series(y, me=p)
     everyone = rows.iloc[np.tile(np.arange(12), 5100)].assign(forecaster=np.repeat(np.arange(5100), 12).astype(str))
-    ledger.import_(everyone, history=True)
+    ledger.import_(everyone.iloc[1:], history=True)  # One answer is missing, so the order needs the ranking's fit.
     assert "Showing 1,000 of 5,100." in section(ledger.report().html(), "standings")
 
 
@@ -309,3 +309,15 @@ def test_the_season_chart_ends_at_the_reports_figures(tmp_path, clusters):
     assert all(isinstance(report.figure(name, "ME"), Figure) for name in ("groups", "reliability"))
     with pytest.raises(InvalidInput):
         report.figure("pie")
+
+
+@pytest.mark.parametrize("pick", ["time", "all"])
+def test_the_season_chart_weighs_updates_as_the_report_does(ledger, pick):
+    p, y = simulated(60)
+    rows = series(y, me=p)
+    early = rows.assign(published=rows["closes"] - pd.Timedelta(days=4), probability=0.5)
+    ledger.import_(pd.concat([early, rows.assign(published=rows["closes"] - pd.Timedelta(days=1))]), history=True)
+    (axes,) = ledger.report(against="uniform", pick=pick).figure("season").axes
+    # The early forecasts have no skill. The late ones stood for one day in four, and are one update in two.
+    share = {"time": 1 / 4, "all": 1 / 2}[pick]
+    assert axes.lines[0].get_ydata()[-1] == pytest.approx(share * (1 - np.mean((p - y) ** 2) / 0.25))
