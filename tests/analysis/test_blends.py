@@ -145,8 +145,9 @@ def test_each_forecasters_own_misses(small):
     ],
 )
 def test_an_empty_report_gives_the_true_cause(ledger, options, cause):
-    rows = ["a,ann,.5,1,,2026-01-01", "b,bob,.5,1,,2026-01-01", "c,waiting,.5,,,", "b,tardy,.5,1,2026-02-01,2026-01-01"]
+    rows = ["a,ann,.5,1,,2026-01-01", "b,bob,.5,1,,2026-01-01", "c,waiting,.5,,,", "d,tardy,.5,,2026-02-01,"]
     ledger.import_(sheet("event,forecaster,probability,outcome,published,closes", *rows), history=True)
+    ledger.resolve("d", "yes", at="2026-01-01")
     assert ledger.report(**options).meta.why_empty == cause
 
 
