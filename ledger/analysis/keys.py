@@ -14,11 +14,11 @@ import numpy as np
 from ledger.analysis.column_types import date_of, local_days, merge_spellings
 from ledger.analysis.events import Events
 from ledger.analysis.options import ReportOptions
-from ledger.analysis.table import BATCH_ROWS, COMPUTED, Entrant, ForecastSource, ScoredTable
+from ledger.analysis.table import BATCH_ROWS, COMPUTED, Block, Entrant, ForecastSource, ScoredTable
 from ledger.core import cutoff, names
 from ledger.core.times import DAY, HOUR, NEVER
 from ledger.errors import InvalidInput, option
-from ledger.scoring.arrays import Bools, Ints
+from ledger.scoring.arrays import Bools, Floats, Ints
 from ledger.wording import listed, quoted
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ _LEAD_BANDS = {
     "a year or more": NEVER,
 }
 """Each band with the lead at which the next begins."""
+_OUTSIDER = Entrant("", "", COMPUTED)
 _CHANCE_BANDS = [f"{low}–{low + 10}%" for low in range(0, 100, 10)]
 
 
@@ -201,12 +202,19 @@ def _lead_bands(table: ScoredTable) -> Ints:
 
 def _favourite_bands(table: ScoredTable, source: ForecastSource | None) -> Ints:
     """The band of the likeliest outcome's chance, by each row's own forecast or else by a source's."""
+
+    def as_outsider(rows: ScoredTable) -> ScoredTable:
+        """A source leaves out its own forecaster's rows, but here all rows on an event get the same band."""
+        return replace(rows, entrants=[_OUTSIDER] * len(rows.entrants))
+
+    def likeliest_chance(block: Block) -> Floats:
+        p = source.probabilities(as_outsider(block.table), block.p.shape[1]) if source else block.p
+        return np.asarray(p.max(axis=1))
+
     band = np.full(len(table), len(_CHANCE_BANDS))
-    # A source does not cover its own forecaster's rows, so ask it about nobody's.
-    nobody = replace(table, entrants=[Entrant("", "", COMPUTED - 1)] * len(table.entrants))
-    covered = np.flatnonzero(source.covers(nobody)) if source else np.arange(len(table))
+    covered = np.flatnonzero(source.covers(as_outsider(table))) if source else np.arange(len(table))
     for start in range(0, len(covered), BATCH_ROWS):
         rows = covered[start : start + BATCH_ROWS]
-        chance = table[rows].per_row(lambda block: block.probabilities(source).max(axis=1))
+        chance = table[rows].per_row(likeliest_chance)
         band[rows] = np.minimum(np.floor(np.round(len(_CHANCE_BANDS) * chance, 9)), len(_CHANCE_BANDS) - 1)
     return band[None]

@@ -15,7 +15,7 @@ from ledger.analysis.sources import FREQUENCY, HINDSIGHT, Hindsight
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.scoring import anytime, baselines, intervals, spread, verdicts
 from ledger.scoring.accuracy import NO_POSITIVE
-from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, look_up, pair_key
+from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, at_outcome, look_up, pair_key
 from ledger.scoring.contrast import Contrast
 from ledger.scoring.metrics import METRICS, Metric
 
@@ -260,7 +260,8 @@ def _yes_rates(table: ScoredTable, runs: Runs) -> Columns:
     positive = table.dataset.events.positive[table.event]
     if (positive == NO_POSITIVE).all():
         return {}
-    happened, chance = table.outcome == positive, table.chance_of_outcome()
-    chance_of_yes = np.where(positive == NO_POSITIVE, np.nan, np.where(happened, chance, 1 - chance))
+    happened = table.outcome == positive
+    chance = table.per_row(lambda block: at_outcome(block.p, np.maximum(positive[block.at], 0)))
+    chance_of_yes = np.where(positive == NO_POSITIVE, np.nan, chance)
     mean_forecast = runs.mean(chance_of_yes)
     return {"mean_forecast": mean_forecast, "observed": np.where(np.isnan(mean_forecast), np.nan, runs.mean(happened))}

@@ -87,7 +87,7 @@ def check(report: SkillReport, gate: Gate) -> Check:
 
 def _available_events(selection: Selection, against: str) -> Bools:
     """The resolved events that pass the filters and that a reference forecast. A baseline forecasts them all."""
-    answered = next((rival.answered for rival in selection.rivals if rival.name == against), True)
+    answered = next((side.answered for side in selection.references if side.name == against), True)
     return np.asarray(selection.is_scorable & answered)
 
 

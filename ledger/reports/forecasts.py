@@ -9,7 +9,6 @@ from ledger.analysis.dataset import Dataset
 from ledger.analysis.events import VOIDED
 from ledger.analysis.keys import tag_values, tags_in_use
 from ledger.analysis.select import Selection
-from ledger.analysis.table import COMPUTED
 from ledger.core import cutoff, names
 from ledger.core.times import NEVER
 from ledger.errors import InvalidInput, option
@@ -59,9 +58,13 @@ def forecast_table(selection: Selection) -> pd.DataFrame:
 
 
 def _is_counted(selection: Selection) -> np.ndarray:
-    """Which of the dataset's forecasts a report with the same options scores."""
+    """Which of the dataset's forecasts a report with the same options scores: over time, all that stood."""
     is_counted = np.zeros(len(selection.dataset.forecasts.entry), dtype=bool)
-    is_counted[selection.table.forecast[selection.table.forecast != COMPUTED]] = True
+    is_counted[selection.scored_forecasts] = True
+    if selection.timing:
+        timelines = selection.timing.scored
+        _, spells = timelines.find(selection.scored_forecasts)
+        is_counted[timelines.forecast[spells]] = True
     return is_counted
 
 

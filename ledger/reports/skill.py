@@ -330,7 +330,7 @@ def _sides(selection: Selection) -> pd.DataFrame:
 def _differences(selection: Selection, metric: Metric) -> pd.DataFrame:
     """The events on which each entrant and each rival differed most."""
     parts = []
-    for rival in selection.rivals:
+    for rival in selection.references:
         shared = selection.table.covered_by(rival).for_metric(metric)
         gain = shared.loss(metric, rival) - shared.loss(metric)
         largest = np.lexsort((-np.abs(gain), shared.entrant))[shared.by_entrant.place < _LARGEST_DIFFERENCES]

@@ -206,3 +206,25 @@ def test_forecasts_lists_open_ones_updates_and_odds(ledger, cli):
 def test_nothing_to_group_is_no_error(ledger, cli, command, format):
     ledger.init()
     assert cli(f"{command} lead --format {format}").stdout
+
+
+def test_updates_by_lead_time_and_over_time(ledger):
+    lines = [
+        f"q,{p},2026-03-{day} 12:00,2026-03-01 12:00,2026-03-11 12:00,yes" for p, day in ((0.6, "01"), (0.9, "09"))
+    ]
+    ledger.import_(sheet("event,probability,published,opens,closes,outcome", *lines), history=True)
+    report = ledger.report(pick="all", by="lead")
+    assert groups(report, "lead", "score") == [("1–3 days", pytest.approx(0.01)), ("7–30 days", pytest.approx(0.16))]
+    assert report.breakdowns[0].overlap
+    assert report.scores[["verdict", "worst_skill"]].isna().all(axis=None)
+    assert ledger.forecasts(pick="time")["counted"].tolist() == [True, True]
+    assert ledger.forecasts(pick="last")["counted"].tolist() == [False, True]
+    with pytest.raises(InvalidInput, match="cannot pass a check"):
+        ledger.check(pick="all")
+
+
+@pytest.mark.parametrize("name", ["crowd", "mix"])
+def test_the_favourite_of_a_mean_is_the_same_for_its_members(ledger, name):
+    ledger.import_(series([1], a=0.9, b=0.6), history=True)
+    report = ledger.report(by=f"favourite:{name}", blend="mix=a,b")
+    assert groups(report, f"favourite:{name}") == [("70–80%", 1)] * 3
