@@ -281,6 +281,16 @@ class Selection:
             rows = np.union1d(rows, blend.ingredients(np.flatnonzero(blend.answered & self.is_scored)))
         return rows
 
+    @cached_property
+    def counted_forecasts(self) -> Ints:
+        """The `scored_forecasts`, with every update that stood for any time in place of a timeline's first."""
+        rows = self.scored_forecasts
+        if self.timing is None:
+            return rows
+        timelines = self.timing.scored
+        is_timed = timelines.is_timed[timelines.home[rows]]
+        return np.concatenate((rows[~is_timed], timelines.forecast[timelines.find(rows[is_timed])[1]]))
+
     def _build_table(self, window: Ints, timing: Timing | None = None, *, every_update: bool = False) -> ScoredTable:
         events, forecasts, rows = self.dataset.events, self.dataset.forecasts, self._candidates
         bases = ("merged",) if self.options.basis == "merged" else ("live", "history")

@@ -128,7 +128,7 @@ def _counts(selection: Selection) -> dict[str, int]:
     if selection.chosen or selection.options.basis in ("live", "history"):
         concerned = np.bincount(forecasts.event[chosen], minlength=events.size) > 0
     resolved = concerned & events.has_outcome
-    stored = selection.scored_forecasts
+    stored = selection.counted_forecasts
     is_stamped = dataset.is_stamped(stored[forecasts.is_live[stored]])
     is_timed = selection.timing is not None and selection.timing.scored.is_timed
     masks = {
@@ -233,7 +233,7 @@ def _blend_notes(selection: Selection) -> list[str]:
         elif any(source.name == name for source in in_use):
             notes.append(
                 f"{name} is the mean of {listed(members)}, on the events that all of them forecast. "
-                "It was made up for this report, when the outcomes were known."
+                "Its members were chosen after the outcomes were known."
             )
     if any(isinstance(source, Crowd) for source in in_use):
         notes.append("The crowd is the mean of everyone else's forecasts on each event.")

@@ -155,6 +155,7 @@ def test_a_rolling_event_from_the_command_line(cli, clock, ledger):
     assert "scored for as long as it stands" in cli("add q 90%").stdout
     clock.advance(7 * 24)
     assert "0.0700" in cli("resolve q yes").stdout
+    assert ledger.report().counts["unstamped"] == 2
     assert [forecast.share for forecast in ledger.show("q").forecasts] == approx([0.4, 0.6])
     assert (brier(ledger.report())["score"], ledger.report().counts["set_aside"]) == (approx(0.07), 0)
 
