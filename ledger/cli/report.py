@@ -158,9 +158,10 @@ def losses(notes: bool, **options: Any) -> None:
 
 def _emit_losses(name: str, notes: bool, command: _ReportCommand) -> None:
     table = getattr(console.ledger(), name)(**command.options)
+    from ledger.render.views import forecast_pages
     from ledger.render.views.losses import document
 
-    command.emit(document(table, name), lambda: document(table, name, notes=notes).render("html"), private=notes)
+    command.emit(document(table, name), lambda: forecast_pages.page(table, name, notes=notes), private=notes)
 
 
 @click.command(epilog=examples("ledger forecasts -o forecasts.csv"))

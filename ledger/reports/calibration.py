@@ -147,10 +147,10 @@ def is_bias(fault: str) -> bool:
 
 
 def _telling_bin(bins: Sequence[frames.Row], test: frames.Row, fault: str | None) -> frames.Row | None:
-    """The bin that shows a fault most clearly, or with no fault the fullest. None if no bin is fit to quote."""
+    """The bin that shows a fault most clearly, or with no fault a full one near 70%. None if none is fit to quote."""
     candidates = [row for row in bins if row["n"] >= _FEWEST_IN_EXAMPLE and row["outcome"] != OTHER]
     if fault is None:
-        return max(candidates, key=lambda row: (row["n"], row["forecast"]), default=None)
+        return min(candidates, key=lambda row: (row["n"] < 50, abs(row["forecast"] - 0.7)), default=None)
     outcome = test["bias_outcome" if is_bias(fault) else "confidence_outcome"]
     candidates = [row for row in candidates if pd.isna(outcome) or row["outcome"] == outcome]
     total: Counter[str] = Counter()

@@ -53,8 +53,8 @@ def best_first(selection: Selection, entrants: list[EntrantScores], metric: Metr
 
 def lead(selection: Selection, lines: Iterable[Line], metric: Metric) -> HeadToHead | None:
     """Set the first of some lines against the next that is another forecaster's, if there is one."""
-    first, *others = list(lines) or [None]
-    if first is None:
+    others = iter(lines)
+    if (first := next(others, None)) is None:
         return None
     rivals = (line for line in others if names.normalize(line.forecaster) != names.normalize(first.forecaster))
     second = next(rivals, None)

@@ -189,7 +189,7 @@ def test_the_demo_leaves_the_users_ledger_alone(monkeypatch, tmp_path):
     monkeypatch.setenv("LEDGER_DB", "mine.db")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     output = Command(None)("demo").output
-    for words in ("simulated", "Created event", "resolved as home", "Refused", "elo beats both baselines"):
+    for words in ("simulated", "Created event", "resolved as home", "Refused", "elo beats guessing"):
         assert words in output
     assert sorted(path.name for path in tmp_path.rglob("*.*")) == ["demo.db", "season.html"]
 

@@ -67,8 +67,10 @@ def test_the_verdict_ladder(ledger):
     rows = ledger.report(against="uniform").scores.query("metric == 'brier'")
     expected = ["better", "worse", "ahead so far", "behind so far", "no clear difference", "too few to tell"]
     assert list(rows["verdict"]) == expected
-    assert ledger.report(as_="a").headline == "a beats both baselines (Brier, 100 events)."
-    assert ledger.report().headline == "Of 6 forecasters, a beats both baselines."
+    assert (
+        ledger.report(as_="a").headline == "a beats guessing and the base rates by more than luck (Brier, 100 events)."
+    )
+    assert ledger.report().headline.endswith("Of 6 forecasters, a beats guessing and the base rates by more than luck.")
 
 
 def test_few_clusters_or_few_surprises_are_too_few(ledger):

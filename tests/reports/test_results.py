@@ -52,7 +52,8 @@ def test_reports_in_threads_equal_those_made_alone(league, clock):
         ("rank", requests.RankRequest),
         ("misses", requests.MissesRequest),
         ("accuracy", requests.AccuracyRequest),
-        ("calibration", ReportOptions),
+        ("calibration", requests.GroupedRequest),
+        ("forecasts", ReportOptions),
         ("losses", ReportOptions),
     ],
 )

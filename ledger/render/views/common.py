@@ -69,10 +69,16 @@ def nothing_scored(meta: "ReportMeta") -> list[Block]:
     """What an empty report says."""
     steps: list[Block] = []
     if meta.counts["open"]:
-        steps = [Text("When an event is over, record its outcome: `ledger resolve EVENT yes`", "advice")]
+        steps = [
+            Text("When an event is over, record its outcome:", "advice"),
+            Text("ledger resolve EVENT yes", "command"),
+        ]
     elif meta.settings["entries"] <= 1:
         example = 'ledger add "Rain on Saturday?" 35% --closes "sat 09:00"'
-        steps = [Text(f"See a whole season with `ledger demo`, or record a forecast: `{example}`", "advice")]
+        steps = [
+            Text("Record a forecast, or see a whole season with `ledger demo`:", "advice"),
+            Text(example, "command"),
+        ]
     return [Text(f"Nothing has been scored yet. {meta.why_empty}", "lead"), *steps, *notes(meta), *counts_note(meta)]
 
 

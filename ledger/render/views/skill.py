@@ -65,7 +65,7 @@ def _body(report: SkillReport) -> list[Block]:
     for entrant in report.entrants:
         title, *details = entrant_details(report, entrant)
         blocks += [title, *([] if is_alone else [Text(entrant_sentence(entrant))]), details[0]]
-        blocks += [*([Text(_TERMS, "note")] if entrant is best else []), *details[1:]]
+        blocks += [*([Text(_terms(entrant), "note")] if entrant is best else []), *details[1:]]
         for breakdown in report.breakdowns:
             groups = group_rows(report, entrant, breakdown)
             if len(groups) > 1 or breakdown.how == "by":
@@ -74,6 +74,11 @@ def _body(report: SkillReport) -> list[Block]:
                 blocks += truncation_note(MAX_ROWS, len(groups), common.ALL_IN_CSV)
             blocks.append(Text(spread_sentence(report, entrant, breakdown)))
     return blocks
+
+
+def _terms(entrant: EntrantScores) -> str:
+    has_order = any(METRICS[row["metric"]].needs_order for row in entrant.rows)
+    return _TERMS + (" RPS is an error that also counts how near a miss was." if has_order else "")
 
 
 def takeaways(report: SkillReport, entrant: EntrantScores) -> list[str]:
@@ -237,7 +242,7 @@ def groups_in_words(report: SkillReport, entrant: EntrantScores, breakdown: Brea
     """Name an entrant's best and worst groups, and say whether they differ by more than luck."""
     groups = group_rows(report, entrant, breakdown)
     groups = groups[(groups["n"] >= _NAMED_GROUP_EVENTS) & groups["skill"].map(math.isfinite)]
-    if len(groups) < 2:
+    if len(groups) < 2 or groups["skill"].round(3).nunique() < 2:
         return ""
     best, worst = (
         f"{row['label']} ({numbers.percent(row['skill'])})"
