@@ -1,5 +1,7 @@
 """The leaderboard, for people."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from ledger.render.formats import numbers
@@ -34,7 +36,7 @@ def document(table: pd.DataFrame) -> Document:
         return [lead, Text(f"Leaderboard by {measure}, best first."), *leaderboard(table, meta.metric, MAX_ROWS)]
 
     fields = {name: table.attrs[name] for name in ("headline", "lead", "ranked_by", "min_events", "missing")}
-    return common.document(meta, body, {"ranking": table}, **fields)
+    return replace(common.document(meta, body, {"ranking": table}, **fields), title="Leaderboard")
 
 
 def leaderboard(table: pd.DataFrame, metric: Metric, limit: int) -> list[Block]:
