@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 from scipy import stats
 
 import oracle
@@ -30,13 +29,13 @@ def small(ledger):
 def test_a_blend_covers_the_events_that_all_its_members_forecast(small):
     for report in (small.report(blend=MIX), small.report(blend=MIX, as_="mix"), small.compare("mix", "ann", blend=MIX)):
         row = report.scores.query("forecaster == 'mix' and metric == 'brier'").iloc[0]
-        assert (row["n"], row["score"]) == (1, approx(0.01))
-    assert brier(small.compare("cy", "mix", blend=MIX), "mix")["gain"] == approx(0.01 - 0.49)
+        assert (row["n"], row["score"]) == (1, pytest.approx(0.01))
+    assert brier(small.compare("cy", "mix", blend=MIX), "mix")["gain"] == pytest.approx(0.01 - 0.49)
 
 
 def test_the_crowd_is_everyone_else(small):
     row = brier(small.report(as_="ann", against="crowd"), "crowd")
-    assert (row["n"], row["reference"]) == (2, approx((0.35**2 + 0.25) / 2))
+    assert (row["n"], row["reference"]) == (2, pytest.approx((0.35**2 + 0.25) / 2))
     with pytest.raises(InvalidInput, match="only be the reference"):
         small.report(as_="crowd")
 
@@ -44,13 +43,13 @@ def test_the_crowd_is_everyone_else(small):
 def test_a_crowd_that_gave_no_chance_loses_infinitely(ledger):
     take(ledger, "q,ann,.3,1", "q,bob,0,1", "q,cy,0,1")
     scores = ledger.report(against="crowd").scores.query("metric == 'log_loss'")
-    assert list(scores["reference"]) == approx([math.inf, -math.log(0.15), -math.log(0.15)])
+    assert list(scores["reference"]) == pytest.approx([math.inf, -math.log(0.15), -math.log(0.15)])
 
 
 def test_a_real_forecaster_wins_the_name(small):
     take(small, "q3,crowd,.9,1", "q3,mix,.7,1")
     report = small.report(as_="mix", against="crowd", blend=MIX)
-    assert (brier(report, "crowd")["score"], brier(report, "crowd")["reference"]) == approx((0.09, 0.01))
+    assert (brier(report, "crowd")["score"], brier(report, "crowd")["reference"]) == pytest.approx((0.09, 0.01))
 
 
 @pytest.mark.parametrize("rolling", [False, True])
@@ -66,9 +65,9 @@ def test_a_blend_inherits_what_its_members_set_aside(ledger, clock, edit, rollin
     else:
         ledger.resolve("miss", "no", at="-3d")
     row = brier(ledger.report(as_="mix", blend=MIX))
-    assert (row["n"], row["set_aside"], row["worst_skill"]) == (1, 1, approx(1 - (0.04 + 0.64) / 0.5))
+    assert (row["n"], row["set_aside"], row["worst_skill"]) == (1, 1, pytest.approx(1 - (0.04 + 0.64) / 0.5))
     row = brier(ledger.report(as_="ann", against="crowd"), "crowd")
-    assert (row["set_aside"], row["worst_skill"]) == (1, approx(1 - (0.01 + 0.81) / (0.09 + 0.49)))
+    assert (row["set_aside"], row["worst_skill"]) == (1, pytest.approx(1 - (0.01 + 0.81) / (0.09 + 0.49)))
 
 
 @pytest.mark.parametrize(("first", "second"), [("mix", "ann"), ("ann", "uniform")])
@@ -82,9 +81,9 @@ def test_the_lead_may_be_a_blend_or_over_a_baseline(ledger, first, second):
 def test_a_small_league_is_ranked_by_points(small, cli):
     table = small.rank()
     assert list(table["forecaster"]) == ["ann", "bob", "cy"]
-    assert (list(table["rank"]), list(table["points"])) == ([1, 2, 3], approx([46, 25, -24]))
+    assert (list(table["rank"]), list(table["points"])) == ([1, 2, 3], pytest.approx([46, 25, -24]))
     assert list(small.rank(min_events=2)["forecaster"]) == ["ann", "cy", "bob"]
-    assert one(small.rank(missing="uniform"), forecaster="bob")["score"] == approx(0.5 / 3)
+    assert one(small.rank(missing="uniform"), forecaster="bob")["score"] == pytest.approx(0.5 / 3)
     assert cli("rank").stdout.startswith("ann comes first overall, but bob did better")
     assert cli.json("rank")["lead"]["against"] == "bob"
 
@@ -108,8 +107,10 @@ def test_the_fit_agrees_with_the_whole_design_matrix(ledger, forecasters, events
     kept, loss = answered | bool(missing), np.where(answered, (p - y) ** 2, 0.25)
     adjusted, error = oracle.ranking_fit(who[kept], event[kept], cluster[kept], loss[kept])
     table = ledger.rank(min_events=1, missing=missing).sort_values("forecaster", key=lambda names: names.astype(int))
-    assert list(table["adjusted"]) == approx(adjusted)
-    assert list(table["adjusted_high"]) == approx(adjusted + stats.t.ppf(0.975, np.bincount(who[kept]) - 1) * error)
+    assert list(table["adjusted"]) == pytest.approx(adjusted)
+    assert list(table["adjusted_high"]) == pytest.approx(
+        adjusted + stats.t.ppf(0.975, np.bincount(who[kept]) - 1) * error
+    )
 
 
 def test_too_many_to_fit_are_ranked_by_points(ledger, monkeypatch):
@@ -126,7 +127,7 @@ def test_too_many_to_fit_are_ranked_by_points(ledger, monkeypatch):
 def test_each_forecasters_own_misses(small):
     table = losses.misses(small.report().selection, BRIER, 1, per_entrant=True)
     assert list(table["event"]) == ["q3", "q1", "q1"]
-    assert table["forecast"][0] == approx({"yes": 0.6, "no": 0.4})
+    assert table["forecast"][0] == pytest.approx({"yes": 0.6, "no": 0.4})
 
 
 @pytest.mark.parametrize(

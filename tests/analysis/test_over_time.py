@@ -6,7 +6,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 
 import oracle
 from helpers import brier, one, sheet
@@ -28,17 +27,19 @@ def documented(ledger):
 def test_the_documented_values(ledger, who, score, log_gain):
     documented(ledger)
     report = pickle.loads(pickle.dumps(ledger.report(pick="time")))
-    assert brier(report, forecaster=who)["score"] == approx(score)
-    assert one(report.scores, forecaster=who, metric="log_loss", against="uniform")["gain"] == approx(
+    assert brier(report, forecaster=who)["score"] == pytest.approx(score)
+    assert one(report.scores, forecaster=who, metric="log_loss", against="uniform")["gain"] == pytest.approx(
         log_gain, abs=1e-6
     )
-    assert one(ledger.losses(pick="time"), forecaster=who)["brier"] == approx(score)
-    assert one(ledger.rank(pick="time"), forecaster=who)["points"] == approx(100 * (0.25 - score))
+    assert one(ledger.losses(pick="time"), forecaster=who)["brier"] == pytest.approx(score)
+    assert one(ledger.rank(pick="time"), forecaster=who)["points"] == pytest.approx(100 * (0.25 - score))
 
 
 def test_a_lead_ends_the_window_sooner(ledger):
     documented(ledger)
-    assert one(ledger.losses(pick="time", lead="2d"), forecaster="a")["brier"] == approx((4 * 0.16 + 4 * 0.01) / 8)
+    assert one(ledger.losses(pick="time", lead="2d"), forecaster="a")["brier"] == pytest.approx(
+        (4 * 0.16 + 4 * 0.01) / 8
+    )
 
 
 def test_calls_use_the_first_forecast(ledger):
@@ -81,8 +82,8 @@ def test_both_sides_agree_with_a_count_of_days(ledger, league, any_chunk_size, p
     scores = ledger.report(pick=pick, against=against, blend={"mix": ["A", "B"], "other": ["A", "C"]}).scores
     for metric in ("brier", "log_loss", "rps"):
         row = one(scores, forecaster="A", metric=metric)
-        assert (row["score"], row["reference"]) == approx((expected(metric, "A"), expected(metric, members)))
-        assert one(scores, forecaster="other", metric=metric)["score"] == approx(expected(metric, "AC"))
+        assert (row["score"], row["reference"]) == pytest.approx((expected(metric, "A"), expected(metric, members)))
+        assert one(scores, forecaster="other", metric=metric)["score"] == pytest.approx(expected(metric, "AC"))
 
 
 def test_frequency_stands_as_it_was_at_the_opening(ledger):
@@ -91,7 +92,7 @@ def test_frequency_stands_as_it_was_at_the_opening(ledger):
         f"during,me,.5,{day(0)},{day(0)},{day(2)},yes,{day(2)}",
     ]
     ledger.import_(sheet(HEADER, *rows, f"q,me,.5,{day(0)},{day(0)},{day(10)},yes,{day(6)}"), history=True)
-    assert one(ledger.losses(pick="time"), event="q")["frequency_brier"] == approx(0.6 * 0.25**2 + 0.4 * 0.25)
+    assert one(ledger.losses(pick="time"), event="q")["frequency_brier"] == pytest.approx(0.6 * 0.25**2 + 0.4 * 0.25)
 
 
 def test_the_anytime_interval_assumes_only_the_range_of_the_score(ledger, league):
@@ -100,7 +101,7 @@ def test_the_anytime_interval_assumes_only_the_range_of_the_score(ledger, league
     rates, weights = np.array([1 / 64, 1 / 16, 1 / 4, 1 / 2, 1, 2, 4]), np.array([5, 5, 10, 20, 35, 15, 10]) / 100
     shift = np.minimum(0, 0.9 / rates - 1)
     evidence = sum(rates * shift + np.log(1 + rates * (gain - shift)) for gain in gains)
-    assert weights @ np.exp(evidence - rates * len(gains) * brier(report)["anytime_low"]) == approx(40)
+    assert weights @ np.exp(evidence - rates * len(gains) * brier(report)["anytime_low"]) == pytest.approx(40)
     assert math.isnan(one(report.scores, metric="log_loss")["anytime_low"])
 
 
@@ -111,7 +112,7 @@ def test_show_agrees_with_the_default_report(ledger, league):
         assert len(results) == 3
         for result in results:
             row = one(losses, event=name, forecaster=result.forecaster)
-            assert (result.chance, result.scores["rps"]) == approx((row["probability"], row["rps"]))
+            assert (result.chance, result.scores["rps"]) == pytest.approx((row["probability"], row["rps"]))
 
 
 def test_the_truth_is_the_best_report(ledger):
@@ -140,13 +141,13 @@ def test_the_truth_is_the_best_report(ledger):
 def test_an_event_with_no_window_scores_its_first_forecast(ledger):
     ledger.import_(sheet(HEADER, f"q,me,.6,{day(0)},,,yes,", f"q,me,.9,{day(1)},,,yes,"), history=True)
     report = ledger.report(pick="time")
-    assert (brier(report)["score"], report.counts["no_window"]) == (approx(0.16), 1)
+    assert (brier(report)["score"], report.counts["no_window"]) == (pytest.approx(0.16), 1)
 
 
 def test_history_opens_at_its_first_published_forecast(ledger):
     rows = [f"q,ann,.6,{day(0)},,{day(10)},yes,", f"q,bob,1,{day(5)},,{day(10)},yes,", f"q,undated,.8,,,{day(10)},yes,"]
     ledger.import_(sheet(HEADER, *rows), history=True)
-    assert list(ledger.losses(pick="time")["brier"]) == approx([0.16, 0.125, 0.04])
+    assert list(ledger.losses(pick="time")["brier"]) == pytest.approx([0.16, 0.125, 0.04])
 
 
 def test_a_rolling_event_from_the_command_line(cli, clock, ledger):
@@ -156,8 +157,8 @@ def test_a_rolling_event_from_the_command_line(cli, clock, ledger):
     clock.advance(7 * 24)
     assert "0.0700" in cli("resolve q yes").stdout
     assert ledger.report().counts["unstamped"] == 2
-    assert [forecast.share for forecast in ledger.show("q").forecasts] == approx([0.4, 0.6])
-    assert (brier(ledger.report())["score"], ledger.report().counts["set_aside"]) == (approx(0.07), 0)
+    assert [forecast.share for forecast in ledger.show("q").forecasts] == pytest.approx([0.4, 0.6])
+    assert (brier(ledger.report())["score"], ledger.report().counts["set_aside"]) == (pytest.approx(0.07), 0)
 
 
 def test_an_unscored_update_says_how_to_make_it_count(cli, clock):
@@ -197,7 +198,7 @@ def test_no_edit_improves_the_worst_case(ledger, clock, edit):
         ledger.resolve("miss", "no")
     row, honest = brier(ledger.report()), 1 - (0.04 + 0.3 * 0.25 + 0.7 * 0.81) / 0.5
     assert row["skill"] > honest + 0.1
-    assert (row["set_aside"], row["worst_skill"]) == (1, approx(honest))
+    assert (row["set_aside"], row["worst_skill"]) == (1, pytest.approx(honest))
     assert one(ledger.audit().audit, set_aside=1)["event"] == "miss"
 
 
@@ -207,7 +208,7 @@ def test_making_a_miss_rolling_does_not_dilute_it_unsaid(ledger, clock):
     ledger.event("miss", rolling=True)
     ledger.resolve("miss", "no")
     row = brier(ledger.report())
-    assert (row["score"], row["worst_skill"]) == approx((0.1 * 0.81 + 0.9 * 0.25, 1 - 0.81 / 0.25))
+    assert (row["score"], row["worst_skill"]) == pytest.approx((0.1 * 0.81 + 0.9 * 0.25, 1 - 0.81 / 0.25))
 
 
 def test_every_update_as_a_row_is_clustered_by_event(ledger, league):
@@ -216,7 +217,7 @@ def test_every_update_as_a_row_is_clustered_by_event(ledger, league):
     pair = oracle.Pair("brier", chances, [np.full(3, 1 / 3)] * len(rows), outcomes, clusters)
     row = brier(ledger.report(pick="all", against="uniform"), forecaster="A")
     assert (row["n"], pd.isna(row["verdict"])) == (len(rows), True)
-    assert row["gain_low"] == approx(pair.intervals()["gain_low"])
+    assert row["gain_low"] == pytest.approx(pair.intervals()["gain_low"])
     assert list(ledger.rank(pick="all")["n"]) == [24] * 3
 
 
