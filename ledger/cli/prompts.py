@@ -8,9 +8,9 @@ from ledger.cli import console
 from ledger.core import names, times
 from ledger.errors import InvalidInput
 from ledger.ledger import Ledger
-from ledger.render.formats import numbers
 from ledger.render.formats.blocks import MAX_ROWS, Text, visible
 from ledger.render.views import events
+from ledger.render.views.chances import in_words
 from ledger.reports.events import COUNTS, EventRecord
 from ledger.wording import listed, quoted
 
@@ -59,7 +59,7 @@ def ask_one(ledger: Ledger, event: str, yes: bool, options: dict[str, Any]) -> N
 def _ask(ledger: Ledger, record: EventRecord, place: str, options: dict[str, Any]) -> bool:
     """Ask for an outcome, and return whether to go on. An answer that is a label is never taken for an action."""
     scored = [forecast for forecast in record.forecasts if forecast.status == COUNTS]
-    forecasts = [f"{forecast.forecaster}: {numbers.chances(forecast.probabilities)}" for forecast in scored[:3]]
+    forecasts = [f"{forecast.forecaster}: {in_words(forecast.probabilities)}" for forecast in scored[:3]]
     about = [record.title, f"Closes {times.show(record.closes)}" if record.closes else "", *forecasts]
     click.echo()
     console.show([Text(f"{place}{record.handle} {record.name}", "heading"), *(Text(line) for line in about if line)])

@@ -71,6 +71,7 @@ def audit_report(report: SkillReport) -> AuditReport:
     effect = np.where(set_aside > 0, _effect_of_set_aside(selection, metric)[number], np.nan)
     rows = rows.assign(
         event=dataset.event_texts(number),
+        title=dataset.event_texts(number, "title"),
         recorded=frames.local_times(dataset.calendar, dataset.writes.recorded[write - 1]),
         write=write,
         author=frames.decode(dataset.writes.authors.values, dataset.writes.authors.codes[write - 1]),
@@ -82,7 +83,7 @@ def audit_report(report: SkillReport) -> AuditReport:
     deciding = pd.DataFrame(
         [row for entrant in report.entrants for row in entrant.deciding], columns=report.scores.columns
     )
-    return AuditReport(report.meta, report.headline, rows[_COLUMNS], deciding)
+    return AuditReport(report.meta, report.headline, rows[[*_COLUMNS, "title"]], deciding)
 
 
 def _forecast_rows(selection: Selection, kind: str, rows: Ints) -> pd.DataFrame:

@@ -115,7 +115,11 @@ def overall(entrants: Sequence[EntrantScores], lead: "HeadToHead | None", settin
     """The sentences that lead a report."""
     if not entrants:
         return "Nothing has been scored."
-    if len(entrants) == 1:
+    if settings["pick"] == "all":
+        sentences = [
+            "Every update is scored as if it were an event. Forecasters choose how often to update, so there is no verdict."
+        ]
+    elif len(entrants) == 1:
         sentences = [entrant_sentence(entrants[0])]
     else:
         sentences = [gap(lead), _winners(entrants, settings["against"]), *_set_aside_by_several(entrants)]

@@ -47,7 +47,7 @@ def best_first(selection: Selection, entrants: list[EntrantScores], metric: Metr
         return sorted(
             entrants, key=lambda entrant: next(row["score"] for row in entrant.rows if row["metric"] == metric.name)
         )
-    places = {line: place for place, line in enumerate(frames.rows_by_entrant(ranking.leaderboard(selection, metric)))}
+    places = {line: place for place, line in enumerate(frames.rows_by_entrant(ranking.standings(selection, metric)))}
     return sorted(entrants, key=lambda entrant: places.get((entrant.forecaster, entrant.basis), len(places)))
 
 

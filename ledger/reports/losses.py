@@ -26,7 +26,7 @@ def loss_table(selection: Selection, table: ScoredTable) -> pd.DataFrame:
             loss = table.loss(metric, source) * selection.options.scale(metric)
             columns[prefix + metric.name] = np.where(is_ordered, loss, np.nan) if metric.needs_order else loss
     columns |= {"entry": entries, "note": [dataset.notes.get(entry, "") for entry in entries.tolist()]}
-    columns |= {"title": dataset.event_texts(table.event, "title"), "forecast": _full_forecasts(table)}
+    columns |= {"title": dataset.event_texts(table.event, "title")}
     frame = frames.entrant_frame(table.entrants, [{"entrant": table.entrant, **columns}], list(columns), sort=False)
     return frame.assign(cutoff=frames.local_times(dataset.calendar, frame["cutoff"].to_numpy()))
 
@@ -50,7 +50,7 @@ def shown_losses(
 
 
 def misses(selection: Selection, metric: Metric, limit: int | None, *, per_entrant: bool = False) -> pd.DataFrame:
-    """The costliest forecasts, each with its share of its forecaster's total loss. `attrs["total"]` counts all.
+    """The costliest forecasts, in full, with their share of their forecaster's loss. `attrs["total"]` counts all.
 
     With `per_entrant`, the limit applies to each entrant, and each one's rows come together.
     """
@@ -65,5 +65,6 @@ def misses(selection: Selection, metric: Metric, limit: int | None, *, per_entra
     frame = loss_table(selection, table[worst])
     share = ratio(loss[worst], np.bincount(table.entrant, loss)[table.entrant[worst]])
     frame.insert(frame.columns.tolist().index("entry"), "share", share)
+    frame["forecast"] = _full_forecasts(table[worst])
     frame.attrs["total"] = len(table)
     return frame

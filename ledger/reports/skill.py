@@ -227,7 +227,8 @@ def _note_references(meta: ReportMeta, selection: Selection, measured: Measureme
                 f"Nothing is scored against {name}: {too_few if name == HINDSIGHT else 'no event is shared'}."
             )
     unbounded = scores["gain_low"].notna() & scores["anytime_low"].isna() & (scores["against"] != HINDSIGHT)
-    if (unbounded & (scores["n"] >= verdicts.MIN_EVENTS)).any():
+    scores_one_forecast = not selection.table.every_update and not selection.table.is_timed.any()
+    if scores_one_forecast and (unbounded & (scores["n"] >= verdicts.MIN_EVENTS)).any():
         meta.notes.append("Where a forecast holds an exact 0, log loss can be no more than ahead so far.")
         meta.advice[:] = ["clip"]
     if measured.has_no_history.any():
@@ -277,8 +278,8 @@ def _forecasters(selection: Selection, measured: Measurement, reference: str) ->
         "stamped": 0 if is_stamped is None else runs.sum(table.of_forecasts(is_stamped, False)).astype(np.int64),
     }
     first = selection.repicked(picking.FIRST)
-    if selection.options.pick != "first" and first is not table:
-        is_last_picked = (
+    if selection.options.pick not in ("first", "all") and first is not table:
+        is_last_picked = not table.is_timed.any() and (
             selection.options.pick == "last" or not dataset.default_pick.first_counts[selection.is_scored].any()
         )
         last = table if is_last_picked else selection.repicked(picking.LAST)

@@ -1,11 +1,7 @@
 """Format numbers for people."""
 
 import math
-from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Context, Decimal
-
-from ledger.core.names import YES_NO
-from ledger.wording import listed
 
 BLANK = "-"
 _ANY_FLOAT_FITS = Context(prec=400)
@@ -50,15 +46,6 @@ def chance(p: float) -> str:
     edge = min(p, 1 - p)
     places = 1 if edge <= 0 or edge >= 0.01 else min(1 - math.floor(math.log10(100 * edge)), 12)
     return fixed(100 * p, places).rstrip("0").rstrip(".") + "%"
-
-
-def chances(values: Mapping[str, float], *, odds: bool = False) -> str:
-    """Format a forecast: the chance of yes alone, or else each outcome with its chance or odds."""
-    if odds:
-        return "odds " + listed(f"{label} {value:g}" for label, value in values.items())
-    if tuple(values) in (YES_NO, YES_NO[:1]):
-        return chance(values["yes"])
-    return listed(f"{label} {chance(value)}" for label, value in values.items())
 
 
 def hours(value: float) -> str:

@@ -98,7 +98,7 @@ def _worst_cases(scores: "pd.DataFrame") -> Table:
 def _events(rows: "pd.DataFrame") -> Table:
     lines = [
         (
-            row["event"],
+            f"{row['title']} ({row['event']})" if row["title"] else row["event"],
             row["forecasters"],
             times.show(row["recorded"].to_pydatetime().replace(second=0, microsecond=0))
             + (f"\nby {row['author']}" if row["author"] else ""),

@@ -13,7 +13,7 @@ def in_words(values: Mapping[str, float], *, odds: bool = False, brief: bool = F
     The outcome is always named, so that a chance cannot be taken for that of an outcome printed beside it.
     """
     if odds:
-        return numbers.chances(values, odds=True)
+        return "odds " + listed(f"{label} {value:g}" for label, value in values.items())
     positive = [label for label in values if names.truth(label)]
     if len(positive) == 1 and len(values) <= 2 and all(names.truth(label) is not None for label in values):
         shown = positive

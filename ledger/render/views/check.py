@@ -31,7 +31,9 @@ def document(check: Check) -> Document:
     """The result of `check`."""
     fields = {"ok": check.ok, "failures": check.failures, **check.meta.as_dict()}
     tables = {"scores": check.scores} | group_tables(check, ["groups"])
-    whole = Document(lambda: _body(check), fields, tables, csv_notes=lambda: list(map(Text, check.failures)))
+    whole = Document(
+        lambda: _body(check), fields, tables, csv_notes=lambda: list(map(Text, check.failures)), title="Check"
+    )
     return with_groups(whole, check.group_keys, check.scores, check.groups)
 
 

@@ -139,6 +139,7 @@ def conventions(meta: "ReportMeta") -> str:
         )
     elif settings["pick"] == "default":
         pick = f"The last forecast {when} counts, or the first where an event can be decided early."
+        pick += " On rolling events, every update counts for as long as it stood." if meta.counts["over_time"] else ""
     filters = [*settings["where"], *(f"{name} {settings[name]}" for name in ("since", "until") if settings[name])]
     only = f" Only: {', '.join(filters)}." if filters else ""
     return f"Lower scores are better. Brier runs from {scale}; log loss is natural and {clip}. {pick}{only}"

@@ -10,6 +10,7 @@ import pandas as pd
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import Block, Table, Text, left, right, truncation_note, wrapping
 from ledger.render.views import common
+from ledger.render.views.chances import in_words
 from ledger.reports.frames import Row
 from ledger.reports.headlines import scope
 from ledger.reports.meta import ReportMeta
@@ -52,7 +53,7 @@ def forecast_table(forecasts: Sequence[Row], metric: Metric, *, notes: bool, for
                 title + (f"\nNote: {note}" if notes and note else ""),
                 "" if pd.isna(row["cutoff"]) or _DATE.search(title) else f"{row['cutoff']:%Y-%m-%d}",
                 forecaster,
-                numbers.chances(row["forecast"]),
+                in_words(row.get("forecast") or {row["outcome"]: row["probability"]}),
                 row["outcome"],
                 numbers.fixed(row.get(metric.name), 3),
             )

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from ledger.render.formats import numbers
 from ledger.render.formats.blocks import MAX_ROWS, Block, Table, Text, left, truncation_note, wrapping
 from ledger.render.formats.document import Document
 from ledger.render.views import common
+from ledger.render.views.chances import in_words
 from ledger.reports.forecasts import CHANCE_PREFIX
 from ledger.reports.frames import Row, rows_of
 from ledger.reports.meta import ReportMeta
@@ -30,7 +30,7 @@ def document(table: pd.DataFrame, *, unresolved: bool = True) -> Document:
             *common.counts_note(meta),
         ]
 
-    return Document(body, meta.as_dict(), {"forecasts": table})
+    return Document(body, meta.as_dict(), {"forecasts": table}, title="Forecasts")
 
 
 def _line(row: Row) -> tuple[str, ...]:
@@ -41,4 +41,4 @@ def _line(row: Row) -> tuple[str, ...]:
     }
     outcome: str = "" if pd.isna(row["outcome"]) else row["outcome"]
     scored = "yes" if row["counted"] else "no, late" if row["late"] else "no"
-    return row["title"] or row["event"], row["forecaster"], numbers.chances(chances), outcome, scored
+    return row["title"] or row["event"], row["forecaster"], in_words(chances), outcome, scored

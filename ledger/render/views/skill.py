@@ -62,9 +62,10 @@ def _body(report: SkillReport) -> list[Block]:
         blocks += [*_overview(report.entrants), Text(_OVERVIEW_TERMS, "note")]
     if len(report.entrants) > common.ENTRANTS_IN_FULL:
         return [*blocks, Text("Choose forecasters with --as for every score and group.", "advice")]
+    gives_verdicts = report.meta.settings["pick"] != "all"
     for entrant in report.entrants:
         title, *details = entrant_details(report, entrant)
-        blocks += [title, *([] if is_alone else [Text(entrant_sentence(entrant))]), details[0]]
+        blocks += [title, *([] if is_alone or not gives_verdicts else [Text(entrant_sentence(entrant))]), details[0]]
         blocks += [*([Text(_terms(entrant), "note")] if entrant is best else []), *details[1:]]
         for breakdown in report.breakdowns:
             groups = group_rows(report, entrant, breakdown)
@@ -125,12 +126,13 @@ def measure_title(entrant: EntrantScores) -> str:
 def entrant_details(report: SkillReport, entrant: EntrantScores) -> list[Block]:
     """A heading, each metric against each reference, the updates, and how each comparison's two sides differ."""
     own = _rows_of(report.forecasters, entrant).iloc[0]
-    title = f"{entrant.forecaster} · {entrant.basis} · {counted(own['n'], 'event')}"
+    unit = "update" if report.meta.settings["pick"] == "all" else "event"
+    title = f"{entrant.forecaster} · {entrant.basis} · {counted(own['n'], unit)}"
     if own["n"] >= _ACCURACY_FROM and not math.isnan(own["accuracy"]):
         title += f" · accuracy {numbers.percent(own['accuracy'])}"
     by_score: dict[str, list[TableRow]] = {}
     for row in sorted(entrant.rows, key=lambda row: (list(METRICS).index(row["metric"]), -row["n"])):
-        events = f" on {counted(row['n'], 'event')}" if row["n"] != own["n"] else ""
+        events = f" on {counted(row['n'], unit)}" if row["n"] != own["n"] else ""
         score = f"{common.metric_heading(row['metric'])} {numbers.fixed(row['score'])}{events}"
         by_score.setdefault(score, [Subheading(score)]).append(_score_cells(row))
     blocks: list[Block] = [
