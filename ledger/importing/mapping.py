@@ -4,30 +4,39 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pyarrow as pa
 
+from ledger import arrow
 from ledger.core import names
+from ledger.core.entries import NUMBER
 from ledger.errors import InvalidInput, option
 from ledger.importing import adapters, layout
 from ledger.importing.layout import Layout
 from ledger.importing.table import Recognise, Table, column_key
+from ledger.parsing import probabilities
 from ledger.parsing.times import TimeReader
 from ledger.parsing.values import split_list
 from ledger.wording import listed, quoted
 
-PERSONAL = ("probability", "odds", "published", "note", "devig", "until")
-"""With `p_LABEL` and `odds_LABEL`, the fields that can belong to one forecaster."""
+PERSONAL = ("probability", "odds", "published", "note", "devig", "until", "value")
+"""With `p_LABEL`, `odds_LABEL` and `q_LEVEL`, the fields that can belong to one forecaster."""
 FIELDS = (
     *("event", "forecaster", "title", "series", "cluster", "option", "happened", "outcomes", "ordered", "outcome"),
-    *("closes", "known", "sequence", "outcome_note", "identity", "due", "opens", "rolling", "unit", *PERSONAL),
+    *("closes", "known", "sequence", "outcome_note", "identity", "due", "opens", "rolling", "unit", "quantile"),
+    *PERSONAL,
 )
-_EVERYDAY_WORDS = ("identity", "until", "due", "opens", "rolling", "unit")
+_EVERYDAY_WORDS = ("identity", "until", "due", "opens", "rolling", "unit", "quantile", "value")
 """Fields that a column of the same name is not enough to give, since it often holds something else."""
 _EXPORT_COLUMNS = {"basis", "sequence", "outcomes", "ordered"}
-FAMILIES = ("p", "odds", "outcome", "score", "tag")
+FAMILIES = ("p", "odds", "outcome", "score", "tag", "q")
+_CHANCE_KINDS = ("probability", "p", "odds")
+_QUANTILE_KINDS = ("q", "value")
+_PLACEHOLDER_OF_FAMILY = {"tag": "KEY", "q": "LEVEL"}
 
 _FAMILY = re.compile(rf"({'|'.join(FAMILIES)})[_ ](.+)", re.IGNORECASE)
 _BARE_NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+")
@@ -81,8 +90,14 @@ class Fields:
         return [*self.single.values(), *(spec for family in self.families.values() for spec in family.values())]
 
     def forecast_kinds(self) -> set[str]:
-        """Which of `probability`, `p` and `odds` are here."""
-        return {kind for kind in ("probability", "p", "odds") if kind in self.single or self.families.get(kind)}
+        """Which of `probability`, `p`, `odds`, `q` and `value` are here."""
+        return {kind for kind in (*_CHANCE_KINDS, *_QUANTILE_KINDS) if kind in self.single or self.families.get(kind)}
+
+    def places_of(self, kinds: Sequence[str]) -> list[int]:
+        """The places of the columns that give these kinds of forecast."""
+        specs = [self.single[kind] for kind in kinds if kind in self.single]
+        specs += [spec for kind in kinds for spec in self.families.get(kind, {}).values()]
+        return [place for spec in specs for place in spec.places]
 
 
 class ColumnMap:
@@ -92,6 +107,7 @@ class ColumnMap:
         self.table = table
         self.row = Fields()
         self.named: dict[str, Fields] = {}
+        self.knockout: Spec | None = None
         self.unread_scores: list[str] = []
         """Two columns that are named as scores, but not after the events' outcomes."""
         # A later entry replaces an earlier one, whose columns then need not exist.
@@ -102,6 +118,7 @@ class ColumnMap:
             fields = self.named.setdefault(names.forecaster(who), Fields()) if who else self.row
             fields.put(name, label, _spec(table, latest[tuple(map(names.normalize, target))]))
         self._add_plain_columns(options)
+        self._add_plain_quantiles(options)
         if "event" not in self.row.single:
             raise _no_event(table)
         self.named = {name: fields for name, fields in self.named.items() if fields.forecast_kinds()}
@@ -118,13 +135,17 @@ class ColumnMap:
         specs = [spec for fields in self._all_fields() for spec in fields.specs()]
         return {place for spec in (*specs, self.knockout) if spec for place in spec.places}
 
+    def has_quantiles(self) -> bool:
+        """Whether a row can hold a numeric forecast, or part of one."""
+        return any(fields.forecast_kinds() & set(_QUANTILE_KINDS) for fields in self._all_fields())
+
     def forecast_count(self) -> int:
         """How many forecasts a row can hold."""
         return sum(len(fields.forecast_kinds()) for fields in self._all_fields())
 
     def describes_events(self) -> bool:
         """Whether any field gives an event's details or outcome."""
-        others = self.row.single.keys() - {"event", "identity", "forecaster", "sequence", *PERSONAL}
+        others = self.row.single.keys() - {"event", "identity", "forecaster", "sequence", "quantile", *PERSONAL}
         return bool(others) or any(self.row.families[family] for family in ("outcome", "score", "tag"))
 
     def date_columns(self) -> frozenset[int]:
@@ -142,7 +163,7 @@ class ColumnMap:
             competes = explicit and name in ("probability", "p", "odds") and name not in explicit
             if (
                 name
-                and name not in needs_map
+                and name not in (*needs_map, "q", "quantile", "value")
                 and place not in taken
                 and not competes
                 and (label or name not in row.single)
@@ -162,6 +183,65 @@ class ColumnMap:
                 row.families[family] = dict(sorted(both.items(), key=lambda item: item[1].places))
             elif family == "score" and len(more) == 2 and not self._has_outcome() and not row.families[family]:
                 self.unread_scores = [self.table.header[spec.places[0]] for spec in more.values()]
+
+    def _add_plain_quantiles(self, options: Layout) -> None:
+        """Add the columns that are named as quantiles, unless they are likely to hold something else."""
+        row, used, plain = self.row, self.used(), Fields()
+        for place, header in enumerate(self.table.header):
+            name, label = _field(header)
+            if name in ("q", "quantile", "value", "unit") and place not in used and name not in row.single:
+                plain.put(name, label, Spec((Part("", place),)))
+        declares_numbers = is_number_kind(options.outcomes)
+        is_asked_for = declares_numbers or self.has_quantiles() or "quantile" in row.single or bool(options.adapter)
+        if is_asked_for or not self._stand_beside_chances(plain):
+            if not row.families["q"] and any(map(_is_level, plain.families["q"])):
+                row.families["q"] = plain.families["q"]
+            elif row.families["q"]:
+                row.families["q"] = plain.families["q"] | row.families["q"]
+            self._add_long_form(plain, is_asked_for)
+        has_value = any("value" in fields.single for fields in self._all_fields())
+        if has_value != ("quantile" in row.single):
+            hint = f"Map both, as in {option('map', ['quantile=COLUMN', 'value=COLUMN'])}."
+            raise InvalidInput("Quantiles in long form need a column of levels and a column of values.", hint)
+        if "unit" in plain.single and (declares_numbers or self.has_quantiles()):
+            row.single["unit"] = self._only_column("unit")
+
+    def _add_long_form(self, plain: Fields, is_asked_for: bool) -> None:
+        has_value = any("value" in fields.single for fields in self._all_fields())
+        if not (has_value or "value" in plain.single):
+            return
+        if "quantile" in plain.single and (is_asked_for or self._holds_levels(plain.single["quantile"].places[0])):
+            self.row.single["quantile"] = self._only_column("quantile")
+        if "quantile" in self.row.single and not has_value:
+            self.row.single["value"] = self._only_column("value")
+
+    def _only_column(self, name: str) -> Spec:
+        return Spec((Part("", self.table.require(name)),))
+
+    def _holds_levels(self, place: int) -> bool:
+        """Whether a column's first filled cells include a level, unlike a column of quartiles from 1 to 4."""
+        for batch in self.table.batches([place]):
+            cells = arrow.as_strings(batch.columns[place].unique())[:_SAMPLED_CELLS].to_pylist()
+            if filled := [cell for cell in cells if not names.is_missing(cell)]:
+                return any(map(_is_level, filled))
+        return False
+
+    def _stand_beside_chances(self, plain: Fields) -> bool:
+        """Whether some row fills these columns and gives a chance too, as when they are an interval around it."""
+        chances = [place for fields in self._all_fields() for place in fields.places_of(_CHANCE_KINDS)]
+        quantiles = plain.places_of(_QUANTILE_KINDS if "quantile" in plain.single else ["q"])
+        if not chances or not (
+            any(map(_is_level, plain.families["q"])) or plain.single.keys() >= {"quantile", "value"}
+        ):
+            return False
+        for batch in self.table.batches(sorted({*chances, *quantiles})):
+            has_chance, has_quantile = (
+                np.any([arrow.matches(arrow.as_strings(batch.columns[at]), ".*[0-9].*") for at in places], axis=0)
+                for places in (chances, quantiles)
+            )
+            if (has_chance & has_quantile).any():
+                return True
+        return False
 
     def _needing_a_map(self, options: Layout) -> set[str]:
         """The fields that this table's columns do not give by their names alone."""
@@ -205,6 +285,16 @@ class ColumnMap:
         return len(labels) == 2 and all(names.truth(label) is None for label in labels)
 
 
+def is_number_kind(outcomes: Sequence[str]) -> bool:
+    """Whether some outcomes are the one word that declares a numeric event."""
+    return len(outcomes) == 1 and names.normalize(outcomes[0]) == NUMBER
+
+
+def _is_level(text: str) -> bool:
+    number = probabilities.number(text)
+    return number is not None and 0 < number.value < 1
+
+
 def _is_time(cell: str) -> bool:
     """Whether a cell is written as a date or a time, with the day and the month in either order. No bare number is."""
     if _BARE_NUMBER.fullmatch(cell):
@@ -220,18 +310,22 @@ def _field(text: str) -> tuple[str, str]:
     if column_key(text) in FIELDS:
         return column_key(text), ""
     family = _FAMILY.fullmatch(text.strip())
-    return (family[1].lower(), family[2].strip()) if family else ("", "")
+    if not family or (family[1].lower() == "q" and not probabilities.number(family[2])):
+        return "", ""
+    return family[1].lower(), family[2].strip()
 
 
 def _target(text: str) -> tuple[str, str, str]:
     """The forecaster, field and label in `NAME:FIELD`. Names and labels may hold colons of their own."""
     for cut in [found.start() for found in re.finditer(":", text)]:
         name, label = _field(text[cut + 1 :])
-        if name in PERSONAL or name == "p":
+        if name in PERSONAL or name in ("p", "q"):
             return text[:cut], name, label
     name, label = _field(text)
     if not name:
-        fields = listed([*FIELDS, *(f"{family}_{'KEY' if family == 'tag' else 'LABEL'}" for family in FAMILIES)], 30)
+        fields = listed(
+            [*FIELDS, *(f"{family}_{_PLACEHOLDER_OF_FAMILY.get(family, 'LABEL')}" for family in FAMILIES)], 30
+        )
         form = option("map", "FIELD=COLUMN")
         hint = f"Write {form}. The fields are {fields}. A forecaster's NAME: goes with forecasts only."
         raise InvalidInput(f"{quoted(text)} is not a field.", hint)
@@ -264,14 +358,19 @@ def recogniser(options: Layout) -> Recognise:
     wanted = [*(column for column, _ in options.only), *adapters.HEADERS]
     for _, text in options.map:
         wanted += [text, *_PLACEHOLDER.findall(text), *split_list(text)]
-    wanted += [column for name in layout.BUILT_IN for column in layout.load(name).signature]
+    wanted += _signature_columns()
     keys = {column_key(name.removesuffix("?").removesuffix(":text")) for name in wanted} - {""}
 
     def recognise(cells: Sequence[str]) -> int:
         short = {cell for cell in cells if len(cell) < 200}
-        return sum(column_key(cell) in keys or _field(cell)[0] not in ("", *_EVERYDAY_WORDS) for cell in short)
+        return sum(column_key(cell) in keys or _field(cell)[0] not in ("", "q", *_EVERYDAY_WORDS) for cell in short)
 
     return recognise
+
+
+@cache
+def _signature_columns() -> tuple[str, ...]:
+    return tuple(column for name in layout.BUILT_IN for column in layout.load(name).signature)
 
 
 def _no_event(table: Table) -> InvalidInput:

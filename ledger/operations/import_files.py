@@ -97,5 +97,14 @@ def _preview(staged: Staged, calendar: Calendar) -> Iterator[PreviewRow]:
             if not event.forecasts:
                 yield row("", {}, None, None)
             for forecast in event.forecasts[:_PREVIEW_ROWS_PER_EVENT]:
-                chances = dict(zip(forecast.labels, map(float, forecast.values.split(",")), strict=False))
-                yield row(forecast.forecaster, chances, forecast.devig or None, calendar.value(forecast.published))
+                values, levels = (
+                    list(map(float, filter(None, text.split(",")))) for text in (forecast.values, forecast.levels)
+                )
+                chances, quantiles = (
+                    dict(zip(forecast.labels, values, strict=False)),
+                    dict(zip(levels, values, strict=False)),
+                )
+                published, unit = calendar.value(forecast.published), event.details.unit
+                yield row(
+                    forecast.forecaster, chances, forecast.devig or None, published, quantiles=quantiles, unit=unit
+                )

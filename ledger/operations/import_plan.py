@@ -102,7 +102,7 @@ class ImportPlan:
         self.mentioned[columns.numbers[columns.numbers > 0]] = True
         if self.refused:
             return
-        is_new = columns.plain & (columns.numbers == 0)
+        is_new = columns.plain & columns.is_first & (columns.numbers == 0)
         is_new[planned.declared] = True
         final_numbers = np.where(is_new, stream.events + np.cumsum(is_new), columns.numbers)
         renumbered = dict(zip(count(stream.events + 1), final_numbers[planned.declared].tolist()))

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from ledger import arrow
 from ledger.arrow import Mask
-from ledger.core import cutoff, kinds, limits, repeats
+from ledger.core import cutoff, kinds, limits, quantiles, repeats
 from ledger.core.encoding import outcomes_text
-from ledger.core.entries import CATEGORICAL, Declaration
+from ledger.core.entries import CATEGORICAL, NUMBER, Declaration, Forecast
 from ledger.core.names import VOID, YES_NO, normalize
 from ledger.core.state import FLAG_FIELDS, TEXT_FIELDS, Details
 from ledger.core.times import NEVER
@@ -58,20 +58,25 @@ class Columns:
     """Finds which of a partition's events are `plain`, and what they add.
 
     `numbers` has each event's number in the ledger, or 0 if it is new. The caller may take more events out of `plain`
-    before asking for `new_entries`.
+    before asking for `new_entries`. Where several files name an event, the row that `is_first` stands for them all.
     """
 
     def __init__(self, job: Job, partition: Partition, stored: Stored) -> None:
         self._job, self._now = job, job.write.recorded
         self._events, self._forecasts = map(_whole, partition)
-        self._of_forecast = _numpy(self._forecasts["event"])
-        self._file = _numpy(self._events["file"])
+        self._row_of_forecast = _numpy(self._forecasts["event"])
+        self._file_of_forecast = _numpy(self._events["file"])[self._row_of_forecast]
         self.plain: Mask = np.ones(len(self._events), bool)
+        first_rows = self._merge_files()
+        self.is_first: Mask = first_rows == np.arange(len(first_rows))
+        self._of_forecast = first_rows[self._row_of_forecast]
         self._match_events(stored)
         self._check_events()
         self._check_outcomes()
         self._match_forecasts(_whole(stored.forecasts))
         self._check_forecasts()
+        self.plain[first_rows[~self.plain]] = False
+        self.plain = self.plain[first_rows]
 
     def not_plain(self) -> tuple[Partition, list[int]]:
         """Return the other events with their forecasts, and their positions."""
@@ -84,7 +89,7 @@ class Columns:
 
         The declarations are those of all the events that the import `declares`, so that they stay in order.
         """
-        events, forecasts, plain = self._events, self._forecasts, self.plain
+        events, forecasts, plain = self._events, self._forecasts, self.plain & self.is_first
         resolves, is_void = plain & self.resolves, arrow.equals(self._outcome, VOID)
         of_plain = plain[self._of_forecast]
         is_new = of_plain & ~self._repeats
@@ -148,24 +153,37 @@ class Columns:
 
     # Events
 
+    def _merge_files(self) -> Numbers:
+        """Return the first row of each row's event. Several files may add forecasts to it, but must say the same of it."""
+        events = self._events
+        if len(self._job.files) == 1:
+            return np.arange(len(events))
+        key = _codes(events["key"])
+        first_rows = np.asarray(arrow.first_positions(key, len(key))[key], np.int64)
+        is_later = first_rows != np.arange(len(key))
+        if is_later.any():
+            self._require(~is_later | _is_empty(events["outcome"]))
+            for name in set(events.column_names) - {"file", "row", "has_bare_row"}:
+                self._require(arrow.equals(events[name], arrow.take(events[name], first_rows)))
+        return first_rows
+
     def _match_events(self, stored: Stored) -> None:
         """Line the ledger's events up with the partition's, with blanks beside the new ones."""
         events, held, resolutions = self._events, _whole(stored.events), _whole(stored.resolutions)
         self._held = held = _rows_at(held, _positions(events["key"], held["key"]))
         self.numbers: Numbers = _numpy(held["event"])
         self._resolution = _rows_at(resolutions, _positions(held["event"], resolutions["event"]))
-        declared = arrow.where(arrow.equals(events["outcomes"], _UNDECLARED), _YES_NO, events["outcomes"])
+        self._says_number = arrow.equals(events["kind"], NUMBER)
+        is_undeclared = arrow.equals(events["outcomes"], _UNDECLARED) & ~self._says_number
+        declared = arrow.where(is_undeclared, _YES_NO, events["outcomes"])
         self._outcomes = arrow.where((self.numbers == 0) | _numpy(held["revised"]), declared, held["outcomes"])
         self._closes_at = np.where(self.numbers > 0, self._instants(held["closes"]), _numpy(events["closes_at"]))
 
     def _check_events(self) -> None:
         events, held, is_new = self._events, self._held, self.numbers == 0
-        if len(self._job.files) > 1:
-            key = _codes(events["key"])
-            self._require(np.bincount(key)[key] == 1)
         self._require(~_numpy(pc.starts_with(events["key"], "@")))
         self._require(~_numpy(held["revised"]) & ~(is_new & self._job.existing_only))
-        self._require(arrow.equals(arrow.where(is_new, events["kind"], held["kind"]), CATEGORICAL))
+        self._require(is_new | ~self._says_number | arrow.equals(held["kind"], NUMBER))
         can_be_declared = (
             arrow.select_distinct(self._outcomes, self._admits_outcomes)
             & (_numpy(pc.count_substring(events["tags"], '":"')) <= limits.TAGS)
@@ -183,9 +201,18 @@ class Columns:
 
     def _admits_outcomes(self, text: str) -> bool:
         try:
-            kinds.KINDS[CATEGORICAL].check_declaration(
+            kinds.KINDS[_kind_with(text)].check_declaration(
                 Declaration(0, self._job.write, 0, "", labels_from(text), *Details())
             )
+        except InvalidInput:
+            return False
+        return True
+
+    def _admits_levels(self, levels: str) -> bool:
+        """Return whether the rules take a forecast at these levels, if its quantiles are in order."""
+        forecast = Forecast(0, self._job.write, 0, "", "", False, levels, "", "", "", levels)
+        try:
+            kinds.KINDS[NUMBER].check_forecast((), forecast)
         except InvalidInput:
             return False
         return True
@@ -218,7 +245,7 @@ class Columns:
 
     def _stored_outcome(self, outcomes: str, cell: str, file: int) -> str:
         try:
-            return stored_outcome("", CATEGORICAL, labels_from(outcomes), cell, self._job.files[file].sides)
+            return stored_outcome("", _kind_with(outcomes), labels_from(outcomes), cell, self._job.files[file].sides)
         except InvalidInput:
             return _REFUSED
 
@@ -233,6 +260,9 @@ class Columns:
         forecaster = _codes(arrow.map_distinct(forecasters, normalize))
         pairs = np.concatenate([event, stored_event]) * (forecaster.max(initial=0) + 1) + forecaster
         pair, stored_pair = np.split(_codes(arrow.from_numpy(pairs)), [len(forecasts)])
+        if not self.is_first.all():
+            files = self._file_of_forecast
+            self._require_of_forecasts(files == files[arrow.first_positions(pair, len(pairs))[pair]])
         is_tied = self._put_in_order(pair)
         self._repeats: Mask = np.zeros(len(forecasts), bool)
         if not len(stored):
@@ -277,20 +307,39 @@ class Columns:
         closes_at, is_open = self._closes_at[event], self._is_open[event]
         self._live: Mask = cutoff.enters_live(self._job.history, closes_at, is_open) & ~self._of_file("always_history")
         self._require_of_forecasts(arrow.equals(forecasts["labels"], arrow.take(self._outcomes, event)))
-        self._require_of_forecasts(_is_empty(forecasts["levels"]) & _is_empty(forecasts["until"]))
+        self._require_of_forecasts(_is_empty(forecasts["until"]))
+        is_valid, has_levels = np.zeros(len(forecasts), bool), arrow.is_filled(forecasts["levels"])
+        is_valid[~has_levels] = _are_valid(arrow.keep(forecasts, ~has_levels))
+        if has_levels.any():
+            numeric = arrow.keep(forecasts, has_levels)
+            is_valid[has_levels] = arrow.select_distinct(numeric["levels"], self._admits_levels) & _rise(numeric)
         published_at = _numpy(forecasts["published_at"])
         is_late = cutoff.is_late(False, published_at, 0, closes_at, self._known_at[event], self._resolved_at[event], 0)
         in_time = np.where(self._live, is_open, (published_at == NEVER) | ~is_late)
-        admitted = in_time & ~cutoff.is_in_future(published_at, self._now) & _are_valid(forecasts)
+        admitted = in_time & ~cutoff.is_in_future(published_at, self._now) & is_valid
         self._require_of_forecasts(self._repeats | admitted)
 
     def _of_file(self, setting: str) -> Mask:
         """Return, for each forecast, whether its file has a setting."""
         by_file = np.array([getattr(file, setting) for file in self._job.files], bool)
-        return np.asarray(by_file[self._file[self._of_forecast]])
+        return np.asarray(by_file[self._file_of_forecast])
 
     def _instants(self, stated: pa.Array) -> Numbers:
         return np.asarray(dates.earliest(stated, self._job.calendar), np.int64)
+
+
+def _kind_with(outcomes: str) -> str:
+    """Return the kind of an event that has these outcomes. Only a number has none."""
+    return NUMBER if outcomes == _UNDECLARED else CATEGORICAL
+
+
+def _rise(forecasts: pa.RecordBatch) -> Mask:
+    """Return whether each forecast's quantiles are in order. As staged, they are finite, and one to a level."""
+    lists = pc.split_pattern(forecasts["values"], ",")
+    values, offsets = _numpy(lists.flatten().cast(pa.float64())), _numpy(lists.offsets)
+    in_order = np.append(quantiles.do_not_cross(values[:-1], values[1:]), True)
+    in_order[offsets[1:] - 1] = True  # What follows a forecast's last value is another forecast's.
+    return np.logical_and.reduceat(in_order, offsets[:-1])
 
 
 def _are_valid(forecasts: pa.RecordBatch) -> Mask:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ledger.core import cutoff, kinds, names, updates
-from ledger.core.entries import Forecast
+from ledger.core.entries import NUMBER, Forecast
 from ledger.core.names import VOID, YES_NO
 from ledger.core.pending import PendingWrite
 from ledger.core.repeats import ExistingForecasts
@@ -105,10 +105,14 @@ class Pass:
 
     def _take_event(self, rows: EventRows, event: Event | None, by_alias: bool) -> Event:
         file, more_forecasts = self.job.files[rows.file], bool(rows.forecasts)
-        kind, labels = (event.kind, event.outcomes) if event else (rows.details.kind, rows.outcomes or YES_NO)
-        outcome = stored_outcome(
-            rows.name, kind, labels, rows.outcome, file.sides, declared=bool(event or rows.outcomes)
-        )
+        says_number = rows.details.kind == NUMBER
+        if event and says_number and event.kind != NUMBER:
+            message = f"{quoted(event.name)} has the outcomes {listed(event.outcomes)}, so it is not a number."
+            raise InvalidInput(message, "An event's kind cannot change: use another name.", code="other_kind")
+        stated = () if says_number else rows.outcomes or YES_NO
+        kind, labels = (event.kind, event.outcomes) if event else (rows.details.kind, stated)
+        declared = bool(event or rows.outcomes or says_number)
+        outcome = stored_outcome(rows.name, kind, labels, rows.outcome, file.sides, declared=declared)
         if event is None:
             event = self.pending.declare(rows.name, labels, rows.details)
             self.declared.append(rows.position)
@@ -155,7 +159,7 @@ class Pass:
         for row, forecaster, labels, values, devig, published, note, levels, until in forecasts:
             before = stored.get(names.normalize(forecaster)) if stored else None
             try:
-                if labels != event.outcomes:
+                if labels != event.outcomes and not levels:  # The rules refuse quantiles on labelled outcomes.
                     values = kinds.reorder(
                         values, labels, event.outcomes, omitted_are_zero=file.long_form and not devig
                     )

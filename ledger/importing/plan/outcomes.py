@@ -1,9 +1,11 @@
 """Which of an event's outcomes a file's cell means."""
 
 from ledger.core import names
+from ledger.core.entries import NUMBER
 from ledger.core.kinds import KINDS, Labels
 from ledger.core.names import VOID, YES_NO
 from ledger.errors import InvalidInput, option
+from ledger.importing.stage.quantiles import stored_number
 from ledger.importing.staged import LEVEL
 from ledger.wording import quoted
 
@@ -14,12 +16,14 @@ def stored_outcome(name: str, kind: str, labels: Labels, cell: str, sides: Label
     `sides` are the labels of the file's score columns. `declared` is false if neither the ledger nor the file has the
     event's outcomes, so that `labels` are only assumed.
     """
+    if cell == LEVEL and kind == NUMBER:
+        raise InvalidInput(f"{quoted(name)} is a number, so two scores cannot resolve it.", code="other_kind")
     if cell == LEVEL:
         cell = _level_score(labels if declared else (), sides)
     if cell in ("", VOID) or cell in labels:
         return cell
     try:
-        return KINDS[kind].stored_outcome(labels, name, cell)
+        return stored_number(cell) if kind == NUMBER else KINDS[kind].stored_outcome(labels, name, cell)
     except InvalidInput as error:
         if names.is_missing(cell):
             return ""
@@ -28,7 +32,8 @@ def stored_outcome(name: str, kind: str, labels: Labels, cell: str, sides: Label
             message = f"The ledger has no event {quoted(name)} to resolve as {quoted(cell)}."
             hint = (
                 f"Check the name, leave such events out with {option('existing_only', True)}, "
-                f"or declare the outcomes of new events with {option('outcomes', 'A,B,C')}."
+                f"or declare the outcomes of new events with {option('outcomes', 'A,B,C')} "
+                f"or {option('outcomes', NUMBER)}."
             )
         hint += (
             f" If {quoted(shown)} means that there is no outcome yet, pass {option('missing', shown)}. If it is another"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +12,11 @@ import pyarrow as pa
 from ledger import arrow
 from ledger.arrow import Integers, Mask
 from ledger.core import encoding, names
-from ledger.core.entries import CATEGORICAL
+from ledger.core.entries import CATEGORICAL, NUMBER
 from ledger.core.names import YES_NO
 from ledger.errors import InvalidInput, LedgerError, option
-from ledger.importing.stage import dates
+from ledger.importing.mapping import is_number_kind
+from ledger.importing.stage import dates, quantiles
 from ledger.importing.stage.cells import Cells, normalized, with_code
 from ledger.importing.stage.forecasts import LABEL_SEPARATOR, ForecastColumn, ForecastReader, labels_text
 from ledger.importing.stage.naming import read_names, renamed
@@ -84,6 +86,14 @@ class SourceParser:
         yield from (f"The outcomes were taken in this order: {listed(order, 30)}." for order in self.orders)
 
 
+class _LevelRows(NamedTuple):
+    """The `positions` of a column's quantiles, in order of `forecast` number and then of level."""
+
+    column: ForecastColumn
+    positions: Integers
+    forecast: Integers
+
+
 class _Rows:
     """Parsed rows. `event` numbers each row's event as they first appear."""
 
@@ -117,9 +127,40 @@ class _Rows:
         if only_a_name := int((has_name & ~self.says_something & ~cells.refused).sum()):
             passed_over = self.source.summary.passed_over
             passed_over[_ONLY_A_NAME] = passed_over.get(_ONLY_A_NAME, 0) + only_a_name
-        if self.source.summary.long_form and cells.refused.any():
+        self._level_rows = [self._in_level_order(column) for column in self.forecasts if column.one_level]
+        if cells.refused.any():
+            self._refuse_the_rest()
+
+    def _refuse_the_rest(self) -> None:
+        """Refuse the other rows of what a refused row is part of: an event's options, or a forecaster's quantiles."""
+        cells = self.cells
+        if self.source.summary.long_form:
             spoiled = InvalidInput("Another row of this event cannot be taken.", code="part_of_a_skipped_event")
-            cells.refuse((self._first(cells.refused)[self.event] >= 0) & self.says_something, spoiled)
+            has_options = (self._first(self.has_option)[self.event] >= 0) | (not self._level_rows)
+            cells.refuse((self._first(cells.refused)[self.event] >= 0) & self.says_something & has_options, spoiled)
+        spoiled = InvalidInput("Another row of this forecast cannot be taken.", code="part_of_a_skipped_forecast")
+        for column in (rows.column for rows in self._level_rows):
+            pair = arrow.group_codes(self.event, arrow.distinct(column.columns["forecaster"]).codes)
+            cells.refuse(np.isin(pair, pair[cells.refused]) & column.is_given, spoiled)
+
+    def _forecast_numbers(self, columns: dict[str, pa.Array]) -> Integers:
+        """Number the long form's rows alike if they share an event, a forecaster, a published time and a sequence."""
+        shared = [columns["forecaster"], columns["published"]]
+        shared += [] if self.sequence is None else [arrow.from_numpy(self.sequence)]
+        return arrow.group_codes(self.event, *(arrow.distinct(column).codes for column in shared))
+
+    def _in_level_order(self, column: ForecastColumn) -> "_LevelRows":
+        """Sort the rows that hold one quantile each, and refuse those that give a forecast's level again."""
+        positions = np.flatnonzero(column.is_given & ~self.cells.refused)
+        levels, codes = arrow.distinct(column.columns["levels"])
+        rank = np.argsort(np.argsort([float(level or 0) for level in levels.to_pylist()]))
+        forecast = self._forecast_numbers(column.columns)
+        keys = forecast[positions].astype(np.int64) * len(levels) + rank[codes[positions]]
+        order = np.argsort(keys, kind="stable")
+        positions, is_repeat = positions[order], np.zeros(self.cells.count, bool)
+        is_repeat[positions[1:][np.diff(keys[order]) == 0]] = True
+        self.cells.refuse(is_repeat, lambda at: quantiles.level_twice(column.columns["levels"][at].as_py()))
+        return _LevelRows(column, positions, forecast[positions])
 
     def _read_facts(self) -> dict[str, pa.Array]:
         """Return the columns that describe the event and its outcome. Tags are keyed `tag KEY`."""
@@ -161,7 +202,8 @@ class _Rows:
         """Return the events that have no error, and their forecasts."""
         stated_at = {fact: self._stating_rows(fact, column) for fact, column in self.facts.items()}
         facts = {fact: self._at(self.facts[fact], positions) for fact, positions in stated_at.items()}
-        forecasts = [self._whole_forecasts(column) for column in self.forecasts]
+        forecasts = [self._whole_forecasts(column) for column in self.forecasts if not column.one_level]
+        forecasts += [[self._joined_levels(rows)] for rows in self._level_rows]
         events = self._event_columns(facts)
         outcome_at = stated_at["outcome"]
         events["from_score"] = arrow.from_numpy(self.outcomes.from_score[outcome_at] & (outcome_at >= 0))
@@ -229,13 +271,15 @@ class _Rows:
         columns |= {name: fact(name) for name in ("title", "cluster", "unit", "opens", "due", "outcome", "known")}
         is_bare = self._usable & ~self.has_forecast
         bare_note = self._at(self.bare_notes, self._first(is_bare & arrow.is_filled(self.bare_notes)))
-        is_ordered = arrow.equals(fact("ordered", "1" if layout.ordered else ""), "1")
+        is_number = self._is_number(fact("outcomes"))
+        is_ordered = arrow.equals(fact("ordered", "1" if layout.ordered else ""), "1") & ~is_number
+        has_outcome = arrow.is_filled(fact("outcome"))
         columns |= {
-            "outcomes": self._declared_outcomes(fact("outcomes"), is_ordered, arrow.is_filled(fact("outcome"))),
+            "outcomes": self._declared_outcomes(fact("outcomes"), is_ordered, has_outcome, is_number),
             "closes": fact("closes", source.default_close),
             "series": fact("series", names.tidy(layout.series or "", "series")),
             "tags": self._tags({name.removeprefix("tag "): facts[name] for name in facts if name.startswith("tag ")}),
-            "kind": arrow.repeat(CATEGORICAL, count),
+            "kind": arrow.where(is_number, NUMBER, CATEGORICAL),
             "note": arrow.where(arrow.is_filled(fact("outcome_note")), fact("outcome_note"), bare_note),
         }
         numbers = {
@@ -270,11 +314,24 @@ class _Rows:
             return arrow.repeat(text(""), self.event_count)
         return arrow.map_distinct(arrow.join(list(tags.values()), "\n"), text)
 
-    def _declared_outcomes(self, stated: pa.Array, is_ordered: Mask, has_outcome: Mask) -> pa.Array:
+    def _is_number(self, stated: pa.Array) -> Mask:
+        """Return which events are numeric: by their row, else the option, else their first forecast, else the columns."""
+        if outcomes := self.source.layout.outcomes:
+            by_default = np.full(self.event_count, is_number_kind(outcomes))
+        elif self.source.map.has_quantiles():
+            gives_quantiles = np.any([column.is_given for column in self.forecasts if column.is_quantiles], axis=0)
+            first = self._first(self._usable & self.has_forecast)
+            by_default = np.where(first >= 0, gives_quantiles[first], all(c.is_quantiles for c in self.forecasts))
+        else:
+            by_default = np.zeros(self.event_count, bool)
+        says_number = arrow.select_distinct(stated, lambda text: is_number_kind([text]))
+        return np.where(arrow.is_filled(stated), says_number, by_default)
+
+    def _declared_outcomes(self, stated: pa.Array, is_ordered: Mask, has_outcome: Mask, is_number: Mask) -> pa.Array:
         """Return the outcomes from the row, else the option, else the long form's rows, else the columns' names."""
         layout, joined = self.source.layout, stated
         from_rows = np.zeros(self.event_count, bool)
-        if layout.outcomes:
+        if layout.outcomes and not is_number_kind(layout.outcomes):
             joined = arrow.where(arrow.is_filled(joined), joined, LABEL_SEPARATOR.join(names.outcomes(layout.outcomes)))
         elif self.source.summary.long_form:
             options, counts = self._options_by_event()
@@ -284,7 +341,7 @@ class _Rows:
             joined = arrow.where(from_rows & ~is_lone, options, joined)
         joined = arrow.where(arrow.is_filled(joined) | from_rows, joined, self._implied_outcomes())
 
-        distinct, codes = arrow.distinct(joined)
+        distinct, codes = arrow.distinct(arrow.where(is_number, "", joined))
         declared: list[tuple[str, ...]] = []
         errors: dict[int, LedgerError] = {}
         for code, text in enumerate(distinct.to_pylist()):
@@ -333,18 +390,13 @@ class _Rows:
         """Return a column's forecasts, each with the `position` of its first row."""
         batch = pa.record_batch(column.columns | {"position": arrow.from_numpy(np.arange(self.cells.count))})
         given = self._usable & column.is_given
-        is_part = given & self.has_option & (not column.labels)
+        is_part = given & self.has_option & (not column.labels and not column.is_quantiles)
         pieces = [arrow.keep(batch, given & ~is_part)]
         return [*pieces, self._joined_parts(batch, is_part)] if is_part.any() else pieces
 
     def _joined_parts(self, batch: pa.RecordBatch, is_part: Mask) -> pa.RecordBatch:
-        """Join the long form's rows that share an event, a forecaster, a published time and a sequence number."""
-        shared = [
-            batch["forecaster"],
-            batch["published"],
-            *([] if self.sequence is None else [arrow.from_numpy(self.sequence)]),
-        ]
-        forecast = arrow.group_codes(self.event, *(arrow.distinct(column).codes for column in shared))
+        """Join the rows that each hold the chance of one option into whole forecasts."""
+        forecast = self._forecast_numbers({name: batch[name] for name in batch.schema.names})
         part = arrow.group_codes(forecast, arrow.distinct(self.options).codes)
         earlier, values = arrow.first_positions(part, len(part), is_part)[part], batch["values"]
         is_repeat = is_part & (earlier != np.arange(len(part)))
@@ -363,6 +415,17 @@ class _Rows:
         }
         return pa.record_batch({name: whole[name] for name in whole.schema.names} | joined)
 
+    def _joined_levels(self, rows: _LevelRows) -> pa.RecordBatch:
+        """Join the rows that each hold one quantile into whole forecasts."""
+        usable, columns = self._usable[rows.positions], rows.column.columns
+        positions, sizes = rows.positions[usable], np.bincount(rows.forecast[usable])
+        sizes = sizes[sizes > 0]
+        first = np.minimum.reduceat(positions, np.cumsum(sizes) - sizes) if len(sizes) else positions
+        whole = {name: arrow.take(column, first) for name, column in columns.items()}
+        for name in ("levels", "values"):
+            whole[name] = arrow.join_groups(arrow.take(columns[name], positions), sizes, ",")
+        return pa.record_batch(whole | {"position": arrow.from_numpy(first)})
+
     def _forecast_batch(self, pieces: list[pa.RecordBatch], event_numbers: Integers) -> pa.RecordBatch:
         """Put the forecasts of the events that are kept in their staged order."""
         if not pieces:
@@ -380,7 +443,6 @@ class _Rows:
         columns = {name: batch[name] for name in batch.schema.names} | {
             "event": arrow.from_numpy(events[order]),
             "row": arrow.from_numpy(self.cells.rows[positions[order]]),
-            "levels": arrow.repeat("", len(order)),
             "published_at": arrow.from_numpy(dates.earliest(batch["published"], self.source.calendar)),
         }
         return pa.record_batch([columns[name] for name in FORECASTS.names], schema=FORECASTS)

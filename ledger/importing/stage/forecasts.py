@@ -15,6 +15,7 @@ from ledger.core.kinds import DEVIG_METHODS
 from ledger.core.names import YES_NO
 from ledger.errors import InvalidInput, option
 from ledger.importing.mapping import Fields, Spec
+from ledger.importing.stage import quantiles
 from ledger.importing.stage.cells import Cells
 from ledger.importing.stage.dates import read_times
 from ledger.importing.stage.numbers import NO_MARKET, read_odds, read_probabilities
@@ -36,12 +37,15 @@ class ForecastColumn:
     """A possible forecast on each row, in the columns of `staged.FORECASTS`. An empty value is no forecast.
 
     `labels` are those of its `specs`. It has none if it is one number: the chance of yes, or of the row's option.
+    Quantiles have none either. With `one_level`, each row holds only one of a forecast's quantiles.
     """
 
     columns: dict[str, pa.Array]
     specs: list[Spec]
     labels: tuple[str, ...]
     is_odds: bool
+    is_quantiles: bool = False
+    one_level: bool = False
 
     def __post_init__(self) -> None:
         self.is_given: Mask = arrow.is_filled(self.columns["values"])
@@ -102,7 +106,8 @@ class ForecastReader:
         return {name: read(fields.single[name]) for name, read in readers.items() if name in fields.single}  # type: ignore[operator]
 
     def _columns(self, cells: Cells, fields: Fields, details: dict[str, pa.Array]) -> Iterator[ForecastColumn]:
-        details = dict.fromkeys(("published", "until", "note", "devig"), cells.empty) | details
+        details = dict.fromkeys(("published", "until", "note", "devig", "levels"), cells.empty) | details
+        yield from self._quantile_columns(cells, fields, details)
         yes_no = arrow.repeat(encoding.outcomes_text(YES_NO), cells.count)
         chances, prices, lone = fields.families["p"], fields.families["odds"], fields.single.get("probability")
         if len(chances) == 1 and names.truth(next(iter(chances))) and not lone:
@@ -127,6 +132,17 @@ class ForecastReader:
             columns = {label: read_odds(cells, spec, (*prices.values(),)) for label, spec in prices.items()}
             yield ForecastColumn(of_odds | _side_by_side(columns), [*prices.values()], (*prices,), is_odds=True)
 
+    def _quantile_columns(self, cells: Cells, fields: Fields, details: dict[str, pa.Array]) -> Iterator[ForecastColumn]:
+        def column(read: quantiles.Quantiles, specs: list[Spec], *, one_level: bool) -> ForecastColumn:
+            columns = details | read._asdict() | {"devig": cells.empty, "labels": arrow.repeat("[]", cells.count)}
+            return ForecastColumn(columns, specs, (), is_odds=False, is_quantiles=True, one_level=one_level)
+
+        if family := fields.families["q"]:
+            yield column(quantiles.read_wide(cells, family), [*family.values()], one_level=False)
+        if value := fields.single.get("value"):
+            level = self.source.map.row.single["quantile"]
+            yield column(quantiles.read_long(cells, level, value), [value], one_level=True)
+
     def _refuse_two_kinds(self, cells: Cells, own: list[ForecastColumn]) -> None:
         if len(own) < 2:
             return
@@ -150,9 +166,8 @@ class ForecastReader:
         holds_more = source.map.forecast_count() > 1 or "happened" in source.map.row.single
         if source.is_frame and not holds_more and not source.is_missing("NaN"):
             hint = f"Check the model. If NaN means that there is no forecast, add {option('missing', 'NaN')}."
-            cells.refuse(
-                is_nan & ~has_outcome, InvalidInput("NaN is not a probability.", hint, code="bad_probability"), specs[0]
-            )
+            what, code = ("quantile", "bad_number") if group[0].is_quantiles else ("probability", "bad_probability")
+            cells.refuse(is_nan & ~has_outcome, InvalidInput(f"NaN is not a {what}.", hint, code=code), specs[0])
         self._nan_rows.update(arrow.keep(group[0].columns["forecaster"], is_nan & ~cells.refused).to_pylist())
 
     def _look_over(self, spec: Spec, values: pa.Array) -> None:
