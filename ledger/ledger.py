@@ -153,6 +153,9 @@ class Ledger:
         odds: Values | None = None,
         odds_format: str | None = None,
         devig: str = "power",
+        quantiles: "Mapping[Any, float | str] | pd.Series | None" = None,
+        range: float | str | None = None,
+        unit: str | None = None,
         as_: str | None = None,
         closes: When | None = None,
         opens: When | None = None,
@@ -172,20 +175,25 @@ class Ledger:
         event : str
             The event's name, or a handle such as "@12".
         probability : float, str or mapping, optional
-            The chance of yes (0.7, "70%" or "1/200"), or a chance for each outcome.
+            The chance of yes (0.7, "70%" or "1/200"), a chance for each outcome, or a range for a number: "8..15", or
+            "8..11..15" with its median.
         odds : mapping, optional
             Odds for each outcome, in place of `probability`.
         odds_format : {"decimal", "american", "fractional"}, optional
             How to read bare numbers. By default they are decimal, but "+150" and -200 are American.
         devig : {"power", "proportional", "shin"}, default "power"
             How odds lose their margin.
+        quantiles : mapping or Series, optional
+            A number's value at each of up to 1,000 levels, such as `{0.1: 8, 0.9: 15}`, in place of `probability`.
+        range : float or str, optional
+            The chance that a range holds the outcome. By default, "80%".
         as_ : str, optional
             The forecaster. By default, the ledger's `forecaster`.
         closes : str, date or datetime, optional
             No forecast is taken after this. A relative time, such as "+3d", never moves a close that is set.
         published : str, date or datetime, optional
             When the forecast first appeared elsewhere. It changes no cut-off.
-        opens, ordered, rolling, title, series, cluster, tag : optional
+        opens, ordered, rolling, title, series, cluster, tag, unit : optional
             Details of the event, as for `Ledger.event`.
         note : str, optional
             A private note.
@@ -215,6 +223,9 @@ class Ledger:
             odds=odds,
             odds_format=odds_format,
             devig=devig,
+            quantiles=quantiles,
+            range=range,
+            unit=unit,
             as_=as_,
             closes=closes,
             opens=opens,
@@ -232,7 +243,7 @@ class Ledger:
     def resolve(
         self,
         event: str,
-        outcome: str | bool | int,
+        outcome: str | bool | float,
         *,
         at: When | None = None,
         note: str | None = None,
@@ -245,8 +256,9 @@ class Ledger:
         ----------
         event : str
             The event's name or handle.
-        outcome : str, bool or int
-            One of its labels. For a yes/no event, True, False, 1 and 0 also serve.
+        outcome : str, bool or number
+            One of its labels, or a numeric event's number. For a yes/no event, True, False, 1 and 0 also serve.
+            Ordered buckets such as "10-15" can be resolved by the number that was measured.
         at : str, date or datetime, optional
             When the outcome became known; by default, now. Forecasts made after that become late.
         note : str, optional
@@ -333,6 +345,7 @@ class Ledger:
         cluster: str | None = None,
         tag: Pairs = None,
         ordered: bool = False,
+        unit: str | None = None,
         same_as: str | None = None,
         reason: str | None = None,
     ) -> Updated:
@@ -358,6 +371,8 @@ class Ledger:
             Tags to filter and group by. A bare word means `word=yes`.
         ordered : bool, default False
             The outcomes have an order, so RPS applies.
+        unit : str, optional
+            What a number counts, such as "books". It is a label, and converts nothing.
         same_as : str, optional
             Another event, which takes this one's forecasts and keeps its name as an alias.
         reason : str, optional
@@ -389,6 +404,7 @@ class Ledger:
             cluster=cluster,
             tag=tag,
             ordered=ordered,
+            unit=unit,
             same_as=same_as,
             reason=reason,
         )

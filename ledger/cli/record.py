@@ -1,5 +1,6 @@
 """The commands that record."""
 
+import re
 from typing import Any
 
 import click
@@ -9,9 +10,27 @@ from ledger.cli.console import examples
 from ledger.core.kinds import DEVIG_METHODS
 from ledger.errors import InvalidInput
 from ledger.parsing.probabilities import ODDS_FORMATS
+from ledger.parsing.quantiles import is_range
 from ledger.scoring.metrics import METRICS
 
 METRIC = click.Choice(list(METRICS), case_sensitive=False)
+
+_NEGATIVE = re.compile(r"-\.?[0-9]")
+
+
+class _TakesNegativeNumbers(click.Command):
+    """A command whose arguments may be like -3 or -5..2, which click would take for options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [param for param in self.params if isinstance(param, click.Option)]
+        take_a_value = {name for option in options if not option.is_flag for name in option.opts}
+        # A space in front hides the sign from click, and is trimmed like any other.
+        spaced = [
+            f" {word}" if _NEGATIVE.match(word) and previous not in take_a_value else word
+            for previous, word in zip(["", *args], args, strict=False)
+        ]
+        return super().parse_args(ctx, spaced)
+
 
 event_argument = click.argument("event", shell_complete=completion.events)
 forecaster_option = click.option(
@@ -45,6 +64,7 @@ _details = console.stacked(
         "--opens", metavar="TIME", help="When a rolling event's scoring starts. Default: when the event is created."
     ),
     click.option("--title", help="A longer name."),
+    click.option("--unit", metavar="NAME", help="What a number counts, such as books."),
     click.option("--cluster", metavar="NAME", help="Events that stand or fall together share one."),
 )
 _ROLLING = "Score each update for as long as it stands. The event needs a close."
@@ -63,15 +83,20 @@ def init(**options: Any) -> None:
 
 
 @click.command(
+    cls=_TakesNegativeNumbers,
     epilog=examples(
         'ledger add "Offer by Friday?" 35% --closes "fri 17:00" --tag work',
         "ledger add ars-che home=0.48 draw=0.27 away=0.25 --ordered --as elo",
         "ledger add ars-che --odds home=2.05 draw=3.5 away=3.8 --as bookmaker",
-    )
+        'ledger add "Books this year" 8..15 --unit books',
+        "ledger add cases --quantiles 0.05=120 0.5=300 0.95=900",
+    ),
 )
 @event_argument
 @click.argument("forecast", nargs=-1, required=True, shell_complete=completion.outcomes)
 @click.option("--odds", is_flag=True, help="The values are odds.")
+@click.option("--quantiles", is_flag=True, help="The values are a number's quantiles: LEVEL=VALUE, up to 1,000.")
+@click.option("--range", metavar="CHANCE", help="The chance that a range holds the outcome. Default: 80%.")
 @odds_format_option
 @devig_option
 @forecaster_option
@@ -79,40 +104,47 @@ def init(**options: Any) -> None:
 @click.option("--rolling", is_flag=True, help=_ROLLING)
 @click.option("--published", metavar="TIME", help="When it first appeared elsewhere. It changes no cut-off.")
 @_note
-def add(event: str, forecast: tuple[str, ...], odds: bool, devig: str | None, **options: Any) -> None:
+def add(event: str, forecast: tuple[str, ...], odds: bool, quantiles: bool, devig: str | None, **options: Any) -> None:
     """Record a forecast, creating its event if need be.
 
     FORECAST is the chance of yes (0.7, 70% or 1/200), or LABEL=CHANCE for each outcome.
+    For a number it is a range, LOW..HIGH or LOW..MEDIAN..HIGH.
     """
     from ledger.render.views import receipts
 
     if devig and not odds:
         raise InvalidInput("--devig applies to odds.", "Add --odds, or leave it out.")
-    given: dict[str, Any] = {"odds" if odds else "probability": _values(forecast)}
+    if odds and quantiles:
+        raise InvalidInput("The values cannot be both odds and quantiles.", "Give --odds or --quantiles.")
+    given: dict[str, Any] = {"odds" if odds else "quantiles" if quantiles else "probability": _values(forecast)}
     console.show(receipts.added(console.ledger().add(event, **given, devig=devig or "power", **options)))
 
 
 def _values(words: tuple[str, ...]) -> str | dict[str, str]:
     if words[1:] in ((), ("%",)) and "=" not in words[0]:
         return "".join(words)
+    if is_range(spaced := " ".join(words)) and "=" not in spaced:
+        return spaced
     pairs = [word.rpartition("=") for word in words]
     if not all(equals for _, equals, _ in pairs):
         hint = "Put quotes around a name with spaces, and write several outcomes as home=0.5 draw=0.3 away=0.2."
         raise InvalidInput(
-            f"The forecast {' '.join(words)[:100]!r} is neither one probability nor LABEL=CHANCE pairs.", hint
+            f"The forecast {' '.join(words)[:100]!r} is neither one probability, a range nor LABEL=CHANCE pairs.", hint
         )
     values = {label: value.rstrip(",") for label, _, value in pairs}
     if len(values) < len(pairs):
-        raise InvalidInput("An outcome is given twice.", "Give each outcome once.")
+        raise InvalidInput("An outcome or a level is given twice.", "Give each once.")
     return values
 
 
 @click.command(
+    cls=_TakesNegativeNumbers,
     epilog=examples(
         "ledger resolve ars-che home",
+        'ledger resolve "Books this year" 12',
         'ledger resolve ars-che draw --correct --reason "score after 90 minutes"',
         "ledger resolve",
-    )
+    ),
 )
 @click.argument("event", required=False, shell_complete=completion.events)
 @click.argument("outcome", required=False, shell_complete=completion.outcomes)

@@ -44,6 +44,7 @@ _shared_options = console.stacked(
     click.option("--matured", is_flag=True, help="Hold back events whose close is still ahead."),
     click.option("--clip", type=float, metavar="EPS", help="Floor the outcome's probability for log loss."),
     click.option("--brier-scale", type=_choice("half", "sum"), help="0 to 1 (the default), or 0 to 2."),
+    click.option("--log", is_flag=True, default=None, help="Score numbers as log(1 + x), so that errors are relative."),
     click.option("--table", metavar="NAME", help="With --format csv, which of the report's tables."),
     console.formats("table", "json", "csv", "markdown", "html"),
 )

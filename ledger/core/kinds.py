@@ -6,7 +6,7 @@ event's order, though a yes/no forecast may hold the chance of yes alone. On a n
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
@@ -64,7 +64,8 @@ def _check_labels(declaration: Declaration) -> None:
 
 def _check_chances(outcomes: Labels, forecast: Forecast) -> None:
     if forecast.levels:
-        raise InvalidInput("The event has labelled outcomes, so it takes chances, not quantiles.", code="other_kind")
+        message = "The event has labelled outcomes, so it takes chances, not a range or quantiles."
+        raise InvalidInput(message, f"Its outcomes are {listed(outcomes)}.", code="other_kind")
     values = _floats(forecast.values)
     is_chance_of_yes = len(values) == 1 and outcomes == YES_NO and not forecast.devig
     if not is_chance_of_yes and len(values) != len(outcomes):
@@ -201,7 +202,44 @@ def _check_number(outcomes: Labels, resolution: Resolution) -> None:
 
 
 def _stored_number(outcomes: Labels, event_name: str, text: str) -> str:
-    return repr(_finite(text, _TYPED_NUMBER) + 0.0).removesuffix(".0")  # Adding zero turns -0 into 0.
+    return stored_number(typed_number(text))
+
+
+def stored_number(value: float) -> str:
+    """Return the one spelling in which a quantile, a level or a measured outcome is stored."""
+    return repr(float(value) + 0.0).removesuffix(".0")  # Adding zero turns -0 into 0.
+
+
+def typed_number(text: str) -> float:
+    """Read a finite number. A comma is refused, as 1,200 means two things."""
+    return _finite(text.strip().replace("\N{MINUS SIGN}", "-"), _TYPED_NUMBER)
+
+
+def quantiles_of(forecast: Forecast) -> dict[float, float]:
+    """Return a forecast's value at each level, which is nothing unless its event is numeric."""
+    return dict(zip(_floats(forecast.levels), _floats(forecast.values), strict=True)) if forecast.levels else {}
+
+
+@dataclass(frozen=True)
+class CentralRange:
+    """Two quantiles with as much chance below them as above. `chance` is what lies between."""
+
+    chance: float
+    low: float
+    high: float
+
+    def holds(self, outcome: float) -> bool:
+        """Return whether an outcome is in the range, ends included."""
+        return self.low <= outcome <= self.high
+
+
+def central_ranges(quantiles: Mapping[float, float]) -> list[CentralRange]:
+    """Return the central ranges that a value for each level makes, the narrowest first."""
+    return [
+        CentralRange(round(1 - 2 * level, LEVEL_DECIMALS), quantiles[level], quantiles[upper])
+        for level in sorted(quantiles, reverse=True)
+        if level < 0.5 and (upper := round(1 - level, LEVEL_DECIMALS)) in quantiles
+    ]
 
 
 def _same_quantile(first: float, second: float) -> bool:
@@ -215,7 +253,8 @@ def _finite(text: str, pattern: re.Pattern[str] = _STORED_NUMBER) -> float:
 
 
 def _chances_on_a_number() -> InvalidInput:
-    return InvalidInput("The event is a number, so it takes quantiles, not chances or odds.", code="other_kind")
+    message = "The event is a number, so it takes a range or quantiles, not chances or odds."
+    return InvalidInput(message, "Write a range like 8..15, or use another event's name.", code="other_kind")
 
 
 KINDS = {

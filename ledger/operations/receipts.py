@@ -1,9 +1,10 @@
 """The results of the operations that write. `write` is None when the ledger already said the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
+from ledger.core import kinds
 from ledger.core.entries import Forecast
 from ledger.core.pending import PendingWrite
 from ledger.core.state import Event, LedgerState
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Entered:
-    """A forecast as it was entered: probabilities, or odds if `devig` names a method."""
+    """A forecast as it was entered: probabilities, or odds if `devig` names a method.
+
+    A numeric forecast has no `values`, but `quantiles`: a value for each level, in the event's `unit`.
+    """
 
     event: str
     forecaster: str
@@ -25,13 +29,16 @@ class Entered:
     devig: str | None
     recorded: datetime
     write: int
+    quantiles: dict[float, float] = field(default_factory=dict)
+    unit: str = ""
 
     @classmethod
     def of(cls, state: LedgerState, event: Event, forecast: Forecast) -> "Entered":
         """Describe a forecast, with its values in the order of the event that now holds it."""
         values = dict(zip(event.outcomes, map(float, state.values(event, forecast).split(",")), strict=False))
         recorded = state.calendar.local(forecast.write.recorded)
-        return cls(event.name, forecast.forecaster, values, forecast.devig or None, recorded, forecast.write.number)
+        devig, write, quantiles = forecast.devig or None, forecast.write.number, kinds.quantiles_of(forecast)
+        return cls(event.name, forecast.forecaster, values, devig, recorded, write, quantiles, event.unit)
 
 
 @dataclass(frozen=True)
@@ -98,6 +105,8 @@ class PreviewRow:
     published: date | datetime | None
     closes: date | datetime | None
     outcome: str
+    quantiles: dict[float, float] = field(default_factory=dict)
+    unit: str = ""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ledger.core import cutoff, kinds, names, rules
 from ledger.core.access import Actor, Right
-from ledger.core.entries import Change, Header, Retraction
+from ledger.core.entries import CATEGORICAL, NUMBER, Change, Header, Retraction
 from ledger.core.names import VOID
 from ledger.core.pending import PendingWrite
 from ledger.core.repeats import ExistingForecasts
@@ -18,12 +18,13 @@ from ledger.operations.lookup import find_event
 from ledger.operations.receipts import Added, Created, Entered, Retracted, Updated
 from ledger.parsing.arguments import Request
 from ledger.parsing.probabilities import ODDS_FORMATS, labels_and_values
+from ledger.parsing.quantiles import is_range, read_quantiles, read_range
 from ledger.parsing.times import TimeReader, When
 from ledger.parsing.values import Pairs, one_of, read_tags
 from ledger.scoring.metrics import METRICS
 from ledger.store.reader import Reader
 from ledger.store.store import Store
-from ledger.wording import listed
+from ledger.wording import listed, quoted
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class _DetailsRequest(Request):
     series: str | None = None
     cluster: str | None = None
     tag: Pairs = None
+    unit: str | None = None
 
     def details(self, pending: PendingWrite) -> Details:
         """Return the details as they are stored. A relative time counts from the time of the write."""
@@ -57,6 +59,7 @@ class _DetailsRequest(Request):
             series=names.tidy(self.series or "", "series"),
             cluster=names.tidy(self.cluster or "", "cluster"),
             tags=read_tags(self.tag),
+            unit=names.tidy(self.unit or "", "unit"),
             opens=_time_reader(pending).typed(self.opens, pending.write.recorded),
             rolling=bool(self.rolling),
         )
@@ -70,6 +73,8 @@ class AddRequest(_DetailsRequest):
     odds: Any = None
     odds_format: str | None = None
     devig: str = "power"
+    quantiles: Any = None
+    range: Any = None
     as_: str | None = None
     published: When | None = None
     note: str | None = None
@@ -111,6 +116,16 @@ class RetractRequest(Request):
     reason: str
 
 
+@dataclass(frozen=True)
+class _GivenForecast:
+    """A forecast as it was typed. Chances and odds have `labels`, and quantiles have `levels`."""
+
+    values: str
+    labels: kinds.Labels = ()
+    levels: str = ""
+    devig: str = ""
+
+
 def init(store: Store, actor: Actor, request: InitRequest) -> Created:
     """Create the ledger, unless it exists already with the settings asked for."""
     actor.require(Right.AMEND)
@@ -130,30 +145,24 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
     name = names.required(request.event, "event name")
     forecaster = names.forecaster(actor.name if request.as_ is None else request.as_)
     writing.require_forecasting_as(actor, [forecaster])
-    has_odds = request.odds is not None
-    if has_odds == (request.probability is not None):
-        hint = "Write 70%, or home=0.5 draw=0.3 away=0.2."
-        raise InvalidInput("A forecast needs either probabilities or odds.", hint)
-    if one_of(option("odds_format"), request.odds_format, (None, *ODDS_FORMATS)) and not has_odds:
-        raise InvalidInput(f"{option('odds_format')} applies to odds.", f"Give {option('odds')}, or leave it out.")
-    given = request.odds if has_odds else request.probability
-    labels, given_values = labels_and_values(given, odds=has_odds, odds_format=request.odds_format)
-    devig = one_of(option("devig"), request.devig, kinds.DEVIG_METHODS) if has_odds else ""
+    given = _given_forecast(request)
     note = names.free_text(request.note or "", "note")
 
     def plan(reader: Reader) -> tuple[PendingWrite, tuple[Added, Event, bool]]:
         pending = reader.pending("add", reader.state(reader.numbers([name])))
         state, now = pending.state, pending.write.recorded
         published = _time_reader(pending).typed(request.published, now)
-        event, kept_close = _event_to_forecast(pending, name, labels, request)
-        values = kinds.reorder(given_values, labels, event.outcomes)
+        event, kept_close = _event_to_forecast(pending, name, given, request)
+        devig, levels = given.devig, given.levels
+        values = given.values if levels else kinds.reorder(given.values, given.labels, event.outcomes)
         earlier = event.forecasts_by_forecaster().get(names.normalize(forecaster), [])
         existing = ExistingForecasts(state, event, earlier, now, live=True)
-        if (forecast := existing.last()) and existing.repeated_by_command(values, devig, published, note):
+        if (forecast := existing.last()) and existing.repeated_by_command(values, devig, published, note, levels):
             replaced = None
         else:
             spelling = reader.spellings([forecaster])[forecaster]
-            replaced, forecast = forecast, pending.forecast(event, spelling, True, values, devig, published, note)
+            replaced = forecast
+            forecast = pending.forecast(event, spelling, True, values, devig, published, note, levels=levels)
         receipt = Added(
             write=receipts.written(pending),
             forecast=Entered.of(state, event, forecast),
@@ -177,15 +186,40 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
         return replace(receipt, uncounted=events.why_first_counts(reader, pending.state, event) or "")
 
 
+def _given_forecast(request: AddRequest) -> _GivenForecast:
+    if sum(form is not None for form in (request.probability, request.odds, request.quantiles)) != 1:
+        hint = "Write 70%, or home=0.5 draw=0.3 away=0.2, or 8..15."
+        raise InvalidInput("A forecast needs either probabilities, odds, a range or quantiles.", hint)
+    has_odds = request.odds is not None
+    if one_of(option("odds_format"), request.odds_format, (None, *ODDS_FORMATS)) and not has_odds:
+        raise InvalidInput(f"{option('odds_format')} applies to odds.", f"Give {option('odds')}, or leave it out.")
+    has_range = isinstance(request.probability, str) and is_range(request.probability)
+    if request.range is not None and not has_range:
+        raise InvalidInput(f"{option('range')} applies to a range.", "Write one like 8..15, or leave it out.")
+    if has_range or request.quantiles is not None:
+        quantiles = read_range(request.probability, request.range) if has_range else read_quantiles(request.quantiles)
+        return _GivenForecast(quantiles.values, levels=quantiles.levels)
+    given = request.odds if has_odds else request.probability
+    labels, values = labels_and_values(given, odds=has_odds, odds_format=request.odds_format)
+    devig = one_of(option("devig"), request.devig, kinds.DEVIG_METHODS) if has_odds else ""
+    return _GivenForecast(values, labels, devig=devig)
+
+
 def _event_to_forecast(
-    pending: PendingWrite, name: str, labels: kinds.Labels, request: AddRequest
+    pending: PendingWrite, name: str, given: _GivenForecast, request: AddRequest
 ) -> tuple[Event, bool]:
     """Create or amend a forecast's event. Return it, and whether it kept its close in place of a relative one."""
     details, now = request.details(pending), pending.write.recorded
     event = pending.state.find(name)
     if event is None:
         tags = tuple((key, value) for key, value in details.tags if value)
-        return pending.declare(name, names.outcomes(labels), details._replace(tags=tags)), False
+        kind, outcomes = (NUMBER, ()) if given.levels else (CATEGORICAL, names.outcomes(given.labels))
+        return pending.declare(name, outcomes, details._replace(tags=tags, kind=kind)), False
+    if event.unit and details.unit and names.normalize(event.unit) != names.normalize(details.unit):
+        raise InvalidInput(
+            f"{quoted(event.name)} is in {quoted(event.unit)}, not {quoted(details.unit)}.",
+            f"Convert the forecast, or rename the unit with {command('event', event.name, unit=details.unit)}.",
+        )
     updater, relative = Updater(pending, STATE), _time_reader(pending).is_relative(request.closes, now)
     kept_close = updater.keeps_close(event, relative=relative)
     if event.opens and _time_reader(pending).is_relative(request.opens, now):
@@ -194,7 +228,7 @@ def _event_to_forecast(
         # A close in the past makes the forecast too late. With a reason, that is the error that the user gets.
         in_the_past = not kept_close and pending.state.calendar.earliest(details.closes) <= now
         reason = "stated with a forecast" if in_the_past else ""
-        updater.amend(event, details, reason, labels=labels, relative_close=relative)
+        updater.amend(event, details, reason, labels=given.labels, relative_close=relative)
     return event, kept_close
 
 
@@ -238,7 +272,7 @@ def unresolve(store: Store, actor: Actor, request: ReasonedRequest) -> Updated:
 def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
     """Change an event's details, or join it to another."""
     reason = names.free_text(request.reason or "", "reason")
-    cleared = [field for field in ("title", "series", "cluster", "opens") if getattr(request, field) == ""]
+    cleared = [field for field in ("title", "series", "cluster", "opens", "unit") if getattr(request, field) == ""]
     cleared += ["rolling"] if request.rolling is False else []
     if request.closes == "":
         raise InvalidInput("A close can be moved, but not removed.", "Give a later time.")
@@ -246,10 +280,10 @@ def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
     def change(pending: PendingWrite, event: Event) -> None:
         state, updater, details = pending.state, Updater(pending, EDIT), request.details(pending)
         if details == Details() and not cleared and not request.same_as:
-            choices = map(
-                option, ("closes", "title", "tag", "series", "cluster", "ordered", "rolling", "opens", "same_as")
+            choices = ("closes", "title", "tag", "series", "cluster", "unit", "ordered", "rolling", "opens", "same_as")
+            raise InvalidInput(
+                "There is nothing to change.", f"Give one of {listed(map(option, choices), len(choices))}."
             )
-            raise InvalidInput("There is nothing to change.", f"Give one of {listed(choices, 9)}.")
         if request.same_as and (other := state.find(request.same_as.strip())):
             updater.join(state.named(request.event.strip()) or event, other, reason)
         updater.amend(state.owner(event), details, reason, cleared=cleared)

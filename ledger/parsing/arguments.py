@@ -98,6 +98,18 @@ def chances(value: Any) -> str | dict[str, str]:
     return converted
 
 
+def quantiles(value: Any) -> str | dict[str, str]:
+    """A mapping or Series with a value for each level."""
+    if isinstance(value, str):
+        return value
+    if not hasattr(value, "items") or getattr(value, "ndim", 1) != 1:
+        raise WrongType("a value for each level, such as {0.1: 8, 0.9: 15}")
+    converted = {text(level): text(number) for level, number in value.items()}
+    if len(converted) < len(value):
+        raise WrongType("each level only once")
+    return converted
+
+
 def moment(value: Any) -> str | date:
     """A time as text, a date or a datetime. A length of time counts from now."""
     if isinstance(value, date):
@@ -166,17 +178,18 @@ def checkpoints(value: Any) -> list[Any]:
 _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
     text: "a authority b basis brier_scale cluster devig encoding event forecaster format metric min_coverage "
     "min_skill name note odds_format outcome pick positive reason require same_as season_start series sheet "
-    "table threshold title start what",
+    "table threshold title start what range unit",
     texts: "against by each missing outcomes",
     some_texts: "as_",
     pairs: "alias blend map only rename where",
     tags: "tag",
     chances: "odds probability",
+    quantiles: "quantiles",
     moment: "as_of at closes opens published since until",
     duration: "lead",
     zone: "tz",
     flag: "common correct day_first dry_run due history matured month_first notes open ordered percent resolved "
-    "existing_only rolling skip_invalid wide_questions",
+    "existing_only log rolling skip_invalid wide_questions",
     number: "clip timeout",
     whole_number: "limit min_events write",
     path: "bundle db layout target trust",

@@ -35,6 +35,8 @@ def write_label(number: int | None) -> str:
 
 
 def _chances(forecast: Entered | PreviewRow) -> str:
+    if forecast.quantiles:
+        return chances.quantiles_in_words(forecast.quantiles, forecast.quantiles.values(), forecast.unit)
     return chances.in_words(forecast.values, odds=bool(forecast.devig))
 
 
@@ -168,7 +170,7 @@ def _preview(preview: Sequence[PreviewRow]) -> list[Block]:
             closes = f"closes {times.show(row.closes)}" if row.closes else "no close"
             outcome = f"outcome {row.outcome}" if row.outcome else "no outcome"
             rows.append(Subheading(f"{row.event} · {closes} · {outcome}"))
-        if row.values:
+        if row.values or row.quantiles:
             published = f"published {times.show(row.published)}" if row.published else ""
             rows.append((f"  {row.forecaster}", _chances(row), published))
     return [Text("How the first rows were understood", "heading"), Table(wrapping("", "", ""), rows)]
