@@ -18,6 +18,8 @@ from ledger.store.reader import Reader
 
 WIDE_LABELS = 30
 """With more labels than this in the whole ledger, forecasts are written in long form."""
+WIDE_LEVELS = 101
+"""With more levels than this in the whole ledger, quantiles are written in long form."""
 _NO_EVENT = (Header, Retraction)
 _OPTIONAL_DETAILS: dict[str, Callable[[Event], str]] = {
     "outcome_note": lambda event: guarded(event.resolution.note) if event.resolution and event.resolution.note else "",
@@ -25,6 +27,7 @@ _OPTIONAL_DETAILS: dict[str, Callable[[Event], str]] = {
     "due": lambda event: event.due,
     "rolling": lambda event: "yes" if event.rolling else "",
     "unit": lambda event: event.unit and guarded(event.unit),
+    "measured": lambda event: event.resolution.measured if event.resolution else "",
 }
 """The columns that are written only if some event fills them."""
 
@@ -92,9 +95,10 @@ class _CsvLayout:
             prefixes = ("p", "odds") if self.has_odds else ("p",)
             values += [f"{prefix}_{label}" for prefix in prefixes for label in self.labels.values()]
         numeric = (forecast for event in events if not event.outcomes for forecast in event.forecasts)
-        levels = {level for forecast in numeric for level in forecast.levels.split(",")}
+        levels = {level for joined in {forecast.levels for forecast in numeric} for level in joined.split(",")}
+        self.has_long_quantiles = len(levels) > WIDE_LEVELS
         self.level_columns = {level: column for column, level in enumerate(sorted(levels, key=float), len(values))}
-        values += [f"q_{level}" for level in self.level_columns]
+        values += ["quantile", "value"] if self.has_long_quantiles else [f"q_{level}" for level in self.level_columns]
         self.value_count = len(values)
         self.header = ["event", "forecaster", *values, *["devig"] * self.has_odds]
         self.header += ["published", "basis", "sequence", "note", "outcome", "closes", "known", "outcomes", "ordered"]
@@ -143,8 +147,12 @@ class _CsvLayout:
         return self._guarded(outcome) if event.outcomes else outcome  # A negative number is no formula.
 
     def _value_cells(self, event: Event, forecast: Forecast, values: str) -> Iterator[Sequence[str]]:
-        """Yield the value columns of a forecast that is more than one chance: a row, or in long form one per label."""
+        """Yield the value columns of a forecast that is more than one chance: a row, or one per label or level."""
         cells = [""] * self.value_count
+        if forecast.levels and self.has_long_quantiles:
+            for level, value in zip(forecast.levels.split(","), values.split(","), strict=True):
+                yield [*cells[:-2], level, value]
+            return
         if forecast.levels:
             columns = [self.level_columns[level] for level in forecast.levels.split(",")]
         elif self.is_long:
@@ -197,7 +205,8 @@ def _without_first_recordings(forecasts: list[Forecast]) -> list[Forecast]:
 
     def identity(forecast: Forecast) -> object:
         is_dated_history = forecast.published and not forecast.live
-        return (names.normalize(forecast.forecaster), forecast.published, forecast.values) if is_dated_history else None
+        said = forecast.published, forecast.levels, forecast.values
+        return (names.normalize(forecast.forecaster), *said) if is_dated_history else None
 
     withdrawn = {identity(forecast) for forecast in forecasts if forecast.until} - {None}
     latest = {identity(forecast): forecast for forecast in forecasts}

@@ -468,7 +468,7 @@ class Ledger:
         tag : mapping or list of "KEY=VALUE", optional
             Tags for every event.
         outcomes : list of str, or "A,B,C", optional
-            The outcomes of new events, in order.
+            The outcomes of new events, in order, or "number" for numeric events.
         ordered : bool, default False
             The outcomes have an order, so RPS applies.
         only : mapping or list of "COLUMN=VALUE", optional

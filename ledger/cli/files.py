@@ -40,7 +40,7 @@ from ledger.wording import Message
 @click.option("--missing", metavar="TEXT", multiple=True, help="A cell that means none, such as -99 or pending.")
 @record.forecaster_option
 @record.shared_details
-@click.option("--outcomes", metavar="A,B,C", help="The outcomes of new events, in order.")
+@click.option("--outcomes", metavar="A,B,C", help="The outcomes of new events, in order, or the word number.")
 @click.option("--only", metavar="COLUMN=VALUE", multiple=True, help="Take only these rows.")
 @click.option("--existing-only", is_flag=True, help="Take only events that the ledger has, and count the rest.")
 @click.option("--wide-questions", is_flag=True, help="A row for each forecaster, and a column for each event.")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
-from ledger.core import limits, names
+from ledger.core import buckets, limits, names
 from ledger.core.cutoff import Value
 from ledger.core.entries import CATEGORICAL, NUMBER, Declaration, Forecast, Resolution
 from ledger.core.names import YES_NO
@@ -49,6 +49,21 @@ class EventKind:
     def same_values(self, first: str, second: str) -> bool:
         """Return whether two forecasts' values, which are in the same order, say the same."""
         return first == second or all(map(self.same_value, _floats(first), _floats(second)))
+
+
+@dataclass(frozen=True)
+class StoredOutcome:
+    """An outcome as it is stored. `measured` is the number by which a bucket was chosen, if it was."""
+
+    outcome: str
+    measured: str = ""
+
+
+def read_outcome(kind: str, outcomes: Labels, event_name: str, text: str) -> StoredOutcome:
+    """Read a typed outcome: a label, a numeric event's number, or a number that lies in exactly one bucket."""
+    if names.position(outcomes, text) is None and (label := _bucket_label(outcomes, event_name, text)):
+        return StoredOutcome(label, stored_number(typed_number(text)))
+    return StoredOutcome(KINDS[kind].stored_outcome(outcomes, event_name, text))
 
 
 def _floats(values: str) -> list[float]:
@@ -125,6 +140,19 @@ def _stored_label(outcomes: Labels, event_name: str, text: str) -> str:
     if position is None:
         raise _unknown_outcome(outcomes, event_name, text)
     return outcomes[position]
+
+
+def _bucket_label(outcomes: Labels, event_name: str, text: str) -> str | None:
+    """Return the one bucket that holds a typed number, or None if it is no number or the labels are no buckets."""
+    holding = buckets.labels_holding(outcomes, float(text)) if _TYPED_NUMBER.fullmatch(text) else None
+    if holding is None:
+        return None
+    if not holding:
+        raise _unknown_outcome(outcomes, event_name, text)
+    if len(holding) > 1:
+        message = f"{text} is in both {quoted(holding[0])} and {quoted(holding[1])} of {quoted(event_name)}."
+        raise InvalidInput(message, "Give the label that was meant.", code="unknown_outcome")
+    return holding[0]
 
 
 def _same_chance(first: float, second: float) -> bool:

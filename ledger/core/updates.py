@@ -131,10 +131,14 @@ class Updater:
         live: bool = True,
         reason: str = "",
         note: str = "",
+        measured: str = "",
         by_alias: bool = False,
         more_forecasts: bool = False,
     ) -> bool:
-        """Record an outcome, as it is stored, or VOID, unless that is no news. Return whether the outcome changed."""
+        """Record an outcome, as it is stored, or VOID, unless that is no news. Return whether the outcome changed.
+
+        `measured` is the number by which a bucket was chosen. If none is given, the same bucket keeps the one it has.
+        """
         standing, exact, may_be_stale = event.resolution, self._policy.exact, self._policy.may_be_stale
         if may_be_stale and by_alias and outcome == VOID:
             self._leave(event, "not voided with an event that was joined to it")
@@ -147,18 +151,21 @@ class Updater:
                 self._leave(event, f"known time not set to {stated} ({_SAME_DAY})")
         same_outcome = standing is not None and standing.outcome == outcome
         new_note = exact and standing is not None and note not in ("", standing.note)
-        if same_outcome and known in ("", event.known) and not new_note:
+        was_measured = standing.measured if standing and same_outcome else ""
+        measured = measured or was_measured
+        new_measure = measured != was_measured and (exact or (bool(was_measured) and not may_be_stale))
+        if same_outcome and known in ("", event.known) and not new_note and not new_measure:
             return False
         if may_be_stale and same_outcome:
-            self._fill_in_known(event, outcome, known)
+            self._fill_in_known(event, outcome, known, was_measured)
             return False
         if may_be_stale and event.lock and self._once_had(event, outcome):
             present = standing.outcome if standing else "unresolved"
             self._leave(event, f"stays {present}, not {outcome} (it was corrected)")
             return False
         if standing and not exact:
-            raise self._needs_correction(event, standing, outcome, known)
-        self._pending.resolve(event, outcome, live, known, reason, note)
+            raise self._needs_correction(event, standing, measured or outcome, known)
+        self._pending.resolve(event, outcome, live, known, reason, note, measured)
         return not same_outcome
 
     def _is_implied(self, event: Event, known: str) -> bool:
@@ -167,15 +174,15 @@ class Updater:
             return self._calendar.spans(known, event.known_at)
         return event.resolved_at <= self._calendar.earliest(known) <= self._now
 
-    def _fill_in_known(self, event: Event, outcome: str, known: str) -> None:
+    def _fill_in_known(self, event: Event, outcome: str, known: str, measured: str) -> None:
         if event.known:
             self._leave(event, f"known time stays {self._calendar.show(event.known)}")
         else:
-            self._pending.resolve(event, outcome, True, known, "known time filled in by an import")
+            self._pending.resolve(event, outcome, True, known, "known time filled in by an import", measured=measured)
             self.changed.append(f"{event.name}: known {self._calendar.show(known)}")
 
     def _needs_correction(self, event: Event, standing: Resolution, outcome: str, known: str) -> InvalidInput:
-        present = standing.outcome
+        present = standing.measured or standing.outcome
         if present == outcome:
             present += f", known {self._calendar.show(event.known or event.resolved_at)}"
         if outcome == VOID:

@@ -241,8 +241,9 @@ def resolve(store: Store, actor: Actor, request: ResolveRequest) -> Updated:
 
     def change(pending: PendingWrite, event: Event) -> None:
         known = _time_reader(pending).typed(request.at, pending.write.recorded)
-        outcome = kinds.KINDS[event.kind].stored_outcome(event.outcomes, event.name, typed_outcome)
-        Updater(pending, EDIT if request.correct else STATE).resolve(event, outcome, known, reason=reason, note=note)
+        stored = kinds.read_outcome(event.kind, event.outcomes, event.name, typed_outcome)
+        updater = Updater(pending, EDIT if request.correct else STATE)
+        updater.resolve(event, stored.outcome, known, reason=reason, note=note, measured=stored.measured)
         if note and not pending.entries and event.resolution and event.resolution.note != note:
             store.feedback.say("The note was not added. To add it, correct the resolution and give a reason.")
 
