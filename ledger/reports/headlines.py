@@ -117,7 +117,7 @@ def overall(entrants: Sequence[EntrantScores], lead: "HeadToHead | None", settin
         return "Nothing has been scored."
     if settings["pick"] == "all":
         sentences = [
-            "Every update is scored as if it were an event. Forecasters choose how often to update, so there is no verdict."
+            "Every update is scored as if it were an event. People choose how often to update, so there is no verdict."
         ]
     elif len(entrants) == 1:
         sentences = [entrant_sentence(entrants[0])]

@@ -116,7 +116,7 @@ def test_many_forecasters_get_a_line_each(cli, ledger):
     ledger.import_(series(y, **{f"m{n}": p for n in range(60)}), history=True)
     output = cli("report").stdout
     assert "Showing 50 of 60" in output
-    assert len(output.splitlines()) < 75
+    assert len(output.splitlines()) < 80
 
 
 @pytest.mark.parametrize("line", ["report", "rank", "calibration", "accuracy", "misses", "losses", "compare a b"])

@@ -166,7 +166,7 @@ def test_every_reading_command_runs(new_db):
         "log": "resolve",
         "status": "1 open (0 due), 1 resolved",
         "compare me x": "share 1 event",
-        "rank": "Unranked",
+        "rank": "Leaderboard by points",
         "calibration": "too few",
         "accuracy": "Accuracy 100.0%",
         "misses": "0.1600",

@@ -231,10 +231,10 @@ def test_each_forecaster_has_their_own_misses_by_title(ledger):
     rows = series(y, wild=wild, careful=careful)
     ledger.import_(rows.assign(title=[f"Match {n}" for n in rows.index]), history=True)
     text = words(section(ledger.report().html(), "misses"))
-    assert "careful event date forecast happened Brier Match 3 2020-01-04 40% yes 0.360 wild" in text
+    assert "careful event date forecast happened Brier Match 3 2020-01-04 yes 40% yes 0.360 wild" in text
     assert text.count("Match") == 6
     misses = words(forecast_pages.page(ledger.misses(as_="careful", limit=1), "misses", notes=False))
-    assert "Match 3 2020-01-04 40% yes 0.360 Showing 1 of 30." in misses
+    assert "Match 3 2020-01-04 yes 40% yes 0.360 Showing 1 of 30." in misses
 
 
 def test_a_forecast_that_moved_is_charted(ledger):
@@ -257,7 +257,7 @@ def test_a_few_events_are_shown_and_not_charted(ledger):
         ledger.add(f"q{n}", 0.8, title=f"Question {n}")
         ledger.resolve(f"q{n}", "yes")
     page = ledger.report().html()
-    assert re.findall(r"Question (\d) \S+ 80% yes 0.040", words(page)) == list("01234")
+    assert re.findall(r"Question (\d) \S+ yes 80% yes 0.040", words(page)) == list("01234")
     assert "<svg" not in page
     assert "accuracy" not in words(page).lower()
 

@@ -12,8 +12,7 @@ from ledger.render.charts import dots
 from ledger.render.formats import html, numbers
 from ledger.render.formats.blocks import Table, Text, left, right, truncation_note, wrapping
 from ledger.render.formats.html import Folded, PageBlock, Section, Verbatim
-from ledger.render.views import audit, calibration, common, forecast_pages, page_charts, skill
-from ledger.render.views.chances import in_words
+from ledger.render.views import audit, calibration, chances, common, forecast_pages, page_charts, skill
 from ledger.reports import headlines
 from ledger.reports.calibration import in_words
 from ledger.reports.frames import Row, rows_by_entrant
@@ -253,7 +252,12 @@ def _statistics(page: SeasonPage) -> list[PageBlock]:
 
 def _open_forecasts(page: SeasonPage) -> list[PageBlock]:
     lines = [
-        (line.title or line.event, times.show(line.closes), line.forecaster or "", in_words(line.forecast or {}))
+        (
+            line.title or line.event,
+            times.show(line.closes),
+            line.forecaster or "",
+            chances.in_words(line.forecast or {}),
+        )
         for line in page.open_forecasts
     ]
     columns = wrapping("event") + left("closes") + wrapping("forecaster", "forecast")
