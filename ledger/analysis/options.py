@@ -54,6 +54,8 @@ class ReportOptions(Request):
         Floor the outcome's probability at this, for log loss.
     brier_scale : {"half", "sum"}
         Whether Brier runs from 0 to 1 or from 0 to 2.
+    log : bool
+        Score numbers as ln(1 + x), so that errors count in proportion. Negative numbers are refused.
     """
 
     as_: Names = None
@@ -70,6 +72,7 @@ class ReportOptions(Request):
     matured: bool = False
     clip: float | None = None
     brier_scale: Literal["half", "sum"] = "half"
+    log: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

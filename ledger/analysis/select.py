@@ -30,6 +30,7 @@ _WINDOWS: dict[str | None, int] = {"last": picking.LAST, "first": picking.FIRST,
 class Selection:
     """A dataset under a report's options. `table` is the result, with each entrant's rows in order of cut-off.
 
+    It holds events of one kind: numbers if it `is_numeric`, and otherwise those with labels.
     If no reference in `against` is a baseline, only the events that one of them answered are scored.
 
     Attributes
@@ -47,8 +48,10 @@ class Selection:
     is_unshared : the scorable events that `common`, or a comparison with forecasters, leaves out.
     """
 
-    def __init__(self, dataset: Dataset, options: ReportOptions, against: Sequence[str] = ()) -> None:
-        self.dataset, self.options = dataset, options
+    def __init__(
+        self, dataset: Dataset, options: ReportOptions, against: Sequence[str] = (), *, numeric: bool = False
+    ) -> None:
+        self.dataset, self.options, self.is_numeric = dataset, options, numeric
         events, forecasts = dataset.events, dataset.forecasts
         time_reader = TimeReader(dataset.calendar.zone, dataset.calendar.zone)
         self.since, self.until = (time_reader.typed(bound, dataset.now) for bound in (options.since, options.until))

@@ -175,7 +175,7 @@ _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
     moment: "as_of at closes opens published since until",
     duration: "lead",
     zone: "tz",
-    flag: "common correct day_first dry_run due history matured month_first notes open ordered percent resolved "
+    flag: "common correct day_first dry_run due history log matured month_first notes open ordered percent resolved "
     "existing_only rolling skip_invalid wide_questions",
     number: "clip timeout",
     whole_number: "limit min_events write",

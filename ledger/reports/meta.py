@@ -19,7 +19,7 @@ from ledger.reports import headlines
 from ledger.reports.empty import why_empty
 from ledger.scoring import verdicts
 from ledger.scoring.arrays import Bools, Floats, ratio
-from ledger.scoring.metrics import BRIER, LOG_LOSS, METRICS, Metric
+from ledger.scoring.metrics import ALL_METRICS, BRIER, LOG_LOSS, METRICS, Metric
 from ledger.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class ReportMeta:
     @property
     def metric(self) -> Metric:
         """The metric that leads the report."""
-        return METRICS[self.settings["metric"]]
+        return ALL_METRICS[self.settings["metric"]]
 
     def as_dict(self) -> dict[str, Any]:
         """The settings, counts and notes as plain data, which JSON and Parquet can hold."""
@@ -104,6 +104,7 @@ def describe(
         "matured": options.matured,
         "clip": options.clip,
         "brier_scale": options.brier_scale,
+        "log": options.log,
         "metric": metric.name,
         "zone": dataset.header.zone,
         "entries": dataset.head.size,

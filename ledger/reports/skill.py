@@ -16,7 +16,7 @@ from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM
 from ledger.analysis.table import COMPUTED, ScoredTable
 from ledger.core import names, times
 from ledger.core.cutoff import UNSTATED
-from ledger.reports import frames, headlines, leaders
+from ledger.reports import frames, headlines, leaders, numbers
 from ledger.reports.groups import block_labels, insert_keys, key_columns
 from ledger.reports.headlines import EntrantScores
 from ledger.reports.meta import ReportMeta, describe, same_outcome_warning
@@ -84,6 +84,9 @@ class SkillReport:
     `groups`, `spread` and `group_keys` are those of the first of `breakdowns`. `entrants` holds each entrant's
     rows of `scores`, best first, and `lead` sets the best against the next.
     `selection` is what was scored, from which the page's charts are made.
+
+    With both chances and numbers, the tables hold the rows of both, and the other fields are those of the chances.
+    `parts` has each kind by itself.
     """
 
     meta: ReportMeta
@@ -99,6 +102,19 @@ class SkillReport:
     entrants: list[EntrantScores]
     lead: leaders.HeadToHead | None
     selection: Selection
+    numbers: pd.DataFrame
+    coverage: pd.DataFrame
+    by_kind: "tuple[SkillReport, ...]" = ()
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether its `selection`, `entrants` and `breakdowns` are of numbers."""
+        return self.selection.is_numeric
+
+    @property
+    def parts(self) -> "list[SkillReport]":
+        """A report for each kind of event that has something scored, chances first."""
+        return list(self.by_kind) or ([self] if len(self.selection.table) else [])
 
 
 def skill_report(
@@ -156,6 +172,8 @@ def skill_report(
         entrants=by_entrant,
         lead=lead,
         selection=selection,
+        numbers=numbers.score_table(selection),
+        coverage=numbers.coverage_table(selection),
     )
 
 

@@ -20,14 +20,21 @@ class Metric:
     """In options, columns and JSON."""
     title: str
     """In a sentence."""
-    formula: "Callable[[Floats], Floats]"
+    formula: "Callable[[Floats], Floats] | None" = None
+    """For chances. The scores of numbers are all `quantiles.wis`, in different units."""
     needs_order: bool = False
     """Whether it applies only to events whose outcomes are ordered."""
     unbounded: bool = False
-    """Whether a chance of 0 makes it infinite. Otherwise it runs from 0 to 1."""
+    """Whether a chance of 0 makes it infinite. Otherwise a score of chances runs from 0 to 1."""
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether it scores quantiles, not chances."""
+        return self.formula is None
 
     def losses(self, p: "Floats", clip: float = 0.0) -> "Floats":
         """The `[n, K]` table of losses. `clip` floors the probabilities, for an unbounded score alone."""
+        assert self.formula is not None
         return self.formula(p.clip(min=clip) if clip and self.unbounded else p)
 
 
@@ -63,6 +70,14 @@ LOG_LOSS = Metric("log_loss", "log loss", log_loss, unbounded=True)
 RPS = Metric("rps", "RPS", rps, needs_order=True)
 
 METRICS = {metric.name: metric for metric in (BRIER, LOG_LOSS, RPS)}
+"""The scores of chances."""
+
+WIS = Metric("wis", "WIS")
+SCALED_WIS = Metric("scaled_wis", "scaled WIS")
+LOG_WIS = Metric("log_wis", "log WIS")
+
+NUMERIC_METRICS = {metric.name: metric for metric in (WIS, SCALED_WIS, LOG_WIS)}
+ALL_METRICS = METRICS | NUMERIC_METRICS
 
 
 def applicable_metrics(*, ordered: bool) -> list[Metric]:
