@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM
-from ledger.scoring.metrics import BRIER, LOG_LOSS, METRICS, Metric
+from ledger.scoring.metrics import ALL_METRICS, BRIER, LOG_LOSS, Metric
 from ledger.scoring.verdicts import AHEAD, BASE_RATE, BEHIND, BETTER, DEPENDS, ROUNDING, TOO_FEW, UNCLEAR, WORSE
 from ledger.wording import counted, listed
 
@@ -24,6 +24,7 @@ _DEFINITIONS = {
     FREQUENCY: "The base rates are past frequency: how often each outcome had happened before.",
     HINDSIGHT: "The base rates in hindsight are how often each outcome happened in the scored events themselves.",
 }
+_SERIES_PAST = "the naive forecast"
 _PHRASES = {
     BETTER: "beats {} by more than luck",
     WORSE: "is worse than {} by more than luck",
@@ -79,19 +80,37 @@ def judged_against(rows: Sequence[Row], against: Sequence[str]) -> dict[str, Row
     return {name: by_reference[name] for name in against if name in by_reference}
 
 
-def reference_name(against: str) -> str:
+def reference_name(against: str, metric: str = BRIER.name) -> str:
     """A reference as the tables name it."""
-    return _BASELINE_NAMES.get(against, against)
+    return _SERIES_PAST if _is_series_past(against, metric) else _BASELINE_NAMES.get(against, against)
 
 
-def everyday_name(against: str) -> str:
-    """A reference as a headline names it."""
-    return _EVERYDAY_NAMES.get(against, against)
+def everyday_name(against: str, metric: str) -> str:
+    """A reference as a headline names it. For numbers, `frequency` is no base rate."""
+    return _SERIES_PAST if _is_series_past(against, metric) else _EVERYDAY_NAMES.get(against, against)
+
+
+def _is_series_past(against: str, metric: str) -> bool:
+    return against == FREQUENCY and ALL_METRICS[metric].is_numeric
+
+
+def coverage_sentence(rows: Sequence[Row], whose: str = "") -> str:
+    """How often an entrant's ranges held the truth, from their rows of `coverage`, with any advice that this supports."""
+    if not rows:
+        return ""
+    row = max(rows, key=lambda row: (bool(row["advice"]), row["n"], -abs(row["range"] - 0.8)))
+    held, level = counted(round(row["covered"] * row["n"]), "time"), f"{100 * row['range']:.4g}%"
+    advice = f": {'they should be' if whose else 'make them'} {row['advice']}" if row["advice"] else ""
+    owner = f"{whose}'s" if whose else "Your"
+    return f"{owner} {level} ranges held the truth {held} in {row['n']:,}{advice}."
 
 
 def definitions(entrants: Sequence[EntrantScores]) -> str:
     """Explain the baselines that a headline names."""
-    named = {row["against"] for entrant in entrants for row in entrant.deciding}
+    rows = [row for entrant in entrants for row in entrant.deciding]
+    if any(_is_series_past(row["against"], row["metric"]) for row in rows):
+        return "The naive forecast knows only the series' past: its usual range, or its last value and usual change."
+    named = {row["against"] for row in rows}
     return " ".join(definition for name, definition in _DEFINITIONS.items() if name in named)
 
 
@@ -114,7 +133,7 @@ def gap(lead: "HeadToHead | None") -> str:
 def overall(entrants: Sequence[EntrantScores], lead: "HeadToHead | None", settings: Mapping[str, Any]) -> str:
     """The sentences that lead a report."""
     if not entrants:
-        return "Nothing has been scored."
+        return "" if ALL_METRICS[settings["metric"]].is_numeric else "Nothing has been scored."
     if settings["pick"] == "all":
         sentences = [
             "Every update is scored as if it were an event. People choose how often to update, so there is no verdict."
@@ -153,7 +172,7 @@ def set_aside(rows: Sequence[Row], whose: str = "") -> str:
         f"{row[name]:.1%}" if math.isfinite(row[name]) else "infinitely bad" for name in ("worst_skill", "skill")
     )
     change = f"still be {worst}" if worst == plain else f"be {worst}, not {plain}"
-    return f"{fact}: as {misses}, skill against {reference_name(row['against'])} would {change}."
+    return f"{fact}: as {misses}, skill against {reference_name(row['against'], row.get('metric', BRIER.name))} would {change}."
 
 
 def scope(settings: Mapping[str, Any]) -> str:
@@ -173,27 +192,29 @@ def scope(settings: Mapping[str, Any]) -> str:
 
 
 def _verdict(who: str, rows: Sequence[Row]) -> str:
-    verdicts = {row["against"]: row["verdict"] for row in rows}
+    verdicts, metric = {row["against"]: row["verdict"] for row in rows}, rows[0]["metric"]
     fewest, most = min(row["n"] for row in rows), max(row["n"] for row in rows)
     events = counted(most, "event") if fewest == most else f"{fewest:,} to {most:,} events"
-    evidence = f"({METRICS[rows[0]['metric']].title}, {events})"
+    evidence = f"({ALL_METRICS[rows[0]['metric']].title}, {events})"
     given = {verdict for verdict in verdicts.values() if isinstance(verdict, str)}
     if DEPENDS in given:
-        doubtful = _reference_names([against for against, verdict in verdicts.items() if verdict == DEPENDS])
+        doubtful = _reference_names([against for against, verdict in verdicts.items() if verdict == DEPENDS], metric)
         return f"Whether {who} beats {doubtful} {DEPENDS} {evidence}."
     if BASE_RATE in given:
         return f"{who} only knows the base rate: a constant forecast of it would have done as well {evidence}."
     if given == {TOO_FEW}:
-        return f"It is too soon to tell whether {who} beats {_reference_names(verdicts)} {evidence}."
+        return f"It is too soon to tell whether {who} beats {_reference_names(verdicts, metric)} {evidence}."
     if len(set(map(str, verdicts.values()))) == 1:
-        finding = _phrase(rows[0]["verdict"], _reference_names(verdicts))
+        finding = _phrase(rows[0]["verdict"], _reference_names(verdicts, metric))
     else:
-        finding = " and ".join(_phrase(verdict, everyday_name(against)) for against, verdict in verdicts.items())
+        finding = " and ".join(
+            _phrase(verdict, everyday_name(against, metric)) for against, verdict in verdicts.items()
+        )
     return f"{who} {finding}{', though luck is not ruled out' if given & {AHEAD, BEHIND} else ''} {evidence}."
 
 
-def _reference_names(references: Collection[str]) -> str:
-    return " and ".join(map(everyday_name, references))
+def _reference_names(references: Collection[str], metric: str) -> str:
+    return " and ".join(everyday_name(reference, metric) for reference in references)
 
 
 def _phrase(verdict: object, reference: str) -> str:
@@ -205,7 +226,7 @@ def _phrase(verdict: object, reference: str) -> str:
 
 
 def _winners(entrants: Sequence[EntrantScores], against: Sequence[str]) -> str:
-    references, count = _reference_names(against), len(entrants)
+    references, count = _reference_names(against, entrants[0].main["metric"]), len(entrants)
     winners = [entrant.label for entrant in entrants if all(row["verdict"] == BETTER for row in entrant.deciding)]
     noun = "forecaster" if len({entrant.forecaster for entrant in entrants}) == count else "record"
     if not winners:

@@ -20,6 +20,12 @@ def fixed(value: float | None, places: int = 4) -> str:
     return f"{rounded if rounded else abs(rounded):f}"
 
 
+def amount(value: float) -> str:
+    """Format a number of any size to about four digits."""
+    is_sized = math.isfinite(value) and value != 0
+    return fixed(value, min(max(3 - math.floor(math.log10(abs(value))), 0), 12) if is_sized else 0)
+
+
 def points(fraction: float) -> str:
     """Format a fraction in percentage points: 0.125 is "12.5"."""
     return fixed(100 * fraction, 1 if abs(fraction) < 10 else 0)

@@ -9,7 +9,7 @@ from ledger.render.formats.blocks import (
     Text,
 )
 from ledger.render.formats.document import Document
-from ledger.scoring.metrics import METRICS
+from ledger.scoring.metrics import ALL_METRICS
 from ledger.wording import counted
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def document(
 
 def metric_heading(name: str) -> str:
     """A metric's title at the start of a line."""
-    title = METRICS[name].title
+    title = ALL_METRICS[name].title
     return title[0].upper() + title[1:]
 
 
@@ -142,4 +142,5 @@ def conventions(meta: "ReportMeta") -> str:
         pick += " On rolling events, every update counts for as long as it stood." if meta.counts["over_time"] else ""
     filters = [*settings["where"], *(f"{name} {settings[name]}" for name in ("since", "until") if settings[name])]
     only = f" Only: {', '.join(filters)}." if filters else ""
-    return f"Lower scores are better. Brier runs from {scale}; log loss is natural and {clip}. {pick}{only}"
+    ranges = "" if meta.metric.is_numeric else f"Brier runs from {scale}; log loss is natural and {clip}. "
+    return f"Lower scores are better. {ranges}{pick}{only}"

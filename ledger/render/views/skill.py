@@ -20,17 +20,24 @@ from ledger.render.formats.blocks import (
     wrapping,
 )
 from ledger.render.formats.document import Document
-from ledger.render.views import common
+from ledger.render.views import common, numbers_report
 from ledger.render.views.breakdowns import with_breakdowns
 from ledger.reports import leaders
-from ledger.reports.frames import Row
-from ledger.reports.headlines import EntrantScores, definitions, entrant_sentence, everyday_name, reference_name
+from ledger.reports.frames import Row, rows_by_entrant
+from ledger.reports.headlines import (
+    EntrantScores,
+    coverage_sentence,
+    definitions,
+    entrant_sentence,
+    everyday_name,
+    reference_name,
+)
 from ledger.reports.skill import Breakdown, SkillReport
-from ledger.scoring.metrics import METRICS
+from ledger.scoring.metrics import ALL_METRICS
 from ledger.scoring.spread import SIGNIFICANCE
 from ledger.wording import counted
 
-_TABLES = ("scores", "groups", "spread", "forecasters", "sides", "differences")
+_TABLES = ("scores", "groups", "spread", "forecasters", "sides", "differences", "numbers", "coverage")
 _SCORE_COLUMNS = wrapping("against") + right("its score", "gain", "skill", "95% interval") + wrapping("verdict")
 _OVERVIEW_TERMS = (
     "A score measures error, so lower is better. The 95% interval is where the true skill probably lies, in percent."
@@ -39,6 +46,11 @@ _TERMS = (
     "Brier and log loss measure error: lower is better, and log loss punishes a confident miss harder. Gain is the "
     "error saved against each line, and skill is that as a share of its score. ± and the intervals are 95%."
 )
+_NUMERIC_TERMS = (
+    "WIS is the error of a range, in the events' own units: lower is better. Scaled and log WIS let units mix. Gain is "
+    "the error saved against each line, and skill is that as a share of its score. ± and the intervals are 95%."
+)
+_NO_BASELINE = "There is no skill to show: for numbers, that needs a series with 11 earlier outcomes, or a rival."
 _NAMED_GROUP_EVENTS = 10
 """A smaller group is never called the best or the worst."""
 _ACCURACY_FROM = 20
@@ -48,8 +60,20 @@ _ACCURACY_FROM = 20
 def document(report: SkillReport) -> Document:
     """The result of `report` and of `compare`."""
     tables = {name: getattr(report, name) for name in _TABLES}
-    whole = common.document(report.meta, lambda: _body(report), tables, headline=report.headline)
+    whole = common.document(
+        report.meta, lambda: [block for part in report.parts for block in _part(part)], tables, headline=report.headline
+    )
     return with_breakdowns(whole, report)
+
+
+def _part(report: SkillReport) -> list[Block]:
+    """The report on one kind of event."""
+    if not report.is_numeric:
+        return _body(report)
+    details = [*numbers_report.coverage_blocks(report.coverage), *numbers_report.score_blocks(report.numbers)]
+    if report.entrants:
+        return [*_body(report), *details]
+    return [Text(report.headline, "lead"), *details, Text(_NO_BASELINE, "note")]
 
 
 def _body(report: SkillReport) -> list[Block]:
@@ -78,21 +102,27 @@ def _body(report: SkillReport) -> list[Block]:
 
 
 def _terms(entrant: EntrantScores) -> str:
-    has_order = any(METRICS[row["metric"]].needs_order for row in entrant.rows)
+    if ALL_METRICS[entrant.main["metric"]].is_numeric:
+        return _NUMERIC_TERMS
+    has_order = any(ALL_METRICS[row["metric"]].needs_order for row in entrant.rows)
     return _TERMS + (" RPS is an error that also counts how near a miss was." if has_order else "")
 
 
 def takeaways(report: SkillReport, entrant: EntrantScores) -> list[str]:
     """What an entrant's skill means, where it was best and worst, and whether their chances can be believed."""
     groups = (groups_in_words(report, entrant, breakdown) for breakdown in report.breakdowns)
-    return list(
-        filter(None, [skill_in_words(entrant), *groups, leaders.calibration_in_words(report.selection, entrant)])
-    )
+    if report.is_numeric:
+        belief = coverage_sentence(
+            rows_by_entrant(report.coverage).get((entrant.forecaster, entrant.basis), []), entrant.label
+        )
+    else:
+        belief = leaders.calibration_in_words(report.selection, entrant)
+    return list(filter(None, [skill_in_words(entrant), *groups, belief]))
 
 
 def skill_in_words(entrant: EntrantScores) -> str:
     """Say what an entrant's skill is, and so define it."""
-    skill, reference = entrant.main["skill"], everyday_name(entrant.main["against"])
+    skill, reference = entrant.main["skill"], everyday_name(entrant.main["against"], entrant.main["metric"])
     if not math.isfinite(skill):
         return ""
     size, direction = numbers.percent(abs(skill)), "less" if skill >= 0 else "more"
@@ -120,7 +150,7 @@ def _rows_of(table: pd.DataFrame, entrant: EntrantScores, *, main_only: bool = F
 
 def measure_title(entrant: EntrantScores) -> str:
     """Name the metric and the reference of an entrant's groups and charts."""
-    return f"{common.metric_heading(entrant.main['metric'])} skill against {reference_name(entrant.main['against'])}"
+    return f"{common.metric_heading(entrant.main['metric'])} skill against {reference_name(entrant.main['against'], entrant.main['metric'])}"
 
 
 def entrant_details(report: SkillReport, entrant: EntrantScores) -> list[Block]:
@@ -131,7 +161,7 @@ def entrant_details(report: SkillReport, entrant: EntrantScores) -> list[Block]:
     if own["n"] >= _ACCURACY_FROM and not math.isnan(own["accuracy"]):
         title += f" · accuracy {numbers.percent(own['accuracy'])}"
     by_score: dict[str, list[TableRow]] = {}
-    for row in sorted(entrant.rows, key=lambda row: (list(METRICS).index(row["metric"]), -row["n"])):
+    for row in sorted(entrant.rows, key=lambda row: (list(ALL_METRICS).index(row["metric"]), -row["n"])):
         events = f" on {counted(row['n'], unit)}" if row["n"] != own["n"] else ""
         score = f"{common.metric_heading(row['metric'])} {numbers.fixed(row['score'])}{events}"
         by_score.setdefault(score, [Subheading(score)]).append(_score_cells(row))
@@ -168,20 +198,25 @@ def _sides(side: Row, differences: pd.DataFrame) -> list[Block]:
         Table(wrapping("") + left("basis") + right("median lead time", "events left out"), sides),
     ]
     if len(differences):
+        is_numeric = ALL_METRICS[differences["metric"].iloc[0]].is_numeric
         lines = [
             (
                 row["event"],
-                row["outcome"],
-                numbers.chance(row["probability"]),
-                numbers.chance(row["against_probability"]),
+                numbers.amount(row["outcome"]) if is_numeric else row["outcome"],
+                *(
+                    map(numbers.amount, (row["median"], row["against_median"]))
+                    if is_numeric
+                    else map(numbers.chance, (row["probability"], row["against_probability"]))
+                ),
                 numbers.fixed(row["gain"]),
             )
             for row in differences.to_dict("records")
         ]
         columns = wrapping("event", "outcome", forecaster, rival) + right(
-            f"{METRICS[differences['metric'].iloc[0]].title} gain"
+            f"{ALL_METRICS[differences['metric'].iloc[0]].title} gain"
         )
-        blocks += [Text("Where they differed most, with the chance each gave to the outcome:"), Table(columns, lines)]
+        given = "each one's median" if is_numeric else "the chance each gave to the outcome"
+        blocks += [Text(f"Where they differed most, with {given}:"), Table(columns, lines)]
     return blocks
 
 
@@ -192,14 +227,14 @@ def _skill_cells(row: Row) -> tuple[str, ...]:
 
 def _score_cells(row: Row) -> tuple[str, ...]:
     gain = numbers.give_or_take(row["gain"], row["gain_high"])
-    return reference_name(row["against"]), numbers.fixed(row["reference"]), gain, *_skill_cells(row)
+    return reference_name(row["against"], row["metric"]), numbers.fixed(row["reference"]), gain, *_skill_cells(row)
 
 
 def deciding_scores(entrants: Sequence[EntrantScores]) -> Table:
     """For each entrant, the rows that its verdict rests on."""
     lines: list[TableRow] = []
     for entrant in entrants:
-        score = f"{METRICS[entrant.main['metric']].title} {numbers.fixed(entrant.main['score'])}"
+        score = f"{ALL_METRICS[entrant.main['metric']].title} {numbers.fixed(entrant.main['score'])}"
         lines.append(Subheading(f"{entrant.label}: {score} on {counted(entrant.main['n'], 'event')}"))
         lines += map(_score_cells, entrant.deciding)
     return Table(_SCORE_COLUMNS, lines)
