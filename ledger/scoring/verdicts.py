@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ledger.scoring.arrays import Bools, Floats, Ints
+from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, ratio
 from ledger.scoring.intervals import Estimate
 
 TOO_FEW = "too few to tell"
@@ -17,6 +17,8 @@ DEPENDS = "depends on what was left out"
 MIN_EVENTS, MIN_CLUSTERS, MIN_SURPRISES = 20, 10, 10
 ROUNDING = 1e-12
 """A gain no larger than this is the noise of arithmetic."""
+CORRELATION_Z = 1.645
+"""By how many standard errors the correlation of successive gains must exceed what independence gives."""
 
 
 def ladder(estimate: Estimate, anytime: tuple[Floats, Floats], clusters: Ints, surprises: Ints) -> NDArray[np.object_]:
@@ -60,3 +62,25 @@ def allow_for_set_aside(
     """
     unsettled = (verdicts == BETTER) & ~(worst_gain_low > ROUNDING)
     return np.where(is_lead(verdicts) & ~(worst_gain > ROUNDING), DEPENDS, np.where(unsettled, AHEAD, verdicts))
+
+
+def successive_gains_are_correlated(gain: Floats, clusters: Clusters, time: Ints) -> Bools:
+    """For each run of rows, whether a cluster's gain clearly resembles that of the one before it.
+
+    `gain` and `time` have a value for each row, and clusters are ordered by their earliest time. For G independent
+    clusters the lag-1 autocorrelation is about −1/G, give or take 1/√G.
+    """
+    runs = clusters.runs
+    if clusters.unit is not None:
+        earliest = np.full(runs.rows, np.iinfo(np.int64).max)
+        np.minimum.at(earliest, clusters.unit, time)
+        time = earliest
+    with np.errstate(invalid="ignore"):
+        excess = clusters.total(gain - clusters.rows.each(clusters.rows.mean(gain)))[np.lexsort((time, runs.index))]
+        correlation = ratio(runs.sum_where(runs.place > 0, excess * np.roll(excess, 1)), runs.sum(excess * excess))
+    return np.asarray((correlation + 1 / runs.sizes) * np.sqrt(runs.sizes) > CORRELATION_Z)
+
+
+def allow_for_correlation(verdicts: NDArray[np.object_], correlated: Bools) -> NDArray[np.object_]:
+    """Verdicts without those that rest on the 95% interval, where it is too narrow as gains are correlated."""
+    return np.where(correlated & ((verdicts == AHEAD) | (verdicts == BEHIND)), UNCLEAR, verdicts)

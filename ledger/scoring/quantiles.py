@@ -1,0 +1,182 @@
+"""Scores for forecasts of a number, given as quantiles.
+
+Throughout, `levels` is `[J]` and rises, `q` is `[n, J]` and never falls along a row, and `y` is `[n]`.
+The weighted interval score and its parts are those of Bracher, Ray, Gneiting and Reich (2021).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betainc
+
+from ledger.scoring import calibration
+from ledger.scoring.arrays import Bools, Floats, ratio
+from ledger.scoring.contrast import Contrast
+
+_LEVEL_DECIMALS = 9
+_ADVICE_RISK = 0.025
+"""The most often that ranges of the right width are told to widen, or to narrow."""
+_CELLS_AT_ONCE = 2**17
+
+
+class Parts(NamedTuple):
+    """The three terms whose sum is WIS."""
+
+    dispersion: Floats
+    overprediction: Floats
+    underprediction: Floats
+
+
+class CentralRange(NamedTuple):
+    """A range with equal tails. `coverage` is a share, such as 0.8; `lower` and `upper` are positions in the levels."""
+
+    coverage: float
+    lower: int
+    upper: int
+
+
+class Bounds(NamedTuple):
+    """The least and the greatest gain that any outcome could bring, and an outcome that brings the least."""
+
+    lowest: Floats
+    highest: Floats
+    worst_outcome: Floats
+
+
+class _LossTables(NamedTuple):
+    """Two forecasts' WIS, were the outcome at each of the quantiles of either. All are `[n, 2J]`."""
+
+    outcomes: Floats
+    is_reference_quantile: Bools
+    losses: Floats
+    reference_losses: Floats
+
+
+def wis(levels: Floats, q: Floats, y: Floats) -> Floats:
+    """The weighted interval score: 2 · mean_j max(τ_j u_j, (τ_j − 1) u_j), with u_j = y − q_j."""
+    error = y[:, None] - q
+    return np.asarray(2 * np.maximum(levels * error, (levels - 1) * error).mean(axis=1))
+
+
+def parts(levels: Floats, q: Floats, y: Floats) -> Parts:
+    """WIS split into the ranges' width, and how far they lay above and below the outcome. NaN for asymmetric levels."""
+    ranges, median = central_ranges(levels), _median_position(levels)
+    if 2 * len(ranges) + (median is not None) != len(levels):
+        return Parts(*np.full((3, len(y)), np.nan))
+    lower_positions = [central.lower for central in ranges]
+    lower, upper = q[:, lower_positions], q[:, [central.upper for central in ranges]]
+    dispersion = ((upper - lower) * levels[lower_positions]).sum(axis=1)
+    over = np.maximum(lower - y[:, None], 0).sum(axis=1)
+    under = np.maximum(y[:, None] - upper, 0).sum(axis=1)
+    if median is not None:
+        over = over + np.maximum(q[:, median] - y, 0) / 2
+        under = under + np.maximum(y - q[:, median], 0) / 2
+    divisor = len(levels) / 2  # K + ½ with a median, and K without.
+    return Parts(dispersion / divisor, over / divisor, under / divisor)
+
+
+def bias(levels: Floats, q: Floats, y: Floats) -> Floats:
+    """From −1, where every quantile was too low, to 1, where every one was too high.
+
+    With no median, it is NaN for an outcome between the two levels around ½, which could lie on either side.
+    """
+    padded_levels = np.concatenate(([0], levels, [1]))
+    highest_not_above = padded_levels[(q <= y[:, None]).sum(axis=1)]
+    lowest_not_below = padded_levels[(q < y[:, None]).sum(axis=1) + 1]
+    is_below_median = y < q[:, levels <= 0.5].max(axis=1, initial=-np.inf)
+    is_above_median = y > q[:, levels >= 0.5].min(axis=1, initial=np.inf)
+    otherwise = np.where(median_error(levels, q, y) == 0, 0, np.nan)
+    return np.select(
+        [is_below_median, is_above_median], [1 - 2 * highest_not_above, 1 - 2 * lowest_not_below], otherwise
+    )
+
+
+def median_error(levels: Floats, q: Floats, y: Floats) -> Floats:
+    """The absolute error of the median, |m − y|. NaN if ½ is not among the levels."""
+    median = _median_position(levels)
+    return np.full(len(y), np.nan) if median is None else np.abs(q[:, median] - y)
+
+
+def central_ranges(levels: Floats) -> list[CentralRange]:
+    """Every pair of levels τ and 1 − τ, narrowest first."""
+    positions = {round(float(level), _LEVEL_DECIMALS): position for position, level in enumerate(levels)}
+    return [
+        CentralRange(round(1 - 2 * level, _LEVEL_DECIMALS), lower, upper)
+        for level, lower in reversed(positions.items())
+        if level < 0.5 and (upper := positions.get(round(1 - level, _LEVEL_DECIMALS))) is not None
+    ]
+
+
+def wilson(covered: ArrayLike, n: ArrayLike) -> tuple[Floats, Floats]:
+    """Wilson's 95% interval for the share of ranges that held the outcome. NaN where n is 0."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return calibration.wilson(ratio(np.asarray(covered), np.asarray(n)), np.asarray(n))
+
+
+def width_advice(covered: float, n: float, coverage: float) -> str:
+    """Whether ranges should be "wider" or "narrower", or "" if an exact binomial test puts the count down to luck."""
+    missed = n - covered
+    if missed > 0 and betainc(missed, covered + 1, 1 - coverage) < _ADVICE_RISK:
+        return "wider"
+    if covered > 0 and betainc(covered, missed + 1, coverage) < _ADVICE_RISK:
+        return "narrower"
+    return ""
+
+
+def gain_bounds(levels: Floats, q: Floats, reference_q: Floats) -> Bounds:
+    """The extremes, over all outcomes, of the reference's WIS less the forecast's.
+
+    The gain is linear between quantiles and flat beyond them, and it bends upwards only at the reference's.
+    """
+    bounds = Bounds(*np.empty((3, len(q))))
+    for rows in _batches(q):
+        tables = _loss_tables(levels, q[rows], reference_q[rows])
+        gains = tables.reference_losses - tables.losses
+        worst = np.where(tables.is_reference_quantile, gains, np.inf).argmin(axis=1)
+        bounds.lowest[rows], bounds.highest[rows] = gains.min(axis=1), gains.max(axis=1)
+        bounds.worst_outcome[rows] = tables.outcomes[np.arange(len(worst)), worst]
+    return bounds
+
+
+def contrast(levels: Floats, q: Floats, reference_q: Floats, y: Floats, scale: Floats | float = 1.0) -> Contrast:
+    """A forecast against a reference, in WIS divided by `scale`, with both forecasts' quantiles as the outcomes k."""
+    scales = np.broadcast_to(scale, len(y))
+    lowest, highest, mean_d, mean_r, mean_dd, mean_dr, mean_rr = np.empty((7, len(y)))
+    for rows in _batches(q):
+        tables = _loss_tables(levels, q[rows], reference_q[rows])
+        gains = (tables.reference_losses - tables.losses) / scales[rows, None]
+        losses = tables.reference_losses / scales[rows, None]
+        lowest[rows], highest[rows] = gains.min(axis=1), gains.max(axis=1)
+        mean_d[rows], mean_r[rows] = gains.mean(axis=1), losses.mean(axis=1)
+        mean_dd[rows], mean_rr[rows] = (gains * gains).mean(axis=1), (losses * losses).mean(axis=1)
+        mean_dr[rows] = (gains * losses).mean(axis=1)
+    score, r = wis(levels, q, y) / scales, wis(levels, reference_q, y) / scales
+    return Contrast(score, r, r - score, lowest, highest, mean_d, mean_r, mean_dd, mean_dr, mean_rr)
+
+
+def _median_position(levels: Floats) -> int | None:
+    positions = np.flatnonzero(np.round(levels, _LEVEL_DECIMALS) == 0.5)
+    return int(positions[0]) if len(positions) else None
+
+
+def _batches(q: Floats) -> list[slice]:
+    """Slices of the rows, small enough that their tables take a few megabytes."""
+    step = max(_CELLS_AT_ONCE // q.shape[1], 1)
+    return [slice(start, start + step) for start in range(0, len(q), step)]
+
+
+def _loss_tables(levels: Floats, q: Floats, reference_q: Floats) -> _LossTables:
+    """Both losses at all 2J quantiles, by adding up slopes: past c of its quantiles, WIS rises by 2(c/J + τ̄ − 1)."""
+    both = np.concatenate((q, reference_q), axis=1)
+    order = np.argsort(both, axis=1, kind="stable")
+    outcomes, is_reference_quantile = np.take_along_axis(both, order, axis=1), order >= len(levels)
+    gaps = np.diff(outcomes, axis=1)
+
+    def losses(quantiles: Floats, is_own: Bools) -> Floats:
+        slopes = 2 * (np.cumsum(is_own[:, :-1], axis=1) / len(levels) + levels.mean() - 1)
+        return np.cumsum(np.column_stack((wis(levels, quantiles, outcomes[:, 0]), slopes * gaps)), axis=1)
+
+    return _LossTables(
+        outcomes, is_reference_quantile, losses(q, ~is_reference_quantile), losses(reference_q, is_reference_quantile)
+    )
