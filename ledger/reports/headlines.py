@@ -85,7 +85,7 @@ def reference_name(against: str, metric: str = BRIER.name) -> str:
     return _SERIES_PAST if _is_series_past(against, metric) else _BASELINE_NAMES.get(against, against)
 
 
-def everyday_name(against: str, metric: str) -> str:
+def everyday_name(against: str, metric: str = BRIER.name) -> str:
     """A reference as a headline names it. For numbers, `frequency` is no base rate."""
     return _SERIES_PAST if _is_series_past(against, metric) else _EVERYDAY_NAMES.get(against, against)
 
@@ -95,7 +95,7 @@ def _is_series_past(against: str, metric: str) -> bool:
 
 
 def coverage_sentence(rows: Sequence[Row], whose: str = "") -> str:
-    """How often an entrant's ranges held the truth, from their rows of `coverage`, with any advice that this supports."""
+    """How often an entrant's ranges held the truth, from their rows of `coverage`, with any advice."""
     if not rows:
         return ""
     row = max(rows, key=lambda row: (bool(row["advice"]), row["n"], -abs(row["range"] - 0.8)))
@@ -172,7 +172,8 @@ def set_aside(rows: Sequence[Row], whose: str = "") -> str:
         f"{row[name]:.1%}" if math.isfinite(row[name]) else "infinitely bad" for name in ("worst_skill", "skill")
     )
     change = f"still be {worst}" if worst == plain else f"be {worst}, not {plain}"
-    return f"{fact}: as {misses}, skill against {reference_name(row['against'], row.get('metric', BRIER.name))} would {change}."
+    reference = reference_name(row["against"], row.get("metric", BRIER.name))
+    return f"{fact}: as {misses}, skill against {reference} would {change}."
 
 
 def scope(settings: Mapping[str, Any]) -> str:

@@ -150,7 +150,8 @@ def _rows_of(table: pd.DataFrame, entrant: EntrantScores, *, main_only: bool = F
 
 def measure_title(entrant: EntrantScores) -> str:
     """Name the metric and the reference of an entrant's groups and charts."""
-    return f"{common.metric_heading(entrant.main['metric'])} skill against {reference_name(entrant.main['against'], entrant.main['metric'])}"
+    metric = entrant.main["metric"]
+    return f"{common.metric_heading(metric)} skill against {reference_name(entrant.main['against'], metric)}"
 
 
 def entrant_details(report: SkillReport, entrant: EntrantScores) -> list[Block]:
