@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax, stdtrit
 
 import cheating
+import honesty_numbers
 from ledger.scoring import anytime, intervals, leans, metrics, spread, verdicts
 from ledger.scoring.arrays import Clusters, Runs
 from ledger.scoring.contrast import Contrast
@@ -233,6 +234,8 @@ def main(repeats=4000):
         by_leaning = ([rate(n, leaning, repeats // 2) for n in CALIBRATION_SIZES] for leaning in LEANINGS)
         row(name, *(" / ".join(f"{100 * share:.1f}" for share in shares) for shares in by_leaning))
     cheating_tables(repeats // 20)
+    print()
+    honesty_numbers.main(repeats // 2)
 
 
 def cheating_tables(repeats):
