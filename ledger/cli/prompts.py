@@ -10,9 +10,8 @@ from ledger.errors import InvalidInput
 from ledger.ledger import Ledger
 from ledger.render.formats.blocks import MAX_ROWS, Text, visible
 from ledger.render.views import events
-from ledger.render.views.chances import in_words
 from ledger.reports.events import COUNTS, EventRecord
-from ledger.wording import listed, quoted
+from ledger.wording import quoted
 
 _ACTIONS = ("skip", "void", "quit")
 
@@ -50,7 +49,8 @@ def ask_one(ledger: Ledger, event: str, yes: bool, options: dict[str, Any]) -> N
     """Ask for one event's outcome."""
     record = ledger.show(event)
     if not console.interactive():
-        raise InvalidInput(f"No outcome is given for {quoted(record.name)}.", f"Add one of: {listed(record.outcomes)}.")
+        hint = f"Add one of: {events.outcomes_in_words(record)}." if record.outcomes else "Add the number."
+        raise InvalidInput(f"No outcome is given for {quoted(record.name)}.", hint)
     if not yes:
         confirm_early(ledger, event)
     _ask(ledger, record, "", options)
@@ -59,12 +59,12 @@ def ask_one(ledger: Ledger, event: str, yes: bool, options: dict[str, Any]) -> N
 def _ask(ledger: Ledger, record: EventRecord, place: str, options: dict[str, Any]) -> bool:
     """Ask for an outcome, and return whether to go on. An answer that is a label is never taken for an action."""
     scored = [forecast for forecast in record.forecasts if forecast.status == COUNTS]
-    forecasts = [f"{forecast.forecaster}: {in_words(forecast.probabilities)}" for forecast in scored[:3]]
+    forecasts = [f"{forecast.forecaster}: {events.forecast_in_words(forecast, record.unit)}" for forecast in scored[:3]]
     about = [record.title, f"Closes {times.show(record.closes)}" if record.closes else "", *forecasts]
     click.echo()
     console.show([Text(f"{place}{record.handle} {record.name}", "heading"), *(Text(line) for line in about if line)])
     while True:
-        question = f"Outcome ({listed(record.outcomes)}), or skip, void, quit"
+        question = f"Outcome ({events.outcomes_in_words(record)}), or skip, void, quit"
         answer = click.prompt(visible(question), default="", show_default=False).strip()
         action = next((word for word in _ACTIONS if word.startswith(answer.lower())), None)
         try:

@@ -7,7 +7,7 @@ import click
 
 from ledger.cli import completion, console
 from ledger.cli.console import examples
-from ledger.scoring.metrics import METRICS
+from ledger.scoring.metrics import ALL_METRICS
 
 if TYPE_CHECKING:
     from ledger.render.formats.document import Document
@@ -63,7 +63,7 @@ _against = click.option(
     shell_complete=completion.forecasters,
     help="uniform, frequency, hindsight, crowd or a forecaster. Default: the first two.",
 )
-_metric = click.option("--metric", type=_choice(*METRICS), help="Default: the ledger's primary metric.")
+_metric = click.option("--metric", type=_choice(*ALL_METRICS), help="Default: the ledger's primary metric.")
 _notes = click.option("--notes", is_flag=True, help="Put private notes on the HTML page.")
 _open = click.option("--open", is_flag=True, help="Put open forecasts and unresolved events on the HTML page.")
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from operator import attrgetter
 
@@ -10,12 +10,12 @@ import numpy as np
 
 from ledger.analysis import picking, timing
 from ledger.analysis.events import load_events
-from ledger.core import cutoff, names, times
-from ledger.core.entries import WITHDRAWN, Change, Declaration, Forecast, Note, Resolution, Stamp
+from ledger.core import cutoff, kinds, names, times
+from ledger.core.entries import CATEGORICAL, NUMBER, WITHDRAWN, Change, Declaration, Forecast, Note, Resolution, Stamp
 from ledger.core.state import Event, LedgerState
 from ledger.scoring import odds, over_time
 from ledger.scoring.arrays import Floats, Ints
-from ledger.scoring.metrics import applicable_metrics
+from ledger.scoring.metrics import WIS, applicable_metrics
 from ledger.store.reader import Reader
 from ledger.wording import quoted
 
@@ -24,10 +24,21 @@ WITHDRAWN_THERE = "withdrawn"
 
 
 @dataclass(frozen=True)
+class RangeRecord:
+    """A central range of a numeric forecast, with its `chance`. `held` is None until there is an outcome."""
+
+    chance: float
+    low: float
+    high: float
+    held: bool | None
+
+
+@dataclass(frozen=True)
 class ForecastRecord:
     """`status` is counts, replaced, unscored update, late or retracted. `scores` is empty until there is an outcome.
 
     On an event that is scored over time, `share` is the part of the window for which it stood, or will if left alone.
+    A numeric forecast has no `probabilities`, but `quantiles`, by level, and the `ranges` that they make.
     """
 
     forecaster: str
@@ -42,6 +53,8 @@ class ForecastRecord:
     write: int
     scores: dict[str, float]
     share: float | None = None
+    quantiles: dict[float, float] = field(default_factory=dict)
+    ranges: tuple[RangeRecord, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,12 +62,15 @@ class Result:
     """What the default report scores for one forecaster: the `chance` given to the outcome, and the losses.
 
     On an event that is scored over time, these are means over its window.
+    A numeric forecast gives no chance, and has its `quantiles` and `ranges` instead.
     """
 
     forecaster: str
     basis: str
-    chance: float
+    chance: float | None
     scores: dict[str, float]
+    quantiles: dict[float, float] = field(default_factory=dict)
+    ranges: tuple[RangeRecord, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -75,6 +91,7 @@ class EventRecord:
     """`state` is open, due, resolved or void. `first_counts` says why the first forecast counts, if that matters.
 
     `opens` is as declared, or else the start of the window if the event is scored `over_time`.
+    `kind` is categorical or number. `measured` is a numeric event's outcome, or the number that chose a bucket.
     """
 
     name: str
@@ -97,6 +114,9 @@ class EventRecord:
     opens: date | datetime | None = None
     over_time: bool = False
     results: tuple[Result, ...] = ()
+    kind: str = CATEGORICAL
+    unit: str = ""
+    measured: float | None = None
 
 
 def state_name(has_outcome: bool, is_void: bool, is_open: bool) -> str:
@@ -143,6 +163,9 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         opens=calendar.value(event.opens) or (window and calendar.local(int(window.opens[0]))),
         over_time=window is not None,
         results=tuple(_results(event, records)),
+        kind=event.kind,
+        unit=event.unit,
+        measured=_measured(event),
     )
 
 
@@ -177,7 +200,7 @@ def _in_time(state: LedgerState, event: Event) -> tuple[list[Forecast], Ints, In
 
 def _window(state: LedgerState, event: Event) -> over_time.Window | None:
     """The window over which an event is scored by default, if it is."""
-    if not event.rolling:
+    if not event.rolling or event.kind == NUMBER:
         return None
     terms, (_, _, made) = timing.terms(state, event), _in_time(state, event)
     first_published = made[made != cutoff.UNSTATED].min(initial=times.NEVER)
@@ -199,7 +222,34 @@ def _outcome(event: Event) -> int | None:
     return names.position(event.outcomes, event.resolution.outcome) if event.resolution else None
 
 
+def _measured(event: Event) -> float | None:
+    resolution = event.resolution
+    if resolution is None or resolution.outcome == names.VOID:
+        return None
+    number = resolution.outcome if event.kind == NUMBER else resolution.measured
+    return float(number) if number else None
+
+
+def _ranges(quantiles: dict[float, float], measured: float | None) -> tuple[RangeRecord, ...]:
+    return tuple(
+        RangeRecord(central.chance, central.low, central.high, None if measured is None else central.holds(measured))
+        for central in kinds.central_ranges(quantiles)
+    )
+
+
+def _numeric_scores(quantiles: dict[float, float], measured: float) -> dict[str, float]:
+    from ledger.scoring.quantiles import wis  # It loads scipy, which other events do without.
+
+    (score,) = wis(np.array(list(quantiles)), np.array([list(quantiles.values())]), np.array([measured]))
+    return {WIS.name: float(score)}
+
+
 def _results(event: Event, records: Sequence[ForecastRecord]) -> Iterator[Result]:
+    for forecast in records:
+        if forecast.quantiles and forecast.scores and forecast.status == COUNTS:
+            yield Result(
+                forecast.forecaster, forecast.basis, None, forecast.scores, forecast.quantiles, forecast.ranges
+            )
     if (outcome := _outcome(event)) is None:
         return
     timelines: dict[tuple[str, str], list[ForecastRecord]] = {}
@@ -243,6 +293,7 @@ def _forecast_records(
 ) -> Iterator[ForecastRecord]:
     sizes, proved_by = cutoff.stamp_times(stamps)
     outcome, metrics = _outcome(event), applicable_metrics(ordered=event.ordered)
+    measured = _measured(event)
     for forecast in forecasts:
         values = [float(value) for value in state.values(event, forecast).split(",")]
         p = odds.probabilities(np.array([values]), forecast.devig) if event.outcomes else np.zeros((1, 0))
@@ -251,7 +302,12 @@ def _forecast_records(
             status = WITHDRAWN_THERE
         if (share := shares.get(forecast.seq) if shares else None) is not None:
             status = COUNTS if share else REPLACED
-        is_scored = outcome is not None and status not in (LATE, RETRACTED, WITHDRAWN_THERE)
+        quantiles, is_scored = kinds.quantiles_of(forecast), status not in (LATE, RETRACTED, WITHDRAWN_THERE)
+        scores = {}
+        if is_scored and outcome is not None:
+            scores = {metric.name: float(metric.losses(p)[0, outcome]) for metric in metrics}
+        elif is_scored and quantiles and measured is not None:
+            scores = _numeric_scores(quantiles, measured)
         yield ForecastRecord(
             forecaster=forecast.forecaster,
             basis="live" if forecast.live else "history",
@@ -263,8 +319,10 @@ def _forecast_records(
             stamped=cutoff.is_stamped(forecast.live, proved_by[bisect_left(sizes, forecast.seq)], event.cutoff),
             note=forecast.note,
             write=forecast.write.number,
-            scores={metric.name: float(metric.losses(p)[0, outcome]) for metric in metrics if is_scored},
+            scores=scores,
             share=share,
+            quantiles=quantiles,
+            ranges=_ranges(quantiles, measured),
         )
 
 
@@ -301,6 +359,7 @@ def _describe_entry(entry: Declaration | Resolution | Change | Note, event: Even
         return ("created" if entry.name == event.name else f"created as {entry.name}") + closes
     if isinstance(entry, Resolution):
         done = {WITHDRAWN: "resolution withdrawn", names.VOID: "voided"}.get(entry.outcome, f"resolved {entry.outcome}")
+        done += f", measured {entry.measured}" if entry.measured else ""
         return done + (f", known {calendar.show(entry.known)}" if entry.known else "")
     if entry.field in ("same_as", "locked"):
         return f"{entry.name} joined to {entry.value}" if entry.target else "locked against new forecasts"

@@ -55,7 +55,11 @@ def range_in_words(central: kinds.CentralRange, unit: str = "") -> str:
 
 def amount(value: float, unit: str = "") -> str:
     """Give a number with its unit, to six significant digits or else to the nearest whole."""
-    digits = f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0.0:.6g}"
+    return with_unit(f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0.0:.6g}", unit)
+
+
+def with_unit(digits: str, unit: str) -> str:
+    """Put a unit, if there is one, after a number."""
     return f"{digits}{unit}" if unit in ("", "%") else f"{digits} {unit}"
 
 

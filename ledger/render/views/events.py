@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ledger.core import times
+from ledger.core import kinds, times
+from ledger.core.entries import NUMBER
 from ledger.operations.receipts import Updated
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
@@ -19,21 +20,24 @@ from ledger.render.formats.blocks import (
 )
 from ledger.render.views import chances, common
 from ledger.render.views.receipts import late_forecasts, write_label
-from ledger.reports.events import COUNTS, EventRecord, ForecastRecord, HistoryItem
+from ledger.reports.events import COUNTS, EventRecord, ForecastRecord, HistoryItem, RangeRecord
 from ledger.reports.listing import EventLine, Status
-from ledger.scoring.metrics import BRIER, METRICS
+from ledger.scoring.metrics import BRIER, METRICS, WIS
 from ledger.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_ALL_SCORES = "`ledger show EVENT --limit 0` shows all."
 
 
 def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
     """Describe an event for `show`: its details, its last `limit` forecasts, their scores, and its history."""
     details = {
         "Title": record.title,
-        "State": record.state + (f": {record.outcome}" if record.outcome else ""),
-        "Outcomes": listed(record.outcomes, 30) + (" (ordered)" if record.ordered else ""),
+        "State": record.state + (f": {_outcome(record)}" if record.outcome else ""),
+        "Outcomes": outcomes_in_words(record, 30) + (" (ordered)" if record.ordered else ""),
+        "Unit": record.unit,
         "Opens": times.show(record.opens),
         "Closes": times.show(record.closes) or "no close time",
         "Rolling": "yes" if record.rolling else "",
@@ -44,7 +48,7 @@ def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
         "Also called": listed(record.aliases),
     }
     blocks: list[Block] = [Text(f"{record.handle} {record.name}", "lead"), fact_table(details)]
-    if rows := [_forecast_row(forecast) for forecast in record.forecasts[-(limit or 0) :]]:
+    if rows := [_forecast_row(forecast, record.unit) for forecast in record.forecasts[-(limit or 0) :]]:
         blocks.append(Table(wrapping("forecaster", "forecast") + left("recorded", "status"), rows))
         blocks += truncation_note(len(rows), len(record.forecasts), common.ALL_WITH_LIMIT_0)
     blocks += _scores(record, limit) + _which_count(record)
@@ -55,14 +59,34 @@ def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
     return [*blocks, Table(right("write") + left("recorded") + wrapping("author", "what"), history)]
 
 
+def outcomes_in_words(record: EventRecord, most: int = 8) -> str:
+    """Say what an event can be resolved as."""
+    return "a number" if record.kind == NUMBER else listed(record.outcomes, most)
+
+
+def forecast_in_words(forecast: ForecastRecord, unit: str) -> str:
+    """Give a forecast's chances, or its range."""
+    if forecast.quantiles:
+        return chances.quantiles_in_words(forecast.quantiles, forecast.quantiles.values(), unit)
+    return chances.in_words(forecast.probabilities)
+
+
+def _outcome(record: EventRecord) -> str:
+    """Give an outcome with every digit that was recorded."""
+    if record.measured is None:
+        return record.outcome or ""
+    measured = chances.with_unit(kinds.stored_number(record.measured), record.unit)
+    return measured if record.kind == NUMBER else f"{record.outcome} (measured {measured})"
+
+
 def _extra_line(label: str, text: str) -> str:
     return f"\n{label}: {text}" if text else ""
 
 
-def _forecast_row(forecast: ForecastRecord) -> Sequence[str]:
+def _forecast_row(forecast: ForecastRecord, unit: str) -> Sequence[str]:
     forecaster = forecast.forecaster + (" (history)" if forecast.basis == "history" else "")
     odds = "\n" + chances.in_words(forecast.odds, odds=True) if forecast.odds else ""
-    said = chances.in_words(forecast.probabilities) + odds + _extra_line("Note", forecast.note)
+    said = forecast_in_words(forecast, unit) + odds + _extra_line("Note", forecast.note)
     published = f"\npublished\n{times.show(forecast.published)}" if forecast.published else ""
     share = f" for {numbers.chance(forecast.share)} of the time" if forecast.share else ""
     return forecaster, said, times.show(forecast.recorded) + published, forecast.status + share
@@ -85,8 +109,15 @@ def _scores(record: EventRecord, limit: int | None) -> list[Block]:
     """Tabulate the scores of the forecasts that count, best first."""
     if not (scored := record.results):
         return []
+    if record.kind == NUMBER:
+        return _numeric_scores(record, limit)
     rows = [
-        (result.forecaster, result.basis, numbers.chance(result.chance), *map(numbers.fixed, result.scores.values()))
+        (
+            result.forecaster,
+            result.basis,
+            numbers.chance(result.chance or 0),
+            *map(numbers.fixed, result.scores.values()),
+        )
         for result in sorted(scored, key=lambda result: result.scores[BRIER.name])[:limit]
     ]
     titles = [METRICS[metric].title for metric in scored[0].scores]
@@ -96,13 +127,46 @@ def _scores(record: EventRecord, limit: int | None) -> list[Block]:
         + right("mean chance given" if record.over_time else "chance given", *titles),
         rows,
     )
-    return [table, *truncation_note(len(rows), len(scored), "`ledger show EVENT --limit 0` shows all.")]
+    return [table, *truncation_note(len(rows), len(scored), _ALL_SCORES)]
+
+
+def _numeric_scores(record: EventRecord, limit: int | None) -> list[Block]:
+    rows = [
+        (
+            result.forecaster,
+            result.basis,
+            chances.quantiles_in_words(result.quantiles, result.quantiles.values(), record.unit),
+            _ranges_that_held(result.ranges, record.measured or 0),
+            numbers.amount(result.scores[WIS.name]),
+        )
+        for result in sorted(record.results, key=lambda result: result.scores[WIS.name])[:limit]
+    ]
+    columns = wrapping("forecaster") + left("basis") + wrapping("forecast", "the outcome was") + right(WIS.title)
+    blocks: list[Block] = [Table(columns, rows), *truncation_note(len(rows), len(record.results), _ALL_SCORES)]
+    if len({tuple(result.quantiles) for result in record.results}) > 1:
+        blocks.append(
+            Text("These scores are on different levels. `ledger compare` uses those that two forecasts share.")
+        )
+    return blocks
+
+
+def _ranges_that_held(ranges: Sequence[RangeRecord], outcome: float) -> str:
+    """Name the widest range that missed and the narrowest that held. As ranges are nested, that settles the rest."""
+    missed, holding = (
+        [central for central in ranges if not central.held],
+        [central for central in ranges if central.held],
+    )
+    places = [("above" if outcome > widest.high else "below", widest) for widest in missed[-1:]]
+    places += [("inside", narrowest) for narrowest in holding[:1]]
+    return (
+        ", ".join(f"{place} the {chances.percent(central.chance)} range" for place, central in places) or numbers.BLANK
+    )
 
 
 def resolved(receipt: Updated) -> list[Block]:
     """Describe the result of `resolve`, `void` or `unresolve`."""
     record = receipt.event
-    states = {"resolved": f"resolved as {record.outcome}", "void": "void"}
+    states = {"resolved": f"resolved as {_outcome(record)}", "void": "void"}
     state = states.get(record.state, "unresolved, and shut to new forecasts")
     lead = Text(f"{quoted(record.name)} is {state} {write_label(receipt.write)}.")
     scores = _scores(record, MAX_ROWS) + _which_count(record) if record.outcome else []
@@ -126,10 +190,13 @@ def _event_table(lines: Sequence[EventLine]) -> Table:
 
 
 def _brief_forecast(line: EventLine, *, with_forecaster: bool) -> str:
-    """Return the chance of yes or of the likeliest outcome, and how many other forecasts the event has."""
-    if not line.forecast:
+    """Return a range, or the chance of yes or of the likeliest outcome, and how many other forecasts there are."""
+    if line.quantiles:
+        text = chances.quantiles_in_words(line.quantiles, line.quantiles.values(), line.unit)
+    elif line.forecast:
+        text = chances.in_words(line.forecast, brief=True)
+    else:
         return ""
-    text = chances.in_words(line.forecast, brief=True)
     others = f" (+{line.forecasts - 1})" if line.forecasts > 1 else ""
     return (f"{line.forecaster}: " if with_forecaster else "") + text + others
 
