@@ -7,7 +7,7 @@ import click
 
 from ledger.cli import completion, console
 from ledger.cli.console import examples
-from ledger.scoring.metrics import METRICS
+from ledger.scoring.metrics import ALL_METRICS
 
 if TYPE_CHECKING:
     from ledger.render.formats.document import Document
@@ -44,6 +44,7 @@ _shared_options = console.stacked(
     click.option("--matured", is_flag=True, help="Hold back events whose close is still ahead."),
     click.option("--clip", type=float, metavar="EPS", help="Floor the outcome's probability for log loss."),
     click.option("--brier-scale", type=_choice("half", "sum"), help="0 to 1 (the default), or 0 to 2."),
+    click.option("--log", is_flag=True, default=None, help="Score numbers as log(1 + x), so that errors are relative."),
     click.option("--table", metavar="NAME", help="With --format csv, which of the report's tables."),
     console.formats("table", "json", "csv", "markdown", "html"),
 )
@@ -62,7 +63,7 @@ _against = click.option(
     shell_complete=completion.forecasters,
     help="uniform, frequency, hindsight, crowd or a forecaster. Default: the first two.",
 )
-_metric = click.option("--metric", type=_choice(*METRICS), help="Default: the ledger's primary metric.")
+_metric = click.option("--metric", type=_choice(*ALL_METRICS), help="Default: the ledger's primary metric.")
 _notes = click.option("--notes", is_flag=True, help="Put private notes on the HTML page.")
 _open = click.option("--open", is_flag=True, help="Put open forecasts and unresolved events on the HTML page.")
 

@@ -6,12 +6,12 @@ event's order, though a yes/no forecast may hold the chance of yes alone. On a n
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
-from ledger.core import limits, names
+from ledger.core import buckets, limits, names
 from ledger.core.cutoff import Value
 from ledger.core.entries import CATEGORICAL, NUMBER, Declaration, Forecast, Resolution
 from ledger.core.names import YES_NO
@@ -51,6 +51,21 @@ class EventKind:
         return first == second or all(map(self.same_value, _floats(first), _floats(second)))
 
 
+@dataclass(frozen=True)
+class StoredOutcome:
+    """An outcome as it is stored. `measured` is the number by which a bucket was chosen, if it was."""
+
+    outcome: str
+    measured: str = ""
+
+
+def read_outcome(kind: str, outcomes: Labels, event_name: str, text: str) -> StoredOutcome:
+    """Read a typed outcome: a label, a numeric event's number, or a number that lies in exactly one bucket."""
+    if names.position(outcomes, text) is None and (label := _bucket_label(outcomes, event_name, text)):
+        return StoredOutcome(label, stored_number(typed_number(text)))
+    return StoredOutcome(KINDS[kind].stored_outcome(outcomes, event_name, text))
+
+
 def _floats(values: str) -> list[float]:
     return list(map(float, values.split(",")))
 
@@ -64,7 +79,8 @@ def _check_labels(declaration: Declaration) -> None:
 
 def _check_chances(outcomes: Labels, forecast: Forecast) -> None:
     if forecast.levels:
-        raise InvalidInput("The event has labelled outcomes, so it takes chances, not quantiles.", code="other_kind")
+        message = "The event has labelled outcomes, so it takes chances, not a range or quantiles."
+        raise InvalidInput(message, f"Its outcomes are {listed(outcomes)}.", code="other_kind")
     values = _floats(forecast.values)
     is_chance_of_yes = len(values) == 1 and outcomes == YES_NO and not forecast.devig
     if not is_chance_of_yes and len(values) != len(outcomes):
@@ -124,6 +140,19 @@ def _stored_label(outcomes: Labels, event_name: str, text: str) -> str:
     if position is None:
         raise _unknown_outcome(outcomes, event_name, text)
     return outcomes[position]
+
+
+def _bucket_label(outcomes: Labels, event_name: str, text: str) -> str | None:
+    """Return the one bucket that holds a typed number, or None if it is no number or the labels are no buckets."""
+    holding = buckets.labels_holding(outcomes, float(text)) if _TYPED_NUMBER.fullmatch(text) else None
+    if holding is None:
+        return None
+    if not holding:
+        raise _unknown_outcome(outcomes, event_name, text)
+    if len(holding) > 1:
+        message = f"{text} is in both {quoted(holding[0])} and {quoted(holding[1])} of {quoted(event_name)}."
+        raise InvalidInput(message, "Give the label that was meant.", code="unknown_outcome")
+    return holding[0]
 
 
 def _same_chance(first: float, second: float) -> bool:
@@ -201,7 +230,44 @@ def _check_number(outcomes: Labels, resolution: Resolution) -> None:
 
 
 def _stored_number(outcomes: Labels, event_name: str, text: str) -> str:
-    return repr(_finite(text, _TYPED_NUMBER) + 0.0).removesuffix(".0")  # Adding zero turns -0 into 0.
+    return stored_number(typed_number(text))
+
+
+def stored_number(value: float) -> str:
+    """Return the one spelling in which a quantile, a level or a measured outcome is stored."""
+    return repr(float(value) + 0.0).removesuffix(".0")  # Adding zero turns -0 into 0.
+
+
+def typed_number(text: str) -> float:
+    """Read a finite number. A comma is refused, as 1,200 means two things."""
+    return _finite(text.strip().replace("\N{MINUS SIGN}", "-"), _TYPED_NUMBER)
+
+
+def quantiles_of(forecast: Forecast) -> dict[float, float]:
+    """Return a forecast's value at each level, which is nothing unless its event is numeric."""
+    return dict(zip(_floats(forecast.levels), _floats(forecast.values), strict=True)) if forecast.levels else {}
+
+
+@dataclass(frozen=True)
+class CentralRange:
+    """Two quantiles with as much chance below them as above. `chance` is what lies between."""
+
+    chance: float
+    low: float
+    high: float
+
+    def holds(self, outcome: float) -> bool:
+        """Return whether an outcome is in the range, ends included."""
+        return self.low <= outcome <= self.high
+
+
+def central_ranges(quantiles: Mapping[float, float]) -> list[CentralRange]:
+    """Return the central ranges that a value for each level makes, the narrowest first."""
+    return [
+        CentralRange(round(1 - 2 * level, LEVEL_DECIMALS), quantiles[level], quantiles[upper])
+        for level in sorted(quantiles, reverse=True)
+        if level < 0.5 and (upper := round(1 - level, LEVEL_DECIMALS)) in quantiles
+    ]
 
 
 def _same_quantile(first: float, second: float) -> bool:
@@ -215,7 +281,8 @@ def _finite(text: str, pattern: re.Pattern[str] = _STORED_NUMBER) -> float:
 
 
 def _chances_on_a_number() -> InvalidInput:
-    return InvalidInput("The event is a number, so it takes quantiles, not chances or odds.", code="other_kind")
+    message = "The event is a number, so it takes a range or quantiles, not chances or odds."
+    return InvalidInput(message, "Write a range like 8..15, or use another event's name.", code="other_kind")
 
 
 KINDS = {
