@@ -11,6 +11,7 @@ from typing import Any
 
 from ledger.core import limits, names
 from ledger.core.kinds import DEVIG_METHODS
+from ledger.core.rules import GIVE_A_REASON
 from ledger.errors import InvalidInput, file_errors, option
 from ledger.parsing.arguments import Request
 from ledger.parsing.probabilities import ODDS_FORMATS
@@ -21,7 +22,7 @@ BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "layouts
 
 KeyValues = tuple[tuple[str, str], ...]
 _PAIRED = ("map", "alias", "rename", "tag", "only")
-_NOT_IN_LAYOUTS = ("sources", "history", "layout", "skip_invalid", "dry_run")
+_NOT_IN_LAYOUTS = ("sources", "history", "layout", "skip_invalid", "dry_run", "correct", "reason")
 _TOML_TYPES: dict[str, Any] = {
     **dict.fromkeys(("ordered", "percent", "day_first", "month_first", "skip_late"), bool),
     **dict.fromkeys(("existing_only", "wide_questions", "always_history"), bool),
@@ -62,11 +63,17 @@ class ImportOptions(Request):
     devig: str | None = None
     skip_invalid: bool = False
     dry_run: bool = False
+    correct: bool = False
+    reason: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.day_first and self.month_first:
             raise InvalidInput(f"{option('day_first')} and {option('month_first')} contradict each other.", "Give one.")
+        if self.correct and not (self.reason or "").strip():
+            raise InvalidInput("A correction needs a reason.", GIVE_A_REASON)
+        if self.reason and not self.correct:
+            raise InvalidInput("An import takes a reason only for a correction.", f"Add {option('correct', True)}.")
         if isinstance(self.as_, tuple):
             raise InvalidInput("A forecast has one forecaster.", "Give one name.")
         one_of(option("devig"), self.devig, (None, *DEVIG_METHODS))

@@ -25,7 +25,7 @@ __all__ = ["ImportOptions", "import_files"]
 
 _PREVIEW_ROWS = 10
 _PREVIEW_ROWS_PER_EVENT = 3
-_COUNTS = ("events", "live", "history", "unchanged", "resolved", "voided", "outcomes_unchanged")
+_COUNTS = ("events", "live", "history", "unchanged", "resolved", "voided", "outcomes_unchanged", "corrected")
 
 
 def import_files(store: Store, actor: Actor, request: ImportOptions) -> Imported:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ledger import arrow
+from ledger.core import names
 from ledger.core.access import Actor, Right
 from ledger.core.entries import Declaration, Entry, EventEntry
 from ledger.core.pending import PendingWrite
@@ -45,7 +46,8 @@ class ImportPlan:
         reader = stream.reader
         self._stream, self._actor, self._staged, self._skip_invalid = stream, actor, staged, options.skip_invalid
         spellings = reader.spellings(staged.forecasters)
-        self._job = Job(staged.files, spellings, stream.write, reader.calendar, options.history, existing_only)
+        reason = names.free_text(options.reason or "", "reason")
+        self._job = Job(staged.files, spellings, stream.write, reader.calendar, options.history, existing_only, reason)
         self._other_names = OtherNames(partial(lookups.names_ending_with, reader), partial(lookups.known_keys, reader))
         self.tally, self.refused = Tally(), Problems()
         for file in staged.files:

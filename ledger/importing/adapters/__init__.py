@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ledger.errors import InvalidInput, command
-from ledger.importing.adapters import fatebook, football_data
+from ledger.importing.adapters import fatebook, football_data, hubverse
 from ledger.importing.layout import Layout
 from ledger.importing.table import Table
 from ledger.wording import listed, quoted
@@ -22,6 +22,7 @@ def _unchanged(table: Table, layout: Layout) -> Table:
 _ADAPTERS: dict[str, Adapter] = {
     "fatebook": fatebook.adapt,
     "football-data": football_data.adapt,
+    "hubverse": hubverse.adapt,
     "metaculus": _unchanged,
 }
 

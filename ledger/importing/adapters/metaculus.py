@@ -1,4 +1,4 @@
-"""Metaculus's export: binary and multiple-choice questions, joined to their forecasts.
+"""Metaculus's export: binary, multiple-choice and numeric questions, joined to their forecasts.
 
 What a row becomes does not depend on what happened after it, so that successive exports agree with one another.
 """
@@ -12,11 +12,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from ledger.core import names, times
+from ledger.core.entries import NUMBER
 from ledger.errors import InvalidInput
 from ledger.importing.adapters.columns import OPTIONAL, TITLE_LENGTH, named_rows, sortable_time
 from ledger.importing.problems import Problem, Problems
 from ledger.importing.readers import records
 from ledger.importing.table import Table
+from ledger.parsing import probabilities
 from ledger.parsing.values import join_list
 from ledger.wording import quoted
 
@@ -33,6 +35,15 @@ _QUESTION_COLUMNS = {
     "known": ("Resolution Known Time", OPTIONAL),
 }
 _CHANCES = "Probability Yes Per Category"
+_NUMERIC_KINDS = ("numeric", "discrete")
+_PERCENTILES = {
+    "0.05": "5th Percentile",
+    "0.25": "25th Percentile",
+    "0.5": "Median",
+    "0.75": "75th Percentile",
+    "0.95": "95th Percentile",
+}
+_BEYOND_A_BOUND = ("below_lower_bound", "above_upper_bound")
 _FORECAST_COLUMNS = {
     "id": ("Question ID",),
     "user": ("Forecaster ID", "Forecaster (Anonymized)"),
@@ -41,6 +52,9 @@ _FORECAST_COLUMNS = {
     "end": ("End Time", OPTIONAL),
     "yes": ("Probability Yes",),
     "chances": (_CHANCES, OPTIONAL),
+    "below": ("Probability Below Lower Bound", OPTIONAL),
+    "above": ("Probability Above Upper Bound", OPTIONAL),
+    **{level: (column, OPTIONAL) for level, column in _PERCENTILES.items()},
 }
 _UTC = times.Calendar("UTC")
 
@@ -59,6 +73,15 @@ class _Question:
     offered: list[str]
     first_at: int | None = None
 
+    @property
+    def is_number(self) -> bool:
+        return self.cells["kind"] in _NUMERIC_KINDS
+
+    @property
+    def is_beyond_a_bound(self) -> bool:
+        """Whether it was resolved with no number, and so stays unresolved here."""
+        return self.is_number and self.cells["outcome"].lower() in _BEYOND_A_BOUND
+
     def folded(self, option: str) -> str:
         """Return the outcome that covers an option: for one that was added later, the catch-all last one."""
         return self.offered[-1] if option in self.options and option not in self.offered else option
@@ -66,13 +89,14 @@ class _Question:
     def fields(self) -> dict[str, str]:
         """Return the event's columns."""
         title, outcome = self.cells["title"][:TITLE_LENGTH], self.cells["outcome"]
+        outcome = "" if self.is_beyond_a_bound else outcome
         identity = f"(#{names.plain(self.cells['id'])})"
         is_void = outcome.lower() in ("ambiguous", "annulled") and outcome not in self.options
         return {
             "event": f"{title} {identity}",
             "identity": identity,
             "title": title,
-            "outcomes": join_list(self.offered),
+            "outcomes": NUMBER if self.is_number else join_list(self.offered),
             "closes": self.cells["scheduled"] or self.cells["closed"],
             "outcome": names.VOID if is_void else self.folded(outcome),
             "known": self.cells["known"],
@@ -116,11 +140,13 @@ class _Export:
 
     def _read_questions(self, table: Table) -> None:
         for _, cells in named_rows(table, _QUESTION_COLUMNS):
-            if cells["kind"] in ("binary", "multiple_choice"):
-                options = list(map(str, _list(cells["options"]))) if cells["kind"] != "binary" else []
-                self.questions[names.plain(cells["id"])] = _Question(cells, options, options)
+            if cells["kind"] in ("binary", "multiple_choice", *_NUMERIC_KINDS):
+                options = list(map(str, _list(cells["options"]))) if cells["kind"] == "multiple_choice" else []
+                self.questions[names.plain(cells["id"])] = question = _Question(cells, options, options)
+                if question.is_beyond_a_bound:
+                    self.passed_over["with an outcome beyond a bound, which has no number and stays unresolved"] += 1
             else:
-                self.passed_over["with a numeric question"] += 1
+                self.passed_over["with a question that asks for a date"] += 1
         for reason in table.problems.by_code.values():
             problem = reason.examples[0]
             message = f"{table.name} line {problem.row}: {problem.error.message_template}"
@@ -145,11 +171,16 @@ class _Export:
         answered, refused, row = set(), Problems(), 1
         for row, cells in named_rows(self.forecasts, _FORECAST_COLUMNS):
             if not (question := self.questions.get(number := names.plain(cells["id"]))):
-                self.passed_over["with a forecast on a numeric or unlisted question"] += 1
+                self.passed_over["with a forecast on a date or an unlisted question"] += 1
                 continue
             record = events[number] | {"forecaster": _forecaster(cells), "published": cells["start"]}
             record["until"] = cells["end"] if self._is_withdrawn(number, cells) else ""
-            if not question.options:
+            if question.is_number and not (quantiles := _quantiles(cells)):
+                self.passed_over["with no percentile inside its question's bounds"] += 1
+            elif question.is_number:
+                answered.add(number)
+                yield row, record | quantiles
+            elif not question.options:
                 answered.add(number)
                 yield row, record | {"probability": cells["yes"]}
             elif not cells["chances"]:
@@ -181,6 +212,12 @@ class _Export:
         if following < len(starts) and starts[following] <= end + times.SECOND:
             return False
         return end < min(self.now, _instant(question["scheduled"]), _instant(question["closed"]))
+
+
+def _quantiles(cells: dict[str, str]) -> dict[str, str]:
+    """Return a forecast's `q_LEVEL` columns. A percentile beyond a bound is exported as that bound, so it is left out."""
+    below, above = (chance.value if (chance := probabilities.number(cells[end])) else 0 for end in ("below", "above"))
+    return {f"q_{level}": cells[level] for level in _PERCENTILES if cells[level] and below <= float(level) <= 1 - above}
 
 
 def _forecaster(cells: dict[str, str]) -> str:

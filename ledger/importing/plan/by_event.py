@@ -96,7 +96,7 @@ class Pass:
         except LedgerError as error:
             self._refused_whole.add(rows.position)
             for row in {rows.row, *(forecast.row for forecast in rows.forecasts)}:
-                self._refuse(rows, row, error)
+                self._refuse(rows, row, _with_import_hint(error))
         else:
             if rows.forecasts:
                 self._take_forecasts(rows, event, by_alias)
@@ -132,6 +132,8 @@ class Pass:
             return event
         if event.lock is None and cutoff.is_unplayed(rows.from_score, event.closes_at, self._now):
             self.tally.skip("not_played", 1)
+        elif self._is_revision(event, outcome) and self.job.correction_reason and not by_alias:
+            self._correct(rows, event, outcome)
         elif self.updater.resolve(
             event,
             outcome,
@@ -146,6 +148,20 @@ class Pass:
         else:
             self.tally.counts["outcomes_unchanged"] += 1
         return event
+
+    def _is_revision(self, event: Event, outcome: str) -> bool:
+        """Return whether an outcome differs from one that an earlier write recorded. A void is no outcome to revise."""
+        standing = event.resolution
+        return standing is not None and standing.write != self.pending.write and standing.outcome not in (outcome, VOID)
+
+    def _correct(self, rows: EventRows, event: Event, outcome: str) -> None:
+        """Replace an event's outcome. Its known time stays, since the cut-off rests on it."""
+        before = event.resolution.outcome if event.resolution else ""
+        updates.Updater(self.pending, updates.EDIT).resolve(
+            event, outcome, reason=self.job.correction_reason, note=rows.note
+        )
+        self.updater.changed.append(f"{event.name}: corrected from {before} to {outcome}")
+        self.tally.counts["corrected"] += 1
 
     # Its forecasts
 
@@ -233,6 +249,14 @@ class Pass:
             for forecast in (first, *others):
                 self._refuse(rows, forecast.row, error)
         return kept
+
+
+def _with_import_hint(error: LedgerError) -> LedgerError:
+    """Add to the refusal of a revised outcome how an import takes them all."""
+    if error.code != "another_outcome":
+        return error
+    hint = f"To take all of the revised outcomes, add {option('correct', True)} and {option('reason', 'TEXT')}."
+    return InvalidInput(error.message_template, f"{error.hint_template} {hint}", code=error.code)
 
 
 def _refuse_other_outcomes(rows: EventRows, event: Event) -> None:

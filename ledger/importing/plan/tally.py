@@ -19,6 +19,8 @@ class Job:
     calendar: Calendar
     history: bool
     existing_only: bool
+    correction_reason: str = ""
+    """Why the files' outcomes replace others on record. Without a reason they may not."""
 
 
 @dataclass

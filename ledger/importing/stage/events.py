@@ -333,7 +333,7 @@ class _Rows:
         from_rows = np.zeros(self.event_count, bool)
         if layout.outcomes and not is_number_kind(layout.outcomes):
             joined = arrow.where(arrow.is_filled(joined), joined, LABEL_SEPARATOR.join(names.outcomes(layout.outcomes)))
-        elif self.source.summary.long_form:
+        elif self.has_option.any():
             options, counts = self._options_by_event()
             from_rows = ~arrow.is_filled(joined) & (counts > 0)
             # One row alone declares nothing, but can forecast or resolve an event that the ledger has.
