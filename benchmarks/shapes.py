@@ -26,6 +26,36 @@ SHAPES = {
 ONE_SEASON = Shape(3, 3, seasons=1)
 
 
+HUB_LEVELS = np.array([0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99])
+
+
+def hub_season(rows, seed, weeks=30, locations=53, horizons=4):
+    """A hub's model output, with as many models as make about `rows` rows, and its oracle output."""
+    random = np.random.default_rng(seed)
+    models = max(2, round(rows / (weeks * locations * horizons * len(HUB_LEVELS))))
+    log_truth = random.normal(5, 1, locations) + random.normal(0, 0.2, (weeks + horizons, locations)).cumsum(axis=0)
+    model, week, location, horizon = np.indices((models, weeks, locations, horizons)).reshape(4, -1)
+    dates = np.datetime_as_string(np.datetime64("2024-10-05") + 7 * np.arange(weeks + horizons))
+    tasks = pd.DataFrame(
+        {
+            "model_id": np.char.add("model-", model.astype(str)),
+            "reference_date": dates[week],
+            "target": "admissions",
+            "horizon": horizon,
+            "target_end_date": dates[week + horizon],
+            "location": np.char.zfill(location.astype(str), 2),
+            "output_type": "quantile",
+        }
+    )
+    truth, spread = log_truth[week + horizon, location], 0.15 * np.sqrt(horizon + 1) * (1 + model / models)
+    centre = truth + random.normal(0, spread)
+    quantiles = np.exp(centre[:, None] + 0.55 * spread[:, None] * np.log(HUB_LEVELS / (1 - HUB_LEVELS)))
+    output = tasks.loc[tasks.index.repeat(len(HUB_LEVELS))]
+    output = output.assign(output_type_id=np.tile(HUB_LEVELS, len(tasks)), value=quantiles.ravel())
+    oracle = tasks.assign(output_type_id="NA", oracle_value=np.exp(truth).round().astype(int))[model == 0]
+    return output, oracle.drop(columns=["model_id", "reference_date"])
+
+
 def forecasts(shape, rows, seed):
     """One row per forecast, with full-precision probabilities, as a model would write them."""
     random = np.random.default_rng(seed)

@@ -1,6 +1,6 @@
 """Times every command, through the CLI and the Python API, beside its peer. All data is simulated.
 
-Usage: python benchmarks/speed.py [--sizes 1140 100000 1000000] [--postgres URL] [--only WORD] [--imports]
+Usage: python benchmarks/speed.py [--sizes 1140 100000 1000000] [--postgres URL] [--only WORD] [--imports] [--hub]
 """
 
 import argparse
@@ -24,6 +24,7 @@ from databases import scratch_database
 HERE = Path(__file__).parent
 ONE_SEASON = 1140
 SMALL_FILE = 380
+HUB_ROWS = 2_000_000
 SHAPES = ("standard", "three-way", "many-updates", "many-forecasters", "many-groups", "one-forecaster")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 ENVIRONMENT |= {"TZ": "UTC", "LEDGER_FORECASTER": "timer"}
@@ -98,6 +99,17 @@ def write_open_events(rows, forecasts, labels):
     table = pd.read_csv(rows, dtype=str)
     table.drop(columns=["outcome", "closes"]).to_csv(forecasts, index=False)
     table[["event", "outcome"]].drop_duplicates().to_csv(labels, index=False)
+
+
+def write_hub(seed, folder):
+    """Write a hub's season as one file and as a file for each model and week, and its oracle output."""
+    import shapes
+
+    output, oracle = shapes.hub_season(HUB_ROWS, seed)
+    output.to_csv(folder / "season.csv", index=False)
+    oracle.to_csv(folder / "oracle.csv", index=False)
+    for (model, week), rows in output.groupby(["model_id", "reference_date"]):
+        rows.drop(columns="model_id").to_csv(folder / f"{week}-{model}.csv", index=False)
 
 
 def in_another_process(function, *arguments):
@@ -250,6 +262,42 @@ def measure_imports(options):
             )
 
 
+def time_hub(folder):
+    """Time a hub's imports and its report once. Returns each kind of work with its run and its peer's."""
+
+    def ledger(db, *words):
+        return run(Path(sys.executable).with_name("ledger"), "--db", folder / db, *words)
+
+    hubverse = ("import", "--layout", "hubverse", "--history")
+    to_sql = run(sys.executable, HERE / "peers/load.py", folder / "season.csv", folder / "peer.db")
+    model_files = sorted(folder.glob("*-model-*.csv"))
+    timed = {
+        "import, one file": (ledger("one.db", *hubverse, folder / "season.csv"), to_sql),
+        f"import, {len(model_files)} files": (ledger("many.db", *hubverse, *model_files), to_sql),
+    }
+    ledger("one.db", *hubverse, folder / "oracle.csv")
+    script = run(sys.executable, HERE / "peers/hub_report.py", folder / "peer.db", folder / "oracle.csv")
+    timed["report"] = (ledger("one.db", "report"), script)
+    for path in folder.glob("*.db"):
+        path.unlink()
+    return timed
+
+
+def measure_hub(options):
+    """Print the table of a hub's season."""
+    print("\n| A hub's season | Seconds | Peak MB | Peer, s | Peer, MB | Ratio |\n|---|--:|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as name:
+        in_another_process(write_hub, options.seed, Path(name))
+        rounds = [time_hub(Path(name)) for _ in range(options.repeats or 3)]
+    for work in rounds[0]:
+        ours, theirs = map(median, zip(*(timed[work] for timed in rounds), strict=True))
+        print(
+            f"| {work} | {ours.seconds:.2f} | {ours.megabytes:.0f} | {theirs.seconds:.2f} | {theirs.megabytes:.0f} "
+            f"| {ours.seconds / theirs.seconds:.2f} |",
+            flush=True,
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", type=int, nargs="+", default=[ONE_SEASON, 100_000, 1_000_000])
@@ -257,11 +305,16 @@ def main():
     parser.add_argument("--postgres", metavar="URL", help="also run up to a million in scratch databases there")
     parser.add_argument("--only", nargs="+", metavar="WORD", help="only work whose name holds one of these")
     parser.add_argument("--imports", action="store_true", help="only the table of imports")
+    parser.add_argument("--hub", action="store_true", help="only the table of a hub's season")
     parser.add_argument("--repeats", type=int)
     parser.add_argument("--no-api", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
+    if options.hub or not (options.only or options.imports):
+        measure_hub(options)
+    if options.hub:
+        return
     if options.imports or not options.only:
         measure_imports(options)
     if options.imports:

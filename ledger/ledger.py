@@ -445,11 +445,12 @@ class Ledger:
         ----------
         *sources : path, open file or DataFrame
             CSV, xlsx, Parquet, JSON or JSON Lines. Columns that are named as fields, such as `event`, `forecaster`,
-            `probability`, `p_LABEL`, `outcome`, `closes` or `tag_KEY`, need no `map`.
+            `probability`, `p_LABEL`, `q_LEVEL`, `outcome`, `closes` or `tag_KEY`, need no `map`.
         history : bool, default False
             The forecasts were made earlier. They are reported apart from live ones.
         layout : str or path, optional
-            "football-data", "spi", "fatebook", "metaculus", or a TOML file of options. Those given here override it.
+            "football-data", "spi", "fatebook", "metaculus", "hubverse", or a TOML file of options. Those given here
+            override it.
         map : mapping or list of "FIELD=COLUMN", optional
             Where each field is. `NAME:FIELD` gives it to one forecaster. A list of columns is joined, and text in
             single quotes, such as `"'yes'"`, is a constant.
@@ -493,6 +494,10 @@ class Ledger:
             How to read bare numbers. By default they are decimal, but "+150" and -200 are American.
         devig : {"power", "proportional", "shin"}, optional
             How odds lose their margin. By default, "power".
+        correct : bool, default False
+            Take outcomes that differ from those on record, as corrections. It needs a `reason`.
+        reason : str, optional
+            Why they are corrected. It goes on the record.
         skip_invalid : bool, default False
             Take the good rows, and count the others.
         dry_run : bool, default False

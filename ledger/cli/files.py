@@ -28,7 +28,9 @@ from ledger.wording import Message
 @click.option(
     "--history", is_flag=True, help="The forecasts were made earlier. They are reported apart from live ones."
 )
-@click.option("--layout", metavar="NAME|FILE", help="football-data, spi, fatebook, metaculus, or your own TOML file.")
+@click.option(
+    "--layout", metavar="NAME|FILE", help="football-data, spi, fatebook, metaculus, hubverse, or a TOML file."
+)
 @click.option(
     "--map",
     metavar="FIELD=COLUMN",
@@ -52,6 +54,8 @@ from ledger.wording import Message
 @click.option("--month-first", is_flag=True, help="03/04/2027 is March 4.")
 @record.odds_format_option
 @record.devig_option
+@click.option("--correct", is_flag=True, help="Take outcomes that differ from those on record. Needs --reason.")
+@click.option("--reason", metavar="TEXT", help="Why they are corrected. It goes on the record.")
 @click.option("--skip-invalid", is_flag=True, help="Take the good rows, and count the others.")
 @click.option("--dry-run", is_flag=True, help="Show how the rows are understood, and write nothing.")
 @click.option("--format", type=click.Choice(["table", "json"]), help="The summary's format.")
@@ -59,8 +63,8 @@ def import_(sources: tuple[str, ...], format: str | None, **options: Any) -> Non
     """Bring in forecasts and outcomes from files.
 
     Reads CSV, xlsx, Parquet, JSON and JSON Lines; - is standard input. Columns named event,
-    forecaster, probability, p_LABEL, odds_LABEL, outcome, closes, published, known, series or
-    tag_KEY need no --map. All rows are taken or none, and it is safe to repeat.
+    forecaster, probability, p_LABEL, odds_LABEL, q_LEVEL, outcome, closes, published, known, series
+    or tag_KEY need no --map. All rows are taken or none, and it is safe to repeat.
     """
     from ledger.render.formats.document import Document
     from ledger.render.views import receipts

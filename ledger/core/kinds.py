@@ -218,9 +218,14 @@ def _check_quantiles(outcomes: Labels, forecast: Forecast) -> None:
     if len(quantiles) != len(levels):
         message = f"The forecast has {len(quantiles):,} values for {len(levels):,} levels."
         raise InvalidInput(message, "Give one value for each level.", code="bad_levels")
-    if quantiles != sorted(quantiles):
+    if not all(map(do_not_cross, quantiles, quantiles[1:])):
         message = f"The quantiles {listed(quantiles)} cross."
         raise InvalidInput(message, "A higher level cannot have a lower value.", code="crossing_quantiles")
+
+
+def do_not_cross(quantile: Value, next_quantile: Value) -> Value:
+    """Whether the quantiles at neighbouring levels are in order. It serves one forecast and a column of them."""
+    return quantile <= next_quantile
 
 
 def _check_number(outcomes: Labels, resolution: Resolution) -> None:

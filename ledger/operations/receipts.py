@@ -140,6 +140,7 @@ class Imported:
     namesakes: "tuple[PossibleDuplicate, ...]"
     notes: tuple[Message, ...]
     preview: tuple[PreviewRow, ...]
+    corrected: int = 0
 
     @property
     def added(self) -> int:

@@ -86,7 +86,7 @@ class _HubFile:
                 fields = self._fields(batch)
                 columns = [*(fields[name] for name in self.fields), *(batch.columns[place] for place in self.own)]
                 yield TableBatch(batch.rows, {place: columns[place] for place in places})
-        self.passed_over.update(passed_over)
+        self.passed_over.update(+passed_over)
 
     def _text(self, batch: TableBatch, column: str, default: str = "") -> pa.Array:
         if column not in self.places:
@@ -106,14 +106,14 @@ class _HubFile:
             tasks = self._tasks(batch)
             latest = arrow.take(arrow.map_distinct(_event_names(tasks.cells), self.latest.__getitem__), tasks.codes)
             is_superseded = kept & ~arrow.equals(self._text(batch, "as_of"), latest)
-            passed_over += {_SUPERSEDED: int(is_superseded.sum())}  # type: ignore[arg-type]
+            passed_over[_SUPERSEDED] += int(is_superseded.sum())
             kept &= ~is_superseded
         return TableBatch(batch.rows[kept], {place: arrow.keep(cells, kept) for place, cells in batch.columns.items()})
 
     def _latest_versions(self) -> dict[str, str]:
         """Return the latest `as_of` of each event, or nothing if the file has only one."""
         versions: set[tuple[str, str]] = set()
-        for batch in self.table.batches(sorted({self.places["as_of"], *self.tasks.values()})):
+        for batch in self.table.batches(sorted({*self.places.values(), *self.tasks.values()})):
             tasks = self._tasks(batch)
             events = arrow.take(_event_names(tasks.cells), tasks.codes)
             versions |= set(zip(self._text(batch, "as_of").to_pylist(), events.to_pylist(), strict=True))

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ledger import arrow
 from ledger.arrow import Mask
-from ledger.core import cutoff, kinds, limits, quantiles, repeats
+from ledger.core import cutoff, kinds, limits, repeats
 from ledger.core.encoding import outcomes_text
 from ledger.core.entries import CATEGORICAL, NUMBER, Declaration, Forecast
 from ledger.core.names import VOID, YES_NO, normalize
@@ -31,8 +31,8 @@ from ledger.importing.staged import Partition
 Numbers = NDArray[np.int64]
 
 _YES_NO, _UNDECLARED, _NO_TAGS = outcomes_text(YES_NO), outcomes_text(()), "{}"
-_REFUSED = "\0"
-"""Stands for the outcome of a cell that names none of its event's."""
+_NOT_PLAIN = "\0"
+"""Stands for the outcome of a cell that names none of its event's, or names a bucket by a number."""
 
 
 class Stored(Protocol):
@@ -227,7 +227,7 @@ class Columns:
         was_resolved = _numpy(standing["event"]) > 0
         self.resolves: Mask = self._has_outcome & ~was_resolved
         known_at = _numpy(events["known_at"])
-        self._require(~arrow.equals(self._outcome, _REFUSED))
+        self._require(~arrow.equals(self._outcome, _NOT_PLAIN))
         self._require(
             ~(self._has_outcome & cutoff.is_unplayed(_numpy(events["from_score"]), self._closes_at, self._now))
         )
@@ -245,9 +245,10 @@ class Columns:
 
     def _stored_outcome(self, outcomes: str, cell: str, file: int) -> str:
         try:
-            return stored_outcome("", _kind_with(outcomes), labels_from(outcomes), cell, self._job.files[file].sides)
+            result = stored_outcome("", _kind_with(outcomes), labels_from(outcomes), cell, self._job.files[file].sides)
         except InvalidInput:
-            return _REFUSED
+            return _NOT_PLAIN
+        return _NOT_PLAIN if result.measured else result.outcome
 
     # Forecasts
 
@@ -337,7 +338,7 @@ def _rise(forecasts: pa.RecordBatch) -> Mask:
     """Return whether each forecast's quantiles are in order. As staged, they are finite, and one to a level."""
     lists = pc.split_pattern(forecasts["values"], ",")
     values, offsets = _numpy(lists.flatten().cast(pa.float64())), _numpy(lists.offsets)
-    in_order = np.append(quantiles.do_not_cross(values[:-1], values[1:]), True)
+    in_order = np.append(kinds.do_not_cross(values[:-1], values[1:]), True)
     in_order[offsets[1:] - 1] = True  # What follows a forecast's last value is another forecast's.
     return np.logical_and.reduceat(in_order, offsets[:-1])
 

@@ -112,7 +112,7 @@ class Pass:
         stated = () if says_number else rows.outcomes or YES_NO
         kind, labels = (event.kind, event.outcomes) if event else (rows.details.kind, stated)
         declared = bool(event or rows.outcomes or says_number)
-        outcome = stored_outcome(rows.name, kind, labels, rows.outcome, file.sides, declared=declared)
+        result = stored_outcome(rows.name, kind, labels, rows.outcome, file.sides, declared=declared)
         if event is None:
             event = self.pending.declare(rows.name, labels, rows.details)
             self.declared.append(rows.position)
@@ -128,39 +128,43 @@ class Pass:
                 by_alias=by_alias,
                 more_forecasts=more_forecasts,
             )
-        if not outcome:
+        if not result.outcome:
             return event
         if event.lock is None and cutoff.is_unplayed(rows.from_score, event.closes_at, self._now):
             self.tally.skip("not_played", 1)
-        elif self._is_revision(event, outcome) and self.job.correction_reason and not by_alias:
-            self._correct(rows, event, outcome)
+        elif self._is_revision(event, result) and self.job.correction_reason and not by_alias:
+            self._correct(rows, event, result)
         elif self.updater.resolve(
             event,
-            outcome,
+            result.outcome,
             rows.known,
             live=not self.job.history,
             note=rows.note,
+            measured=result.measured,
             by_alias=by_alias,
             more_forecasts=more_forecasts,
         ):
-            self.tally.counts["voided" if outcome == VOID else "resolved"] += 1
+            self.tally.counts["voided" if result.outcome == VOID else "resolved"] += 1
             self._resolved.append(event)
         else:
             self.tally.counts["outcomes_unchanged"] += 1
         return event
 
-    def _is_revision(self, event: Event, outcome: str) -> bool:
+    def _is_revision(self, event: Event, result: kinds.StoredOutcome) -> bool:
         """Return whether an outcome differs from one that an earlier write recorded. A void is no outcome to revise."""
         standing = event.resolution
-        return standing is not None and standing.write != self.pending.write and standing.outcome not in (outcome, VOID)
+        if standing is None or standing.write == self.pending.write or standing.outcome == VOID:
+            return False
+        return standing.outcome != result.outcome or result.measured not in ("", standing.measured)
 
-    def _correct(self, rows: EventRows, event: Event, outcome: str) -> None:
-        """Replace an event's outcome. Its known time stays, since the cut-off rests on it."""
-        before = event.resolution.outcome if event.resolution else ""
+    def _correct(self, rows: EventRows, event: Event, result: kinds.StoredOutcome) -> None:
+        """Replace an event's outcome. A known time on record stays, since the cut-off rests on it."""
+        before = event.resolution and (event.resolution.measured or event.resolution.outcome)
         updates.Updater(self.pending, updates.EDIT).resolve(
-            event, outcome, reason=self.job.correction_reason, note=rows.note
+            event, result.outcome, reason=self.job.correction_reason, note=rows.note, measured=result.measured
         )
-        self.updater.changed.append(f"{event.name}: corrected from {before} to {outcome}")
+        self.updater.resolve(event, result.outcome, rows.known, more_forecasts=bool(rows.forecasts))
+        self.updater.changed.append(f"{event.name}: corrected from {before} to {result.measured or result.outcome}")
         self.tally.counts["corrected"] += 1
 
     # Its forecasts

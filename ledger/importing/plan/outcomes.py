@@ -2,7 +2,7 @@
 
 from ledger.core import names
 from ledger.core.entries import NUMBER
-from ledger.core.kinds import KINDS, Labels
+from ledger.core.kinds import Labels, StoredOutcome, read_outcome
 from ledger.core.names import VOID, YES_NO
 from ledger.errors import InvalidInput, option
 from ledger.importing.stage.quantiles import stored_number
@@ -10,8 +10,10 @@ from ledger.importing.staged import LEVEL
 from ledger.wording import quoted
 
 
-def stored_outcome(name: str, kind: str, labels: Labels, cell: str, sides: Labels, *, declared: bool = True) -> str:
-    """Return a cell's outcome as it is stored, or nothing if the cell gives none.
+def stored_outcome(
+    name: str, kind: str, labels: Labels, cell: str, sides: Labels, *, declared: bool = True
+) -> StoredOutcome:
+    """Return a cell's outcome as it is stored, which is empty if the cell gives none.
 
     `sides` are the labels of the file's score columns. `declared` is false if neither the ledger nor the file has the
     event's outcomes, so that `labels` are only assumed.
@@ -21,12 +23,12 @@ def stored_outcome(name: str, kind: str, labels: Labels, cell: str, sides: Label
     if cell == LEVEL:
         cell = _level_score(labels if declared else (), sides)
     if cell in ("", VOID) or cell in labels:
-        return cell
+        return StoredOutcome(cell)
     try:
-        return stored_number(cell) if kind == NUMBER else KINDS[kind].stored_outcome(labels, name, cell)
+        return read_outcome(kind, labels, name, stored_number(cell) if kind == NUMBER else cell)
     except InvalidInput as error:
         if names.is_missing(cell):
-            return ""
+            return StoredOutcome("")
         message, hint, shown = error.message_template, error.hint_template, cell[:40]
         if not declared:
             message = f"The ledger has no event {quoted(name)} to resolve as {quoted(cell)}."

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from ledger import arrow
 from ledger.core import kinds
-from ledger.core.entries import NUMBER
 from ledger.errors import InvalidInput, option
 from ledger.importing.mapping import Spec
 from ledger.importing.stage.cells import Cells, Converted
@@ -36,9 +35,7 @@ def stored_number(text: str) -> str:
     if _COULD_BE_THOUSANDS.fullmatch(text):
         hint = f"Write {text.replace(',', '')} or {text.replace(',', '.')}."
         raise InvalidInput(f"{quoted(text)} can be read in two ways.", hint, code="bad_number")
-    return kinds.KINDS[NUMBER].stored_outcome(
-        (), "", text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
-    )
+    return kinds.stored_number(kinds.typed_number(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text))
 
 
 def stored_level(text: str) -> str:
@@ -48,7 +45,7 @@ def stored_level(text: str) -> str:
     if not 0 < level < 1:
         hint = "Write levels like 0.05, 0.5 and 0.95."
         raise InvalidInput(f"The level {quoted(text)} is not a number between 0 and 1.", hint, code="bad_levels")
-    return repr(level)
+    return kinds.stored_number(level)
 
 
 def level_twice(level: str) -> InvalidInput:

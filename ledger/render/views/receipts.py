@@ -106,6 +106,7 @@ def imported(receipt: Imported) -> list[Block]:
         "Added": f"{counted(receipt.added, 'forecast')} ({receipt.live:,} live, {receipt.history:,} history)",
         "New events": f"{receipt.events:,}",
         "Resolved": counted(receipt.resolved, "event") + voided,
+        "Corrected": counted(receipt.corrected, "outcome") if receipt.corrected else "",
         "Unchanged": f"{counted(receipt.unchanged, 'forecast')}, {counted(receipt.outcomes_unchanged, 'outcome')}",
         "Skipped": "; ".join(rows_in_words(reason, rows) for reason, rows in receipt.skipped.items()),
         "No forecast": counted(receipt.blank, "row") if receipt.blank else "",
