@@ -28,9 +28,9 @@ PERSONAL = ("probability", "odds", "published", "note", "devig", "until", "value
 FIELDS = (
     *("event", "forecaster", "title", "series", "cluster", "option", "happened", "outcomes", "ordered", "outcome"),
     *("closes", "known", "sequence", "outcome_note", "identity", "due", "opens", "rolling", "unit", "quantile"),
-    *PERSONAL,
+    *("measured", *PERSONAL),
 )
-_EVERYDAY_WORDS = ("identity", "until", "due", "opens", "rolling", "unit", "quantile", "value")
+_EVERYDAY_WORDS = ("identity", "until", "due", "opens", "rolling", "unit", "quantile", "value", "measured")
 """Fields that a column of the same name is not enough to give, since it often holds something else."""
 _EXPORT_COLUMNS = {"basis", "sequence", "outcomes", "ordered"}
 FAMILIES = ("p", "odds", "outcome", "score", "tag", "q")
@@ -361,9 +361,12 @@ def recogniser(options: Layout) -> Recognise:
     wanted += _signature_columns()
     keys = {column_key(name.removesuffix("?").removesuffix(":text")) for name in wanted} - {""}
 
+    @cache
+    def is_wanted(cell: str) -> bool:
+        return column_key(cell) in keys or _field(cell)[0] not in ("", "q", *_EVERYDAY_WORDS)
+
     def recognise(cells: Sequence[str]) -> int:
-        short = {cell for cell in cells if len(cell) < 200}
-        return sum(column_key(cell) in keys or _field(cell)[0] not in ("", "q", *_EVERYDAY_WORDS) for cell in short)
+        return sum(map(is_wanted, {cell for cell in cells if len(cell) < 200}))
 
     return recognise
 

@@ -73,6 +73,10 @@ class Table:
             raise InvalidInput(f"{self.name} has no column {quoted(wanted)}.", self.described())
         return place
 
+    def release(self) -> None:
+        """Let go of the rows, and so of their file. An import may have more files than can be open at once."""
+        del self.batches
+
     def described(self) -> str:
         """Its columns, for a message."""
         return f"Its columns are: {listed(filter(None, self.header), 30)}."

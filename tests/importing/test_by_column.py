@@ -39,6 +39,38 @@ def simulated_rows(rng, event):
         yield f"{name},,,,,,{outcomes},,{facts}"
 
 
+def simulated_numeric_rows(rng, event, forecasters):
+    """Rows on one event that is usually a number, for a file that usually has these forecasters."""
+    usual = random.Random(event)
+    closes = rarely(rng, usual.choice(["", *PAST, *AHEAD]), "", *PAST, *AHEAD)
+    outcome = rarely(rng, "1", "1.0", "-2.5", "void", "yes", "NaN") if rng.random() < 0.25 else ""
+    known = rarely(rng, usual.choice(["", "", *PAST]), *PAST, *AHEAD) if outcome else ""
+    facts = f"{rarely(rng, '', 'number')},{closes},{outcome},{known},{rarely(rng, 'kg', '', 'lb')}"
+    name = rarely(rng, f"e{event}", f"E{event}", f"new{event}")
+    forecasters = rng.sample(forecasters, rng.randrange(3)) + rarely(rng, [], ["ann"], ["Bob"])
+    for forecaster in forecasters:
+        values = rarely(rng, ",1,2,3", ",1.0,2,3e0", ",2,2,2", ",1,,3", ",,2,", ",3,2,1", ",1,3,2", ".7,,,")
+        yield f"{name},{forecaster},{values},{rarely(rng, usual.choice(['', PAST[0]]), '', *PAST, AHEAD[0])},{facts}"
+    if not forecasters:
+        yield f"{name},,,,,,,{facts}"
+
+
+def chance_files(rng):
+    return [
+        sheet(HEADER, *(row for event in rng.sample(range(30), size) for row in simulated_rows(rng, event)))
+        for size in rarely(rng, [25], [15, 15])
+    ]
+
+
+def numeric_files(rng):
+    """One file, or as at a hub, one for each team."""
+    header = "event,forecaster,probability,q_0.1,q_0.5,q_0.9,published,outcomes,closes,outcome,known,unit"
+    return [
+        sheet(header, *(row for event in rng.sample(range(30), 25) for row in simulated_numeric_rows(rng, event, team)))
+        for team in [["ann", "bob"], ["cy", "di"], ["ed", "flo"]][: rng.randint(1, 3)]
+    ]
+
+
 def edit(ledger, rng):
     event, other = (f"e{rng.randrange(30)}" for _ in range(2))
     edits = [
@@ -55,16 +87,12 @@ def edit(ledger, rng):
         return
 
 
-def season(path, clock, seed):
+def season(path, clock, seed, simulated_files):
     """Import and edit in turn. Return every receipt, and every event as it ends up."""
     rng, ledger, receipts = random.Random(seed), Ledger(path), []
     clock.set("2027-01-04 12:00")
     for _ in range(4):
-        files = [
-            sheet(HEADER, *(row for event in rng.sample(range(30), size) for row in simulated_rows(rng, event)))
-            for size in rarely(rng, [25], [15, 15])
-        ]
-        receipt = ledger.import_(*files, history=rng.random() < 0.6, skip_invalid=True)
+        receipt = ledger.import_(*simulated_files(rng), history=rng.random() < 0.6, skip_invalid=True)
         lists = {
             name: Counter(map(repr, getattr(receipt, name))) for name in ("changed", "left_alone", "replaced", "late")
         }
@@ -81,20 +109,22 @@ def season(path, clock, seed):
     return receipts, events
 
 
+@pytest.mark.parametrize("files", [chance_files, numeric_files])
 @pytest.mark.parametrize("seed", range(12))
-def test_both_plans_give_the_same_ledger(tmp_path, clock, monkeypatch, seed):
-    one_at_a_time = season(tmp_path / "events.db", clock, seed)
+def test_both_plans_give_the_same_ledger(tmp_path, clock, monkeypatch, seed, files):
+    one_at_a_time = season(tmp_path / "events.db", clock, seed, files)
     monkeypatch.setattr("ledger.operations.import_plan.COLUMNS_PAY_FROM", 0)
-    assert season(tmp_path / "columns.db", clock, seed) == one_at_a_time
+    assert season(tmp_path / "columns.db", clock, seed, files) == one_at_a_time
 
 
+@pytest.mark.parametrize("files", [chance_files, numeric_files])
 @pytest.mark.parametrize("seed", range(12, 18))
-def test_partitions_change_no_forecast_or_outcome(tmp_path, clock, monkeypatch, seed):
+def test_partitions_change_no_forecast_or_outcome(tmp_path, clock, monkeypatch, seed, files):
     def events(name):
         # A skipped row can place its event in an earlier partition, and so change the handles.
         return [
             dataclasses.replace(event, handle="")
-            for _, event in sorted(season(tmp_path / name, clock, seed)[1].items())
+            for _, event in sorted(season(tmp_path / name, clock, seed, files)[1].items())
         ]
 
     whole = events("whole.db")
@@ -124,4 +154,9 @@ def test_plain_files_need_no_event_taken_on_its_own(ledger, monkeypatch):
     updates = ["event,odds_x,odds_y,published,outcome", "c,1.9,1.9,2026-01-02,x", "c,1.5,2.5,2026-01-01,x"]
     assert ledger.import_(sheet(*updates), history=True).history == 2
     assert ledger.import_(sheet(*updates), history=True).write is None
+    models = [["event,forecaster,q_0.1,q_0.9", f"n,{name},5,9", f"m,{name},-1,-1"] for name in ("ann", "bob")]
+    receipt = ledger.import_(*(sheet(*rows) for rows in models))
+    assert (receipt.events, receipt.live) == (2, 4)
+    assert ledger.import_(*(sheet(*rows) for rows in models)).unchanged == 4
+    assert ledger.import_(sheet("event,outcome", "n,7.50", "m,0")).resolved == 2
     assert ledger.verify().ok

@@ -201,12 +201,8 @@ def test_a_survey_form(ledger):
 
 def test_metaculus(ledger, samples):
     found = ledger.import_(samples["metaculus"], layout="metaculus", history=True)
-    assert (found.events, found.voided) == (4, 1)
-    assert found.skipped == {
-        "with a numeric question": 1,
-        "with a forecast on a numeric or unlisted question": 1,
-        "late": 1,
-    }
+    assert (found.events, found.voided) == (5, 1)
+    assert found.skipped == {"with no percentile inside its question's bounds": 1, "late": 1}
     given = {(row.forecaster, row.event[-4:]): row.probability for row in ledger.losses().itertuples()}
     expected = {
         ("user-a", "(#1)"): 0.8,

@@ -165,7 +165,11 @@ def with_code(error: LedgerError, code: str) -> LedgerError:
 
 
 def _is_tidy_ascii(cells: pa.Array) -> Mask:
-    return arrow.matches(cells, _TIDY_ASCII) & (arrow.lengths(cells) <= limits.NAME_LENGTH)
+    lengths = arrow.lengths(cells)
+    is_tidy = lengths == 0
+    if not is_tidy.all():
+        is_tidy = arrow.matches(cells, _TIDY_ASCII)
+    return is_tidy & (lengths <= limits.NAME_LENGTH)
 
 
 def normalized(tidy_names: pa.Array) -> pa.Array:

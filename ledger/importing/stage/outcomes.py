@@ -14,6 +14,7 @@ from ledger.errors import InvalidInput, option
 from ledger.importing.mapping import Spec
 from ledger.importing.stage.cells import Cells, normalized
 from ledger.importing.stage.numbers import read_numbers
+from ledger.importing.stage.quantiles import stored_number
 from ledger.importing.stage.source import Source, cell_key
 from ledger.importing.staged import LEVEL
 from ledger.importing.table import unguarded
@@ -43,6 +44,9 @@ def read_outcomes(cells: Cells, options: pa.Array) -> Outcomes:
     labels = stated[0] if stated else cells.empty
     for other in stated[1:]:
         labels = _merged(cells, labels, other)
+    if spec := fields.single.get("measured"):
+        measured = cells.parse(spec, cells.unless_missing(stored_number))
+        labels = arrow.where(arrow.is_filled(measured) & ~arrow.equals(labels, VOID), measured, labels)
     if not fields.families["score"]:
         return Outcomes(labels, np.zeros(cells.count, bool))
     winners = _winners(cells, fields.families["score"])

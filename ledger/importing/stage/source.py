@@ -89,6 +89,7 @@ class Source:
             if kept.any():
                 batch = pa.record_batch({ROW: arrow.from_numpy(rows)} | {str(place): columns[place] for place in used})
                 yield arrow.keep(batch, kept)
+        self.table.release()
         summary.passed_over |= self.table.passed_over
         for reason in self.table.problems.by_code.values():
             self.problems.add([problem._replace(file=self.number) for problem in reason.examples], reason.rows)
