@@ -61,10 +61,10 @@ class ImportOptions(Request):
     month_first: bool = False
     odds_format: str | None = None
     devig: str | None = None
-    skip_invalid: bool = False
-    dry_run: bool = False
     correct: bool = False
     reason: str | None = None
+    skip_invalid: bool = False
+    dry_run: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -46,8 +46,8 @@ class ImportPlan:
         reader = stream.reader
         self._stream, self._actor, self._staged, self._skip_invalid = stream, actor, staged, options.skip_invalid
         spellings = reader.spellings(staged.forecasters)
-        reason = names.free_text(options.reason or "", "reason")
-        self._job = Job(staged.files, spellings, stream.write, reader.calendar, options.history, existing_only, reason)
+        why = names.free_text(options.reason or "", "reason")
+        self._job = Job(staged.files, spellings, stream.write, reader.calendar, options.history, existing_only, why)
         self._other_names = OtherNames(partial(lookups.names_ending_with, reader), partial(lookups.known_keys, reader))
         self.tally, self.refused = Tally(), Problems()
         for file in staged.files:

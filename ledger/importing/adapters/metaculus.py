@@ -215,7 +215,7 @@ class _Export:
 
 
 def _quantiles(cells: dict[str, str]) -> dict[str, str]:
-    """Return a forecast's `q_LEVEL` columns. A percentile beyond a bound is exported as that bound, so it is left out."""
+    """Return a forecast's `q_LEVEL` columns. A percentile beyond a bound has no true value, and is left out."""
     below, above = (chance.value if (chance := probabilities.number(cells[end])) else 0 for end in ("below", "above"))
     return {f"q_{level}": cells[level] for level in _PERCENTILES if cells[level] and below <= float(level) <= 1 - above}
 

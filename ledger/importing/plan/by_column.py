@@ -154,7 +154,7 @@ class Columns:
     # Events
 
     def _merge_files(self) -> Numbers:
-        """Return the first row of each row's event. Several files may add forecasts to it, but must say the same of it."""
+        """Return the first row of each row's event. Files that add forecasts to one event must say the same of it."""
         events = self._events
         if len(self._job.files) == 1:
             return np.arange(len(events))

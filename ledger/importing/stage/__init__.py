@@ -72,9 +72,15 @@ def stage(
         is_small = size + rows <= PARTITION_SIZE
         for shares in _one_partition(opened) if is_small else _many_partitions(opened, spool):
             progress("Parsing", rows_done, rows)
-            batches = {number: _gathered(slices) for number, slices in shares.items()}
-            events, forecasts = _combined([parsers[number].parse(batch) for number, batch in batches.items()])
-            rows_done += sum(map(len, batches.values()))
+            parsed = []
+            for number, slices in shares.items():
+                # Among many sources each share is copied, so that no parsed column keeps its batch mapped.
+                batch = _gathered(slices)
+                parsed.append(
+                    parsers[number].parse(pa.concat_batches([batch]) if len(shares) > _OPEN_BATCHES else batch)
+                )
+                rows_done += len(batch)
+            events, forecasts = _combined(parsed)
             if len(events):
                 stored.append((spool.put(events), spool.put(forecasts)))
                 forecasters |= dict.fromkeys(forecasts["forecaster"].unique().to_pylist())

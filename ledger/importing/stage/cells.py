@@ -166,10 +166,9 @@ def with_code(error: LedgerError, code: str) -> LedgerError:
 
 def _is_tidy_ascii(cells: pa.Array) -> Mask:
     lengths = arrow.lengths(cells)
-    is_tidy = lengths == 0
-    if not is_tidy.all():
-        is_tidy = arrow.matches(cells, _TIDY_ASCII)
-    return is_tidy & (lengths <= limits.NAME_LENGTH)
+    if not lengths.any():
+        return np.ones(len(cells), bool)
+    return arrow.matches(cells, _TIDY_ASCII) & (lengths <= limits.NAME_LENGTH)
 
 
 def normalized(tidy_names: pa.Array) -> pa.Array:

@@ -315,7 +315,7 @@ class _Rows:
         return arrow.map_distinct(arrow.join(list(tags.values()), "\n"), text)
 
     def _is_number(self, stated: pa.Array) -> Mask:
-        """Return which events are numeric: by their row, else the option, else their first forecast, else the columns."""
+        """Return which events are numeric: by their row, the option, their first forecast, or else the columns."""
         if outcomes := self.source.layout.outcomes:
             by_default = np.full(self.event_count, is_number_kind(outcomes))
         elif self.source.map.has_quantiles():

@@ -12,7 +12,7 @@ from ledger.core import kinds
 from ledger.errors import InvalidInput, option
 from ledger.importing.mapping import Spec
 from ledger.importing.stage.cells import Cells, Converted
-from ledger.parsing import probabilities
+from ledger.parsing import probabilities, quantiles
 from ledger.wording import quoted
 
 _DECIMAL = r"-?[0-9]{1,30}(?:\.[0-9]{1,40})?(?:[eE][+-]?[0-9]{1,2})?"
@@ -41,11 +41,11 @@ def stored_number(text: str) -> str:
 def stored_level(text: str) -> str:
     """Return a level, such as `0.10` or `10%`, as it is stored."""
     number = probabilities.number(text)
-    level = round(number.value, kinds.LEVEL_DECIMALS) if number else 0
-    if not 0 < level < 1:
+    level = quantiles.stored_level(number.value if number else 0)
+    if not 0 < float(level) < 1:
         hint = "Write levels like 0.05, 0.5 and 0.95."
         raise InvalidInput(f"The level {quoted(text)} is not a number between 0 and 1.", hint, code="bad_levels")
-    return kinds.stored_number(level)
+    return level
 
 
 def level_twice(level: str) -> InvalidInput:
