@@ -85,12 +85,12 @@ class Seasons:
         """What a report would say; unless `guarded`, with every event taken as independent."""
         contrast = quantiles.contrast(LEVELS, q, reference_q, self.outcome, self.scale)
         clusters = Clusters(Runs(self.repeat), self.cluster * guarded)
-        estimate = intervals.estimate(contrast, clusters)
+        estimate = intervals.estimate(contrast, clusters, time=self.closes if guarded else None)
         ends = anytime.interval(metrics.SCALED_WIS, contrast, clusters)
         words = verdicts.ladder(estimate, ends, clusters.runs.sizes, estimate.n)
         if guarded:
             correlated = verdicts.successive_gains_are_correlated(contrast.d, clusters, self.closes)
-            words = verdicts.allow_for_correlation(words, correlated)
+            words = verdicts.allow_for_correlation(words, correlated, estimate)
         return Judgement(estimate, words)
 
     def false_verdicts(self, *, guarded=True):

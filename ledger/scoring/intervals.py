@@ -16,6 +16,8 @@ PADDING = 4
 """How many events' worth of the outcomes that might have happened is added to the variance."""
 RARE_SHARE, RARE_COUNT = 0.1, 100
 """Events are rare while surprises are under this share of them, and would fill fewer than this many clusters."""
+MOST_CORRELATION = 0.9
+"""A cap on the correlation of successive gains, which keeps the widened interval finite."""
 
 
 class Estimate(NamedTuple):
@@ -45,10 +47,13 @@ class Moments(NamedTuple):
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def estimate(contrast: Contrast, clusters: Clusters, surprises: Ints | None = None) -> Estimate:
+def estimate(
+    contrast: Contrast, clusters: Clusters, surprises: Ints | None = None, time: Ints | None = None
+) -> Estimate:
     """Gain, d̄ ± t √V_dd, and skill, d̄/r̄, with their intervals.
 
     The floor for rare events needs `surprises`, from `count_surprises`, and a contrast that was given the chances.
+    With each row's `time`, the intervals are widened as far as the gains of successive clusters are correlated.
     """
     n, g = clusters.rows.sizes, clusters.runs.sizes
     score, r = clusters.rows.mean(contrast.score), clusters.rows.mean(contrast.r)
@@ -62,9 +67,28 @@ def estimate(contrast: Contrast, clusters: Clusters, surprises: Ints | None = No
             v = v.plus(np.where(floor.dd > v.dd, 1 - v.dd / floor.dd, 0), floor)
 
     t = t_quantile(g - 1)
+    if time is not None:
+        rho = np.clip(serial_correlation(contrast.d, clusters, time), 0, MOST_CORRELATION)
+        t = t * np.sqrt((1 + rho) / (1 - rho))
     half_width = t * np.sqrt(np.maximum(v.dd, 0))
     skill = np.where(np.isinf(r) | (r == 0), np.nan, 1 - ratio(score, r))
     return Estimate(n, score, r, d, d - half_width, d + half_width, skill, *_fieller(d, r, v, t))
+
+
+@np.errstate(invalid="ignore")
+def serial_correlation(gain: Floats, clusters: Clusters, time: Ints) -> Floats:
+    """For each run of rows, the lag-1 autocorrelation ρ of its clusters' gains, in order of their earliest `time`.
+
+    The plain estimate runs low by about (1 + 4ρ)/G, which is added back. It is 0 where the gains do not vary.
+    """
+    runs = clusters.runs
+    if clusters.unit is not None:
+        earliest = np.full(runs.rows, np.iinfo(np.int64).max)
+        np.minimum.at(earliest, clusters.unit, time)
+        time = earliest
+    excess = clusters.total(gain - clusters.rows.each(clusters.rows.mean(gain)))[np.lexsort((time, runs.index))]
+    plain = ratio(runs.sum_where(runs.place > 0, excess * np.roll(excess, 1)), runs.sum(excess * excess))
+    return np.nan_to_num(plain + (1 + 4 * plain) / runs.sizes)
 
 
 def t_quantile(degrees: Ints) -> Floats:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, ratio
-from ledger.scoring.intervals import Estimate
+from ledger.scoring.arrays import Bools, Clusters, Floats, Ints
+from ledger.scoring.intervals import Estimate, serial_correlation
 
 TOO_FEW = "too few to tell"
 BETTER, WORSE = "better", "worse"
@@ -65,22 +65,15 @@ def allow_for_set_aside(
 
 
 def successive_gains_are_correlated(gain: Floats, clusters: Clusters, time: Ints) -> Bools:
-    """For each run of rows, whether a cluster's gain clearly resembles that of the one before it.
+    """For each run of G clusters, whether a cluster's gain resembles the last one's more than luck, ±1/√G, explains."""
+    return np.asarray(serial_correlation(gain, clusters, time) * np.sqrt(clusters.runs.sizes) > CORRELATION_Z)
 
-    `gain` and `time` have a value for each row, and clusters are ordered by their earliest time. For G independent
-    clusters the lag-1 autocorrelation is about −1/G, give or take 1/√G.
+
+def allow_for_correlation(verdicts: NDArray[np.object_], correlated: Bools, estimate: Estimate) -> NDArray[np.object_]:
+    """Where gains are correlated, only `better` and `worse` stand, and only if the widened 95% interval agrees.
+
+    The anytime interval alone would take a long spell of good luck for skill.
     """
-    runs = clusters.runs
-    if clusters.unit is not None:
-        earliest = np.full(runs.rows, np.iinfo(np.int64).max)
-        np.minimum.at(earliest, clusters.unit, time)
-        time = earliest
-    with np.errstate(invalid="ignore"):
-        excess = clusters.total(gain - clusters.rows.each(clusters.rows.mean(gain)))[np.lexsort((time, runs.index))]
-        correlation = ratio(runs.sum_where(runs.place > 0, excess * np.roll(excess, 1)), runs.sum(excess * excess))
-    return np.asarray((correlation + 1 / runs.sizes) * np.sqrt(runs.sizes) > CORRELATION_Z)
-
-
-def allow_for_correlation(verdicts: NDArray[np.object_], correlated: Bools) -> NDArray[np.object_]:
-    """Verdicts without those that rest on the 95% interval, where it is too narrow as gains are correlated."""
-    return np.where(correlated & ((verdicts == AHEAD) | (verdicts == BEHIND)), UNCLEAR, verdicts)
+    is_settled = ((verdicts == BETTER) & (estimate.gain_low > 0)) | ((verdicts == WORSE) & (estimate.gain_high < 0))
+    takes_a_side = is_lead(verdicts) | (verdicts == WORSE) | (verdicts == BEHIND)
+    return np.where(correlated & takes_a_side & ~is_settled, UNCLEAR, verdicts)
