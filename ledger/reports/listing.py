@@ -19,7 +19,10 @@ _SOON = 7 * times.DAY
 
 @dataclass(frozen=True)
 class EventLine:
-    """An event in a list. `forecasts` counts them all, and `forecast` is the viewer's latest, or else anyone's."""
+    """An event in a list. `forecasts` counts them all, and `forecast` is the viewer's latest, or else anyone's.
+
+    On a numeric event, `quantiles` takes the place of `forecast`.
+    """
 
     handle: str
     event: str
@@ -30,6 +33,8 @@ class EventLine:
     forecaster: str | None
     forecast: dict[str, float] | None
     title: str
+    quantiles: dict[float, float] | None = None
+    unit: str = ""
 
 
 @dataclass(frozen=True)
