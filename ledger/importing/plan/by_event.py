@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ledger.core import cutoff, kinds, names, updates
-from ledger.core.entries import Forecast
+from ledger.core.entries import NUMBER, Forecast
 from ledger.core.names import VOID, YES_NO
 from ledger.core.pending import PendingWrite
 from ledger.core.repeats import ExistingForecasts
@@ -96,7 +96,7 @@ class Pass:
         except LedgerError as error:
             self._refused_whole.add(rows.position)
             for row in {rows.row, *(forecast.row for forecast in rows.forecasts)}:
-                self._refuse(rows, row, error)
+                self._refuse(rows, row, _with_import_hint(error))
         else:
             if rows.forecasts:
                 self._take_forecasts(rows, event, by_alias)
@@ -105,10 +105,14 @@ class Pass:
 
     def _take_event(self, rows: EventRows, event: Event | None, by_alias: bool) -> Event:
         file, more_forecasts = self.job.files[rows.file], bool(rows.forecasts)
-        kind, labels = (event.kind, event.outcomes) if event else (rows.details.kind, rows.outcomes or YES_NO)
-        outcome = stored_outcome(
-            rows.name, kind, labels, rows.outcome, file.sides, declared=bool(event or rows.outcomes)
-        )
+        says_number = rows.details.kind == NUMBER
+        if event and says_number and event.kind != NUMBER:
+            message = f"{quoted(event.name)} has the outcomes {listed(event.outcomes)}, so it is not a number."
+            raise InvalidInput(message, "An event's kind cannot change: use another name.", code="other_kind")
+        stated = () if says_number else rows.outcomes or YES_NO
+        kind, labels = (event.kind, event.outcomes) if event else (rows.details.kind, stated)
+        declared = bool(event or rows.outcomes or says_number)
+        result = stored_outcome(rows.name, kind, labels, rows.outcome, file.sides, declared=declared)
         if event is None:
             event = self.pending.declare(rows.name, labels, rows.details)
             self.declared.append(rows.position)
@@ -124,24 +128,44 @@ class Pass:
                 by_alias=by_alias,
                 more_forecasts=more_forecasts,
             )
-        if not outcome:
+        if not result.outcome:
             return event
         if event.lock is None and cutoff.is_unplayed(rows.from_score, event.closes_at, self._now):
             self.tally.skip("not_played", 1)
+        elif self._is_revision(event, result) and self.job.correction_reason and not by_alias:
+            self._correct(rows, event, result)
         elif self.updater.resolve(
             event,
-            outcome,
+            result.outcome,
             rows.known,
             live=not self.job.history,
             note=rows.note,
+            measured=result.measured,
             by_alias=by_alias,
             more_forecasts=more_forecasts,
         ):
-            self.tally.counts["voided" if outcome == VOID else "resolved"] += 1
+            self.tally.counts["voided" if result.outcome == VOID else "resolved"] += 1
             self._resolved.append(event)
         else:
             self.tally.counts["outcomes_unchanged"] += 1
         return event
+
+    def _is_revision(self, event: Event, result: kinds.StoredOutcome) -> bool:
+        """Return whether an outcome differs from one that an earlier write recorded. A void is no outcome to revise."""
+        standing = event.resolution
+        if standing is None or standing.write == self.pending.write or standing.outcome == VOID:
+            return False
+        return standing.outcome != result.outcome or result.measured not in ("", standing.measured)
+
+    def _correct(self, rows: EventRows, event: Event, result: kinds.StoredOutcome) -> None:
+        """Replace an event's outcome. A known time on record stays, since the cut-off rests on it."""
+        before = event.resolution and (event.resolution.measured or event.resolution.outcome)
+        updates.Updater(self.pending, updates.EDIT).resolve(
+            event, result.outcome, reason=self.job.correction_reason, note=rows.note, measured=result.measured
+        )
+        self.updater.resolve(event, result.outcome, rows.known, more_forecasts=bool(rows.forecasts))
+        self.updater.changed.append(f"{event.name}: corrected from {before} to {result.measured or result.outcome}")
+        self.tally.counts["corrected"] += 1
 
     # Its forecasts
 
@@ -155,7 +179,7 @@ class Pass:
         for row, forecaster, labels, values, devig, published, note, levels, until in forecasts:
             before = stored.get(names.normalize(forecaster)) if stored else None
             try:
-                if labels != event.outcomes:
+                if labels != event.outcomes and not levels:  # The rules refuse quantiles on labelled outcomes.
                     values = kinds.reorder(
                         values, labels, event.outcomes, omitted_are_zero=file.long_form and not devig
                     )
@@ -229,6 +253,14 @@ class Pass:
             for forecast in (first, *others):
                 self._refuse(rows, forecast.row, error)
         return kept
+
+
+def _with_import_hint(error: LedgerError) -> LedgerError:
+    """Add to the refusal of a revised outcome how an import takes them all."""
+    if error.code != "another_outcome":
+        return error
+    hint = f"To take all of the revised outcomes, add {option('correct', True)} and {option('reason', 'TEXT')}."
+    return InvalidInput(error.message_template, f"{error.hint_template} {hint}", code=error.code)
 
 
 def _refuse_other_outcomes(rows: EventRows, event: Event) -> None:
