@@ -100,7 +100,7 @@ def log(store: Store, actor: Actor, request: LogRequest) -> "pd.DataFrame":
 def status(store: Store, actor: Actor) -> listing.Status:
     """Where the ledger is, what it holds, what is due and what closes within a week."""
     with store.read(actor) as reader:
-        return listing.status(Dataset(reader), actor.name, store.backend.name, exists=reader.exists)
+        return listing.status(reader, Dataset(reader), actor.name, store.backend.name, exists=reader.exists)
 
 
 def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFrame":
@@ -112,10 +112,10 @@ def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFra
         raise InvalidInput(f"{option(asked[0])} and {option(asked[1])} cannot go together.", "Give one.")
     with reading(store, actor) as reader:
         dataset = Dataset(reader)
-    is_active, is_unresolved = dataset.events.is_active, dataset.events.is_unresolved
-    in_state = {"open": is_unresolved, "due": dataset.events.is_due, "resolved": is_active & ~is_unresolved}
-    numbers = listing.in_list_order(dataset, in_state[asked[0]] if asked else is_active)
-    lines = listing.event_lines(dataset, numbers[: row_limit(request.limit)], actor.name)
+        is_active, is_unresolved = dataset.events.is_active, dataset.events.is_unresolved
+        in_state = {"open": is_unresolved, "due": dataset.events.is_due, "resolved": is_active & ~is_unresolved}
+        numbers = listing.in_list_order(dataset, in_state[asked[0]] if asked else is_active)
+        lines = listing.event_lines(reader, dataset, numbers[: row_limit(request.limit)], actor.name)
     table = pd.DataFrame(map(vars, lines), columns=[field.name for field in fields(listing.EventLine)])
     table.attrs["total"] = len(numbers)
     return table

@@ -1,6 +1,6 @@
 """Lists of events, and the ledger at a glance. These need no pandas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 import numpy as np
@@ -9,9 +9,10 @@ from ledger.analysis import picking
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.events import VOIDED
 from ledger.analysis.select import Selection
-from ledger.core import names, times
+from ledger.core import kinds, names, times
 from ledger.reports.events import state_name
 from ledger.scoring.arrays import Bools, Ints, Runs
+from ledger.store.reader import Reader
 
 _STATUS_ROWS = 10
 _SOON = 7 * times.DAY
@@ -62,7 +63,7 @@ class Status:
     closing_soon: tuple[EventLine, ...]
 
 
-def status(dataset: Dataset, viewer: str, location: str, *, exists: bool) -> Status:
+def status(reader: Reader, dataset: Dataset, viewer: str, location: str, *, exists: bool) -> Status:
     """What a ledger holds, what is due, and what closes within a week."""
     events, forecasts = dataset.events, dataset.forecasts
     closes_soon = events.is_unresolved & ~events.is_due & (events.closes <= dataset.now + _SOON)
@@ -85,8 +86,8 @@ def status(dataset: Dataset, viewer: str, location: str, *, exists: bool) -> Sta
         late=int((forecasts.stands & forecasts.is_late).sum()),
         forecasters=tuple(forecasts.names[code] for code in with_forecasts),
         stamped_entries=max((stamp.size for stamp in dataset.stamps), default=0),
-        next_due=tuple(event_lines(dataset, in_list_order(dataset, events.is_due)[:_STATUS_ROWS], viewer)),
-        closing_soon=tuple(event_lines(dataset, in_list_order(dataset, closes_soon)[:_STATUS_ROWS], viewer)),
+        next_due=tuple(event_lines(reader, dataset, in_list_order(dataset, events.is_due)[:_STATUS_ROWS], viewer)),
+        closing_soon=tuple(event_lines(reader, dataset, in_list_order(dataset, closes_soon)[:_STATUS_ROWS], viewer)),
     )
 
 
@@ -98,7 +99,7 @@ def in_list_order(dataset: Dataset, listed: Bools) -> Ints:
     return numbers[np.lexsort((np.where(is_done, -numbers, numbers), when, is_done))]
 
 
-def event_lines(dataset: Dataset, numbers: Ints, viewer: str) -> list[EventLine]:
+def event_lines(reader: Reader, dataset: Dataset, numbers: Ints, viewer: str) -> list[EventLine]:
     """A line for each of these events."""
     forecasts = dataset.forecasts
     rows = _latest_forecasts(dataset, np.isin(forecasts.event, numbers))
@@ -106,7 +107,17 @@ def event_lines(dataset: Dataset, numbers: Ints, viewer: str) -> list[EventLine]
     rows = rows[np.lexsort((rows, is_viewer[forecasts.forecaster[rows]], forecasts.event[rows]))]
     by_event, shown = Runs(forecasts.event[rows]), np.full(dataset.events.size, -1)
     shown[by_event.keys] = rows[by_event.starts + by_event.sizes - 1]
-    return _lines(dataset, numbers, shown[numbers])
+    lines = _lines(dataset, numbers, shown[numbers])
+    numeric = np.flatnonzero(dataset.events.width[numbers] == 0).tolist()
+    state = reader.state(numbers[numeric].tolist())
+    for place in numeric:
+        event, row = state.events[int(numbers[place])], shown[numbers[place]]
+        line = replace(lines[place], outcome=event.resolution.outcome if event.resolution else None, unit=event.unit)
+        if row >= 0:
+            (forecast,) = (forecast for forecast in event.forecasts if forecast.seq == forecasts.entry[row])
+            line = replace(line, forecaster=forecast.forecaster, quantiles=kinds.quantiles_of(forecast))
+        lines[place] = line
+    return lines
 
 
 def open_forecasts(selection: Selection, limit: int) -> tuple[list[EventLine], int]:
