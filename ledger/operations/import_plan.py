@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ledger import arrow
+from ledger.core import names
 from ledger.core.access import Actor, Right
 from ledger.core.entries import Declaration, Entry, EventEntry
 from ledger.core.pending import PendingWrite
@@ -45,7 +46,8 @@ class ImportPlan:
         reader = stream.reader
         self._stream, self._actor, self._staged, self._skip_invalid = stream, actor, staged, options.skip_invalid
         spellings = reader.spellings(staged.forecasters)
-        self._job = Job(staged.files, spellings, stream.write, reader.calendar, options.history, existing_only)
+        reason = names.free_text(options.reason or "", "reason")
+        self._job = Job(staged.files, spellings, stream.write, reader.calendar, options.history, existing_only, reason)
         self._other_names = OtherNames(partial(lookups.names_ending_with, reader), partial(lookups.known_keys, reader))
         self.tally, self.refused = Tally(), Problems()
         for file in staged.files:
@@ -102,7 +104,7 @@ class ImportPlan:
         self.mentioned[columns.numbers[columns.numbers > 0]] = True
         if self.refused:
             return
-        is_new = columns.plain & (columns.numbers == 0)
+        is_new = columns.plain & columns.is_first & (columns.numbers == 0)
         is_new[planned.declared] = True
         final_numbers = np.where(is_new, stream.events + np.cumsum(is_new), columns.numbers)
         renumbered = dict(zip(count(stream.events + 1), final_numbers[planned.declared].tolist()))

@@ -35,6 +35,8 @@ def write_label(number: int | None) -> str:
 
 
 def _chances(forecast: Entered | PreviewRow) -> str:
+    if forecast.quantiles:
+        return chances.quantiles_in_words(forecast.quantiles, forecast.quantiles.values(), forecast.unit)
     return chances.in_words(forecast.values, odds=bool(forecast.devig))
 
 
@@ -104,6 +106,7 @@ def imported(receipt: Imported) -> list[Block]:
         "Added": f"{counted(receipt.added, 'forecast')} ({receipt.live:,} live, {receipt.history:,} history)",
         "New events": f"{receipt.events:,}",
         "Resolved": counted(receipt.resolved, "event") + voided,
+        "Corrected": counted(receipt.corrected, "outcome") if receipt.corrected else "",
         "Unchanged": f"{counted(receipt.unchanged, 'forecast')}, {counted(receipt.outcomes_unchanged, 'outcome')}",
         "Skipped": "; ".join(rows_in_words(reason, rows) for reason, rows in receipt.skipped.items()),
         "No forecast": counted(receipt.blank, "row") if receipt.blank else "",
@@ -168,7 +171,7 @@ def _preview(preview: Sequence[PreviewRow]) -> list[Block]:
             closes = f"closes {times.show(row.closes)}" if row.closes else "no close"
             outcome = f"outcome {row.outcome}" if row.outcome else "no outcome"
             rows.append(Subheading(f"{row.event} · {closes} · {outcome}"))
-        if row.values:
+        if row.values or row.quantiles:
             published = f"published {times.show(row.published)}" if row.published else ""
             rows.append((f"  {row.forecaster}", _chances(row), published))
     return [Text("How the first rows were understood", "heading"), Table(wrapping("", "", ""), rows)]
