@@ -13,10 +13,11 @@ from ledger.analysis.table import ScoredTable
 from ledger.reports import audit, calibration, frames, leaders, listing, losses, movement
 from ledger.reports.frames import Row
 from ledger.reports.headlines import EntrantScores
+from ledger.reports.series_ranges import SeriesRanges, longest_series
 from ledger.reports.skill import SkillReport
 from ledger.scoring import anytime
 from ledger.scoring.arrays import Runs, ratio
-from ledger.scoring.metrics import METRICS
+from ledger.scoring.metrics import ALL_METRICS, WIS, Metric
 from ledger.scoring.verdicts import MIN_EVENTS
 
 FEATURED = 4
@@ -26,11 +27,12 @@ MAX_LISTED = 1_000
 """How many forecasters, or groups of one breakdown, a page lists."""
 
 _MAX_CHART_POINTS, _MAX_MISSES, _MAX_MOVEMENTS, _MAX_OPEN_FORECASTS = 120, 5, 4, 20
+_MAX_SERIES = 4
 
 
 @dataclass(frozen=True)
 class Featured:
-    """An entrant who is on the charts: their skill through the `season`, and their calibration's `bins` and `test`."""
+    """An entrant who is on the charts: their skill through the `season`, and for chances their calibration."""
 
     scores: EntrantScores
     season: pd.DataFrame
@@ -39,17 +41,19 @@ class Featured:
 
 
 @dataclass(frozen=True)
-class SeasonPage:
-    """The contents of the page.
+class PagePart:
+    """What the page shows of one kind of event: chances, or numbers.
 
     Attributes
     ----------
-    standings : the first MAX_LISTED entrants, best first, on one measure where they have one in common.
+    standings : the first MAX_LISTED entrants, best first, on one measure where they have one in common. Numbers that
+        have no reference give none.
     featured : the first of those who were scored on that measure.
     head_to_heads : the best against each other featured forecaster.
-    has_few_events : whether there are too few for charts.
-    forecasts : each entrant's costliest forecasts; with few events, all of them.
+    has_few_events : whether there are too few for charts of skill.
+    forecasts : each entrant's costliest forecasts by `cost`; with few events, all of them.
     movements, moved_count : the events on which a featured forecast moved furthest, and on how many any moved.
+    series, series_count : the first entrant's ranges in their longest series of numbers, and how many could be drawn.
     """
 
     report: SkillReport
@@ -57,9 +61,20 @@ class SeasonPage:
     featured: list[Featured]
     head_to_heads: list[leaders.HeadToHead]
     has_few_events: bool
+    cost: Metric
     forecasts: pd.DataFrame
     movements: list[movement.Movement]
     moved_count: int
+    series: list[SeriesRanges]
+    series_count: int
+
+
+@dataclass(frozen=True)
+class SeasonPage:
+    """The contents of the page, with a part for each kind of event that has something scored."""
+
+    report: SkillReport
+    parts: list[PagePart]
     open_forecasts: list[listing.EventLine]
     open_count: int
     audit: tuple[audit.AuditCount, ...]
@@ -67,27 +82,39 @@ class SeasonPage:
 
 def season_page(report: SkillReport) -> SeasonPage:
     """Work out the page's contents."""
-    selection = report.selection
+    open_forecasts, open_count = listing.open_forecasts(report.selection, _MAX_OPEN_FORECASTS)
+    parts = [_part(part) for part in report.parts if part.entrants or part.is_numeric]
+    return SeasonPage(report, parts, open_forecasts, open_count, _titled_audit(report.selection))
+
+
+def _part(report: SkillReport) -> PagePart:
+    selection, table = report.selection, report.selection.table
     standings = on_one_measure(report.entrants[:MAX_LISTED])
     charted = [entrant for entrant in standings if measure_of(entrant.main) == measure_of(standings[0].main)]
     charted = ([entrant for entrant in charted if entrant.main["n"] >= MIN_EVENTS] or charted)[:FEATURED]
     has_few_events = report.meta.counts["scored"] < MIN_EVENTS
-    limit = None if has_few_events else _MAX_MISSES
     places = {entrant.label: _place(selection, entrant) for entrant in charted}
-    movements, moved_count = movement.largest_movements(selection, places, _MAX_MOVEMENTS)
-    open_forecasts, open_count = listing.open_forecasts(selection, _MAX_OPEN_FORECASTS)
-    return SeasonPage(
+    cost = WIS if report.is_numeric and has_few_events else report.meta.metric
+    movements: list[movement.Movement] = []
+    series: list[SeriesRanges] = []
+    moved_count = series_count = 0
+    if report.is_numeric:
+        first = next(iter(places.values()), table.entrant[0])
+        series, series_count = longest_series(table[table.entrant == first], _MAX_SERIES)
+    else:
+        movements, moved_count = movement.largest_movements(selection, places, _MAX_MOVEMENTS)
+    return PagePart(
         report=report,
         standings=standings,
         featured=[featured(selection, entrant) for entrant in charted],
         head_to_heads=[] if has_few_events else _head_to_heads(report),
         has_few_events=has_few_events,
-        forecasts=losses.misses(selection, report.meta.metric, limit, per_entrant=True),
+        cost=cost,
+        forecasts=losses.misses(selection, cost, None if has_few_events else _MAX_MISSES, per_entrant=True),
         movements=movements,
         moved_count=moved_count,
-        open_forecasts=open_forecasts,
-        open_count=open_count,
-        audit=_titled_audit(selection),
+        series=series,
+        series_count=series_count,
     )
 
 
@@ -124,9 +151,12 @@ def on_one_measure(entrants: Sequence[EntrantScores]) -> list[EntrantScores]:
 def featured(selection: Selection, entrant: EntrantScores) -> Featured:
     """What one entrant's charts show."""
     table = selection.table[selection.table.entrant == _place(selection, entrant)]
+    season = _skill_so_far(selection, table, entrant.main)
+    if selection.is_numeric:
+        return Featured(entrant, season, bins=pd.DataFrame(), test={})
     bins, _, tests = calibration.tables(selection, table, decompose=False)
     (test,) = frames.rows_by_entrant(tests)[entrant.forecaster, entrant.basis]
-    return Featured(entrant, _skill_so_far(selection, table, entrant.main), bins, test)
+    return Featured(entrant, season, bins, test)
 
 
 def event_titles(dataset: Dataset, names: Collection[str]) -> dict[str, str]:
@@ -169,7 +199,7 @@ def _titled_audit(selection: Selection) -> tuple[audit.AuditCount, ...]:
 @np.errstate(invalid="ignore")
 def _skill_so_far(selection: Selection, table: ScoredTable, main: Row) -> pd.DataFrame:
     """One entrant's cumulative skill with its anytime band, at up to 120 points. A cluster counts once it is whole."""
-    metric, reference = METRICS[main["metric"]], selection.source(main["against"], table)
+    metric, reference = ALL_METRICS[main["metric"]], selection.source(main["against"], table)
     table = table.covered_by(reference).for_metric(metric)
     contrast, clusters = table.contrast(metric, reference), table.clusters
     last_row = np.arange(len(table))
@@ -183,6 +213,8 @@ def _skill_so_far(selection: Selection, table: ScoredTable, main: Row) -> pd.Dat
     )
     looks = Runs(np.arange(len(order)) * min(_MAX_CHART_POINTS, len(order)) // len(order))
     low, high = anytime.band(metric, d, lowest, highest, looks)
+    if metric is WIS:  # In the events' own units, there is no anytime interval.
+        low = high = np.full(len(looks), np.nan)
     reference_loss = np.cumsum(looks.sum(r))
     last_event = table.event[last_row[order][looks.starts + looks.sizes - 1]]
     return pd.DataFrame(

@@ -3,20 +3,21 @@
 A chart of several forecasters or outcomes takes a table for each, by name, and colours them in that order.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ledger.render.charts.axes import Axis, count_axis, date_axis, percent_axis
+from ledger.render.charts.axes import Axis, count_axis, date_axis, number_axis, percent_axis
 from ledger.render.charts.chart import Chart, Series, band, bars
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import visible
 from ledger.wording import counted
 
-__all__ = ["MIN_SOLID_BIN", "Chart", "groups", "movement", "reliability", "season"]
+__all__ = ["MIN_SOLID_BIN", "Chart", "coverage", "groups", "movement", "ranges", "reliability", "season"]
 
 MIN_SOLID_BIN = 10
 """A bin of fewer forecasts than this is drawn faint, and is not joined to the others."""
@@ -32,9 +33,7 @@ def season(paths: Mapping[str, pd.DataFrame]) -> Chart:
     It runs by date if the events are spread out with no long gap, and else by their number.
     """
     days = {name: _days(path["cutoff"]) for name, path in paths.items()}
-    all_days = np.sort(np.concatenate(list(days.values())))
-    is_dated = all(x.nunique() > max(len(x) // 3, 1) for x in days.values())
-    is_dated = is_dated and np.ptp(all_days) >= max(60, 2 * np.diff(all_days).max())
+    is_dated = _suits_dates(list(days.values()))
     xs = days if is_dated else {name: path["n"] for name, path in paths.items()}
     ends = _with_margin(np.concatenate(list(xs.values())), 0.03, 0.5)
     first_name, first = next(iter(paths.items()))
@@ -92,6 +91,47 @@ def reliability(curves: Mapping[str, pd.DataFrame]) -> Chart:
     return Chart(x_axis, y_axis, series, height=250, legend=dict(enumerate(curves)))
 
 
+def coverage(curves: Mapping[str, Sequence[Mapping[str, Any]]]) -> Chart:
+    """Chart how often central ranges held the outcome against how often they should. A curve is rows of `coverage`."""
+    series = [Series("dashed", (0, 1), (0, 1), color=None, opacity=0.6)]
+    for color, (name, rows) in enumerate(curves.items()):
+        rows = sorted(rows, key=lambda row: row["range"])
+        claimed, held, low, high = ([row[key] for row in rows] for key in ("range", "covered", "low", "high"))
+        values = [
+            f"{name}: {numbers.chance(row['range'])} ranges held {numbers.percent(row['covered'])} of {row['n']:,}"
+            for row in rows
+        ]
+        series += [
+            bars(claimed, low, high, color),
+            Series("line", claimed, held, color, size=1.3),
+            Series("points", claimed, held, color, 6.5, values=values),
+        ]
+    x_axis, y_axis = (percent_axis(-0.03, 1.03, title) for title in ("range given", "how often it held"))
+    return Chart(x_axis, y_axis, series, height=250, legend=dict(enumerate(curves)))
+
+
+def ranges(points: pd.DataFrame) -> Chart:
+    """Chart a series' ranges, from `low` to `high`, with each `median` and `outcome`, in order of `cutoff`."""
+    days = _days(points["cutoff"])
+    is_dated = _suits_dates([days]) and days.is_unique
+    x = days.to_numpy() if is_dated else np.arange(1, len(points) + 1)
+    series = [
+        replace(band(x, points["low"], points["high"]), opacity=0.22),
+        Series("line", x, points["median"], size=1.3),
+    ]
+    is_held = points["outcome"].between(points["low"], points["high"]).to_numpy()
+    for shown, color in ((is_held, None), (~is_held, 1)):
+        values = [
+            f"{row['cutoff']:%Y-%m-%d}: said {numbers.amount(row['low'])} to {numbers.amount(row['high'])}, "
+            f"and it was {numbers.amount(row['outcome'])}"
+            for row in points[shown].to_dict("records")
+        ]
+        series.append(Series("points", x[shown], points["outcome"][shown], color, size=4.5, values=values))
+    ends, amounts = _with_margin(x, 0.03, 0.5), points[["low", "high", "outcome"]].to_numpy()
+    x_axis = date_axis(*ends) if is_dated else count_axis(*ends, "events, in order")
+    return Chart(x_axis, number_axis(*_with_margin(amounts, if_equal=max(abs(amounts).max() / 10, 1))), series)
+
+
 def movement(updates: Mapping[str, pd.DataFrame]) -> Chart:
     """Chart the `chance` that forecasts gave to what happened, by the `hours_before` the cut-off when each was made."""
     earliest = max(path["hours_before"].max() for path in updates.values() if len(path))
@@ -113,6 +153,14 @@ def movement(updates: Mapping[str, pd.DataFrame]) -> Chart:
     start, end = _with_margin([0, earliest / _HOURS_IN[unit]], 0.03, 0.5)
     x_axis = replace(count_axis(start, end, f"{unit} before the cut-off"), start=end, end=start)
     return Chart(x_axis, percent_axis(-0.04, 1.04, "chance given"), series, 150, dict(enumerate(updates)))
+
+
+def _suits_dates(paths: "Sequence[pd.Series[float]]") -> bool:
+    """Return whether days are spread out enough for a date axis, with no long gap."""
+    if not all(days.nunique() > max(len(days) // 3, 1) for days in paths):
+        return False
+    all_days = np.sort(np.concatenate(list(paths)))
+    return bool(np.ptp(all_days) >= max(60, 2 * np.diff(all_days).max()))
 
 
 def _days(times: "pd.Series[pd.Timestamp]") -> "pd.Series[float]":

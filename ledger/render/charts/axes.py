@@ -33,6 +33,12 @@ def count_axis(start: float, end: float, title: str) -> Axis:
     return Axis(start, end, {value: f"{value:,.0f}" for value in values}, title)
 
 
+def number_axis(start: float, end: float) -> Axis:
+    """Return an axis labelled with round numbers of any size."""
+    values = _multiples(_round_step((end - start) / 6), start, end)
+    return Axis(start, end, {value: f"{value:,.12g}".replace("-", "−") for value in values})
+
+
 def date_axis(start: float, end: float) -> Axis:
     """Return an axis of days since 1970, labelled with months or years. It should span two months or more."""
     ends = (date.fromordinal(min(max(_EPOCH + math.floor(x), 1), date.max.toordinal())) for x in (start, end))

@@ -10,10 +10,11 @@ from ledger.render.formats import numbers
 from ledger.render.formats.blocks import Text, right, wrapping
 from ledger.render.formats.html import ChartPanel, Charts, PageBlock
 from ledger.render.views import skill
-from ledger.reports.frames import rows_by_label
+from ledger.reports.frames import Row, rows_by_label
 from ledger.reports.headlines import EntrantScores
 from ledger.reports.movement import Movement
 from ledger.reports.page import MAX_LISTED, Featured
+from ledger.reports.series_ranges import SeriesRanges
 from ledger.reports.skill import Breakdown
 from ledger.scoring.verdicts import MIN_EVENTS
 from ledger.wording import counted, quoted
@@ -24,6 +25,10 @@ _RELIABILITY = (
     "mean what they say lie near the dashed line. Upright bars show how far luck could move a dot (95%), and a faint "
     f"dot rests on under {charts.MIN_SOLID_BIN} forecasts."
 )
+_COVERAGE = (
+    "Each dot is one size of range. On the dashed line, ranges hold the truth as often as they claim. Below it they "
+    "are too narrow or off centre, and above it too wide. Upright bars show how far luck could move a dot (95%)."
+)
 
 
 def _legend(names: Sequence[str]) -> dict[int, str]:
@@ -32,7 +37,7 @@ def _legend(names: Sequence[str]) -> dict[int, str]:
 
 def season(featured: Sequence[Featured]) -> list[PageBlock]:
     """Chart skill so far for every featured entrant. It starts once a few events no longer swing it wildly."""
-    longest = max(entrant.scores.main["n"] for entrant in featured)
+    longest = max(entrant.scores.main["n"] for entrant in featured) if featured else 0
     if longest < MIN_EVENTS:
         return []
     start = min(MIN_EVENTS, longest // 4)
@@ -130,6 +135,36 @@ def reliability(bins: Mapping[str, pd.DataFrame]) -> list[PageBlock]:
     blocks: list[PageBlock] = [Text(_RELIABILITY, "note"), Charts(panels, _legend(list(bins)))]
     if len(panels) < len(counts):
         blocks.append(Text(f"The charts are of the {len(panels)} commonest of {len(counts):,} outcomes.", "note"))
+    return blocks
+
+
+def coverage(curves: Mapping[str, Sequence[Row]]) -> list[PageBlock]:
+    """Chart some entrants' rows of the coverage table, by name, if any range was given often enough."""
+    if all(row["n"] < MIN_EVENTS for rows in curves.values() for row in rows):
+        return []
+    title = "Ranges given, and how often they held"
+    panel = ChartPanel(title, f"{title}. A table below has the figures.", charts.coverage(curves).svg())
+    return [Text(_COVERAGE, "note"), Charts([panel], _legend(list(curves)))]
+
+
+def ranges(drawn: Sequence[SeriesRanges], total: int, whose: str) -> list[PageBlock]:
+    """Chart one entrant's ranges against what happened, in some of `total` series."""
+    if not drawn:
+        return []
+    panels = []
+    for series in drawn:
+        points = series.points
+        held = points["outcome"].between(points["low"], points["high"]).sum()
+        count = f"the last {len(points)}" if len(points) < series.total else len(points)
+        title = f"Series {quoted(series.name)}: {numbers.chance(series.coverage)} ranges held {held} of {count}"
+        panels.append(ChartPanel(title, f"{title} outcomes.", charts.ranges(points).svg()))
+    text = (
+        f"The shading is the range that {whose} gave for each event, and a line through it is the median. Dots are "
+        "outcomes that fell inside the range, and squares those that fell outside."
+    )
+    blocks: list[PageBlock] = [Text(text), Charts(panels)]
+    if len(drawn) < total:
+        blocks.append(Text(f"The charts are of {len(drawn)} of {total:,} series, longest first.", "note"))
     return blocks
 
 
