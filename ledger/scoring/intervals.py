@@ -77,9 +77,9 @@ def estimate(
 
 @np.errstate(invalid="ignore")
 def serial_correlation(gain: Floats, clusters: Clusters, time: Ints) -> Floats:
-    """For each run of rows, the lag-1 autocorrelation ρ of its clusters' gains, in order of their earliest `time`.
+    """For each run of rows, the lag-1 autocorrelation of its clusters' gains, in order of their earliest `time`.
 
-    The plain estimate runs low by about (1 + 4ρ)/G, which is added back. It is 0 where the gains do not vary.
+    The plain estimate runs low by about (1 + 4 · plain)/G, which is added back. It is 0 where the gains do not vary.
     """
     runs = clusters.runs
     if clusters.unit is not None:

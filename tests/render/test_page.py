@@ -60,6 +60,38 @@ def hostile(ledger):
     return ledger.report(by=MARKUP)
 
 
+def weekly_numbers(ledger):
+    """Two simulated series of 40 weeks. `bold` gives 80% ranges that miss every other outcome, and `wide` none."""
+    week = np.tile(np.arange(40), 2)
+    names, trend = np.repeat(["sales", MARKUP], 40), np.repeat([1000, 1], 40) * (20 + week)
+    events = {"event": [f"e{n}" for n in range(80)], "series": names, "outcome": trend + 3 * (week % 2)}
+    events["closes"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(7 * week, "D")
+    rows = [
+        pd.DataFrame(events | {"forecaster": name, "q_0.1": trend - reach, "q_0.5": trend, "q_0.9": trend + reach})
+        for name, reach in (("bold", 1), ("wide", 40))
+    ]
+    ledger.import_(pd.concat(rows), history=True)
+    return ledger.report()
+
+
+def one_off_ranges(ledger, count=12):
+    """Ranges of 10 to 16, of which the first five hold."""
+    outcomes = [11] * 5 + [20] * (count - 5)
+    rows = {"event": [f"guess {n}" for n in range(count)], "q_0.1": 10, "q_0.9": 16, "outcome": outcomes}
+    ledger.import_(pd.DataFrame(rows).assign(forecaster="me"), history=True)
+    ledger.add("books", "8..15", as_="me")
+    return ledger.report()
+
+
+def many_one_off_ranges(ledger):
+    return one_off_ranges(ledger, 30)
+
+
+def both_kinds(ledger):
+    alone(ledger)
+    return weekly_numbers(ledger)
+
+
 def empty(ledger):
     return ledger.report()
 
@@ -120,7 +152,11 @@ def row_names(markup):
     return re.findall(r'<th scope="row">(.*?)</th>', markup)
 
 
-@pytest.mark.parametrize("make", [league, certain_miss, alone, few_in_many_groups, crowd, hostile, empty])
+OF_CHANCES = [league, certain_miss, alone, few_in_many_groups, crowd, hostile, empty]
+OF_NUMBERS = [weekly_numbers, one_off_ranges, many_one_off_ranges, both_kinds]
+
+
+@pytest.mark.parametrize("make", OF_CHANCES + OF_NUMBERS)
 def test_in_a_browser(visit, ledger, make):
     text = make(ledger).html(title=MARKUP, notes=True, open=True)
     assert len(text) < 1_000_000
@@ -321,3 +357,24 @@ def test_the_season_chart_weighs_updates_as_the_report_does(ledger, pick):
     # The early forecasts have no skill. The late ones stood for one day in four, and are one update in two.
     share = {"time": 1 / 4, "all": 1 / 2}[pick]
     assert axes.lines[0].get_ydata()[-1] == pytest.approx(share * (1 - np.mean((p - y) ** 2) / 0.25))
+
+
+def test_a_dozen_one_off_ranges_get_a_list_and_no_charts(ledger):
+    page = one_off_ranges(ledger).html(open=True)
+    assert "<svg" not in page
+    assert "80% ranges held the truth 5 times in 12" in words(section(page, "verdict"))
+    assert words(section(page, "events")).count("10 to 16 (80% range)") == 12
+    assert "8 to 15 (80% range)" in words(section(page, "open"))
+
+
+def test_a_page_with_both_kinds_shows_both(ledger):
+    page = both_kinds(ledger).html()
+    assert "<svg" in section(page, "reliability")
+    assert "80% ranges held 20 of 40" in words(section(page, "numbers-ranges"))
+    assert "bold: 80% ranges held 50.0% of 80" in words(section(page, "numbers-coverage"))
+    assert row_names(section(page, "numbers-standings")) == ["1. bold", "2. wide"]
+
+
+def test_the_reliability_figure_of_numbers_is_their_coverage(ledger):
+    (axes,) = weekly_numbers(ledger).figure("reliability", "bold").axes
+    assert axes.lines[-1].get_xydata().tolist() == [[0.8, 0.5]]

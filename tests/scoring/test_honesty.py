@@ -3,6 +3,7 @@
 import pytest
 
 import honesty
+import honesty_numbers
 from ledger.scoring.metrics import BRIER
 
 
@@ -40,3 +41,11 @@ def test_exact_chances_of_many_outcomes_are_seldom_faulted():
 @pytest.mark.parametrize("leaning", ["too high", "too low", "over-confident", "under-confident"])
 def test_a_fault_of_calibration_is_given_its_own_name(leaning):
     assert honesty.calibration_rate("common", 380, leaning, repeats=100) >= 0.9
+
+
+@pytest.mark.parametrize("name", ["shared dates", "shared and overlapping", "persistent (0.75)"])
+def test_numbers_that_share_their_luck_give_few_false_verdicts(name):
+    seasons = honesty_numbers.Seasons(honesty_numbers.SCENARIOS[name], weeks=52, repeats=400)
+    (_, guarded), (_, unguarded) = seasons.false_verdicts(), seasons.false_verdicts(guarded=False)
+    assert guarded <= 0.05 < 0.1 < unguarded
+    assert seasons.power() > 0.2

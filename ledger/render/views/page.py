@@ -309,7 +309,9 @@ def _open_forecasts(page: SeasonPage) -> list[PageBlock]:
             line.title or line.event,
             times.show(line.closes),
             line.forecaster or "",
-            chances.in_words(line.forecast or {}),
+            chances.quantiles_in_words(line.quantiles, line.quantiles.values(), line.unit)
+            if line.quantiles
+            else chances.in_words(line.forecast or {}),
         )
         for line in page.open_forecasts
     ]
@@ -318,10 +320,8 @@ def _open_forecasts(page: SeasonPage) -> list[PageBlock]:
 
 
 def _what_was_counted(report: SkillReport) -> list[PageBlock]:
-    dataset, bases = (
-        report.selection.dataset,
-        {entrant.basis for part in report.parts for entrant in part.selection.table.entrants},
-    )
+    dataset = report.selection.dataset
+    bases = {basis for part in report.parts for basis in part.forecasters["basis"]}
     when = "As of" if report.meta.settings["as_of"] else "Made"
     paragraphs = [
         " ".join([_CUT_OFF, *(meaning for basis, meaning in _BASES.items() if basis in bases)]),
