@@ -101,6 +101,7 @@ class Report(SkillReport, Printable):
     """The result of `report` and `compare`.
 
     It has a `headline`, and the DataFrames `scores`, `groups`, `spread`, `forecasters`, `sides` and `differences`.
+    Numeric forecasts also have `numbers` and `coverage`.
     """
 
     def document(self) -> Document:
@@ -183,7 +184,7 @@ class Report(SkillReport, Printable):
 
 
 class Calibration(CalibrationReport, Printable):
-    """The result of `calibration`, with the DataFrames `bins`, `decomposition` and `tests`."""
+    """The result of `calibration`, with the DataFrames `bins`, `decomposition`, `tests` and `coverage`."""
 
     def document(self) -> Document:
         return replace(calibration.document(self), title="Calibration: does 70% mean 70%?", charts=self._charts)

@@ -1,6 +1,6 @@
 """Blends and the crowd: means of stored forecasters, computed when reporting and never recorded."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 
 from ledger.analysis import table as tables
 from ledger.analysis.dataset import Dataset
+from ledger.analysis.levels import Levels
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.analysis.timing import Timelines
 from ledger.core.times import NEVER
@@ -90,6 +91,30 @@ class _Members:
         sums[without >= 0] -= self._terms_of(self.rows[without[without >= 0]], outcomes)
         return _mean(sums)
 
+    def levels(self, event: Ints, without: Ints) -> Levels:
+        """On each of some numeric events, the levels that all the members gave, so that their mean cannot cross."""
+        given = self._dataset.forecasts.levels[self.rows]
+        set_count = len(given.sets) or 1
+        pairs, pair_of_member = codes_of(pair_key(self._event, given.codes, set_count))
+        pair_event, pair_set = np.divmod(pairs, set_count)
+        row, pair = expand_ranges(np.searchsorted(pair_event, event), np.searchsorted(pair_event, event, "right"))
+        is_left_out = (without[row] >= 0) & (pair_of_member[without[row]] == pair)
+        remains = np.bincount(pair_of_member)[pair] > is_left_out
+        return Levels(pair_set[pair[remains]], given.sets).shared_within(row[remains], len(event))
+
+    def mean_quantiles(self, event: Ints, without: Ints, levels: Floats) -> Floats:
+        """The `[n, J]` mean on each of some numeric events, at levels that all the members there gave."""
+        forecasts, (events, event_code) = self._dataset.forecasts, codes_of(event)
+        wanted = set(levels.tolist())
+        has_levels = np.array([wanted.issubset(given or ()) for given in forecasts.levels.sets], dtype=bool)
+        is_summed = has_levels[forecasts.levels.codes[self.rows]] & np.isin(self._event, events)
+        values = forecasts.quantiles(self.rows[is_summed], levels)
+        sums = _sum_by(np.searchsorted(events, self._event[is_summed]), values, len(events))[event_code]
+        is_taken_out = (without >= 0) & is_summed[without]
+        sums[is_taken_out] -= forecasts.quantiles(self.rows[without[is_taken_out]], levels)
+        # Taking a forecast back out can leave tied quantiles crossed by a rounding error.
+        return np.maximum.accumulate(sums / (self.count[event] - (without >= 0))[:, None], axis=1)
+
     def spells(self, event: Ints, without: Ints, outcomes: int) -> Iterator[Spells]:
         """At each time on each of some events, the mean of those who have a forecast standing, a batch at a time."""
         if outcomes not in self._stretches:
@@ -131,7 +156,7 @@ class _Part(NamedTuple):
     without: Ints
 
 
-class MeanOfForecasters(ForecastSource):
+class MeanOfForecasters(ForecastSource, ABC):
     """The mean of the forecasts that count, `among` some. A forecaster's live forecast wins over their history.
 
     For a row that is restored in the worst case, it is the mean of those that would count had nothing been edited.
@@ -161,6 +186,11 @@ class MeanOfForecasters(ForecastSource):
             is_left[part.at] = False
         yield self._part(self._scored, table, np.flatnonzero(is_left), table.event[is_left])
 
+    def ingredients(self, events: Ints) -> Ints:
+        """The members' forecasts that it is made of on these events."""
+        rows = self._scored.rows
+        return rows[np.isin(self._selection.dataset.forecasts.event[rows], events)]
+
     def has_forecast(self, table: ScoredTable) -> Bools:
         """The rows for which there is a mean."""
         return np.bincount(np.concatenate([part.at for part in self._parts(table)]), minlength=len(table)) > 0
@@ -176,6 +206,17 @@ class MeanOfForecasters(ForecastSource):
             p[part.at] = part.members.mean(part.event, part.without, outcomes)
         return p
 
+    def levels(self, table: ScoredTable) -> Levels:
+        parts = [(part.at, part.members.levels(part.event, part.without)) for part in self._parts(table)]
+        return Levels.assembled(len(table), parts)
+
+    def quantiles(self, table: ScoredTable, levels: Floats) -> Floats:
+        values = np.empty((len(table), len(levels)))
+        for part in self._parts(table):
+            if len(part.at):
+                values[part.at] = part.members.mean_quantiles(part.event, part.without, levels)
+        return values
+
     def spells(self, table: ScoredTable, outcomes: int) -> Iterator[Spells]:
         for part in self._parts(table):
             for spells in part.members.spells(part.event, part.without, outcomes):
@@ -188,16 +229,18 @@ class Blend(MeanOfForecasters):
     def __init__(self, selection: "Selection", name: str, members: list[int], on_basis: Bools | bool) -> None:
         super().__init__(selection, name, np.isin(selection.dataset.forecasts.forecaster, members) & on_basis)
         self._size = len(members)
-        self.answered: Bools = self._scored.count == self._size
+        self.answered: Bools = self._is_complete(self._scored, np.arange(selection.dataset.events.size))
+
+    def _is_complete(self, members: _Members, event: Ints) -> Bools:
+        """Whether every member forecast each event, and for a number, with a level in common."""
+        is_complete: Bools = members.count[event] == self._size
+        if self._selection.is_numeric:
+            is_complete &= members.levels(event, np.full(len(event), -1)).has_any
+        return is_complete
 
     def _part(self, members: _Members, table: ScoredTable, at: Ints, event: Ints) -> _Part:
-        is_complete = members.count[event] == self._size
+        is_complete = self._is_complete(members, event)
         return _Part(members, at[is_complete], event[is_complete], np.full(is_complete.sum(), -1))
-
-    def ingredients(self, events: Ints) -> Ints:
-        """The members' forecasts that it is made of on these events."""
-        rows = self._scored.rows
-        return rows[np.isin(self._selection.dataset.forecasts.event[rows], events)]
 
 
 class Crowd(MeanOfForecasters):

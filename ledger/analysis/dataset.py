@@ -6,6 +6,7 @@ import numpy as np
 
 from ledger.analysis.column_types import StatedTimes, merge_spellings
 from ledger.analysis.events import Events, Writes
+from ledger.analysis.levels import Levels
 from ledger.analysis.picking import DefaultPick
 from ledger.core import cutoff, names
 from ledger.core.times import NEVER
@@ -64,6 +65,7 @@ class Forecasts:
     made : the time by which it is ordered and judged.
     until : the last instant at which it may have been withdrawn at its source; NEVER if it was not.
     stood_for : how long it stood before it was retracted; NEVER if it `stands`.
+    levels : those of a numeric forecast's quantiles.
     retracted_count : how many live forecasts were retracted in all, typos included.
     """
 
@@ -104,7 +106,13 @@ class Forecasts:
         self._devig = Coded(stored["devig"].codes[kept], stored["devig"].values)
         width = events.width[self._stored_event]
         is_chance_of_yes = (self._values.width == 1) & events.is_yes_no[self._stored_event]
-        if not ((self._values.width == width) | is_chance_of_yes | (width == 0)).all():
+        self.levels = Levels.constant(len(self.entry), ())
+        if events.is_numeric.any():
+            levels = columns.forecast_levels(reader)
+            self.levels = Levels.from_stored(levels.codes[kept], levels.values)
+            level_count = np.array([len(levels or ()) for levels in self.levels.sets], dtype=np.int64)
+            width = np.where(width == 0, level_count[self.levels.codes], width)
+        if not ((self._values.width == width) | is_chance_of_yes).all():
             raise ValueError("a forecast does not fit its event")
 
     def _find_late(self) -> Bools:
@@ -141,6 +149,18 @@ class Forecasts:
         """For each of these forecasts, one number for its forecaster and its event, or its question."""
         event = self.question if by_question else self.event
         return pair_key(self.forecaster[forecasts], event[forecasts], self._events.size)
+
+    def quantiles(self, forecasts: Ints, levels: Floats) -> Floats:
+        """The `[n, J]` quantiles of numeric forecasts, at levels that all of them gave."""
+        distinct, code = codes_of(self.levels.codes[forecasts])
+        positions = np.empty((len(distinct), len(levels)), dtype=np.int64)
+        for place, own in enumerate(distinct.tolist()):
+            positions[place] = np.searchsorted(self.levels.sets[own] or (), levels)
+        return self._values.flat.take(self._values.start[forecasts, None] + positions[code])
+
+    def lowest_quantile(self, forecasts: Ints) -> Floats:
+        """The least value in each of some numeric forecasts."""
+        return self._values.flat[self._values.start[forecasts]]
 
     def probabilities(self, forecasts: Ints, outcomes: int) -> Floats:
         """The `[n, K]` probabilities of forecasts on events with K outcomes, in each event's order."""

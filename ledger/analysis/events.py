@@ -15,7 +15,7 @@ from ledger.core.entries import WITHDRAWN, Change, Declaration
 from ledger.core.state import Event
 from ledger.core.times import NEVER
 from ledger.scoring.accuracy import NO_POSITIVE
-from ledger.scoring.arrays import Bools, Ints, codes_of, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, pair_key
 from ledger.store import columns, lookups, rows
 from ledger.store.columns import Columns, Stated
 from ledger.store.reader import Reader
@@ -60,6 +60,10 @@ class Outcomes(NamedTuple):
             return VOIDED if outcome else UNRESOLVED
         return self.labels.index(outcome) if self.labels else 0
 
+    def number(self, outcome: str) -> float:
+        """A stored outcome as a number; NaN if there is none, or the event has labels."""
+        return np.nan if self.labels or outcome in (WITHDRAWN, names.VOID) else float(outcome)
+
     def positive(self) -> int:
         """Where the positive outcome stands, if there are two labels that say which that is, as 0 and 1 do."""
         truths = [names.truth(label) for label in self.labels] if len(self.labels) == 2 else []
@@ -72,7 +76,8 @@ class Events:
     Attributes
     ----------
     is_active : whether the event exists and is not an alias. `owner` is the event that an alias stands for.
-    outcome : the position of what happened, UNRESOLVED or VOIDED.
+    outcome : the position of what happened, UNRESOLVED or VOIDED. For a numeric event that has one, it is 0.
+    number : what happened in a numeric event; otherwise NaN.
     declared_by, declared_opens : the entry that declared each event from number 1 on, and the opening that it gave.
     resolved_by, resolved_at : the entry that resolved it, and when that was first recorded.
     locked_by : the entry that shut it for good.
@@ -120,17 +125,19 @@ class Events:
         event, label = np.where(stands, resolved["event"], 0), resolved["outcome"]
         label_count = len(label.values) or 1
         distinct, codes = codes_of(pair_key(self.outcomes.codes[resolved["event"]], label.codes, label_count))
-        positions = [
-            self.outcomes.values[outcomes].position(label.values[code])
+        stored = [
+            (self.outcomes.values[outcomes], label.values[code])
             for outcomes, code in zip(*np.divmod(distinct, label_count), strict=True)
         ]
+        positions = [outcomes.position(text) for outcomes, text in stored]
 
-        def by_event(values: np.ndarray, absent: int) -> np.ndarray:
+        def by_event(values: np.ndarray, absent: float) -> np.ndarray:
             column = np.full(self.size, absent)
             column[event], column[0] = values, absent
             return column
 
         self.outcome: Ints = by_event(np.array(positions, dtype=np.int64)[codes], UNRESOLVED)
+        self.number: Floats = by_event(np.array([outcomes.number(text) for outcomes, text in stored])[codes], np.nan)
         self.resolved_at: Ints = by_event(recorded, NEVER)
         self.resolved_by: Ints = by_event(resolved["seq"], NEVER)
         self.locked_by = self.resolved_by.copy()
@@ -143,6 +150,7 @@ class Events:
         self.tags[number], self.series[number], self.cluster[number] = event.tags, event.series, event.cluster
         self.stated_closes[number], self.stated_known[number] = event.closes, event.known
         self.outcome[number] = self.outcomes[number].position(resolution.outcome if resolution else WITHDRAWN)
+        self.number[number] = self.outcomes[number].number(resolution.outcome if resolution else WITHDRAWN)
         self.resolved_by[number] = resolution.seq if resolution else NEVER
         self.resolved_at[number], self.locked_by[number] = event.resolved_at, event.locked
         self.resolved_as_history[number] = resolution is not None and not resolution.live
@@ -162,6 +170,7 @@ class Events:
         self.decided_early: Bools = cutoff.is_decided_early(self.has_outcome, self.closes, self.decided_by)
         distinct, codes = self.outcomes.values, self.outcomes.codes
         self.width: Ints = np.array([len(outcomes.labels) for outcomes in distinct])[codes]
+        self.is_numeric: Bools = self.width == 0
         self.is_ordered: Bools = np.array([outcomes.ordered for outcomes in distinct])[codes]
         self.is_yes_no: Bools = np.array([outcomes.labels == names.YES_NO for outcomes in distinct])[codes]
 

@@ -84,6 +84,9 @@ def row_key(selection: "Selection", name: str) -> Key:
         return Key(_LEAD, [*_LEAD_BANDS, ""], _lead_bands, is_of_events=False)
     if names.normalize(kind) == _PUBLISHED:
         return _published_key(selection, names.normalize(detail))
+    if selection.is_numeric:  # A number has no favourite.
+        key = f"{_FAVOURITE}:{detail}" if colon else _FAVOURITE
+        return Key(key, [""], lambda table: np.zeros((1, len(table)), dtype=np.int64), is_of_events=False)
     source = selection.source(detail, selection.table) if colon else None
     return Key(
         f"{_FAVOURITE}:{source.name}" if source else _FAVOURITE,

@@ -17,7 +17,7 @@ from ledger.scoring import anytime, baselines, intervals, spread, verdicts
 from ledger.scoring.accuracy import NO_POSITIVE
 from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, at_outcome, look_up, pair_key
 from ledger.scoring.contrast import Contrast
-from ledger.scoring.metrics import METRICS, Metric
+from ledger.scoring.metrics import METRICS, WIS, Metric
 
 Columns = dict[str, Any]
 """Some rows of a result: arrays of one length, or one value for all of them. `entrant` says whose they are."""
@@ -50,7 +50,7 @@ class Measurement:
     """All comparisons, with what was learned on the way.
 
     By entrant: `is_cold` if hindsight stands in for past frequency, and `has_no_history` if that is blank.
-    By row of the table: the `chance_of_outcome`, and whether it `called_right`.
+    By row of the table: the `chance_of_outcome`, and whether it `called_right`. Numbers have neither.
     """
 
     is_cold: Bools
@@ -69,14 +69,14 @@ def measure(
     """
     table, entrants = selection.table, len(selection.table.entrants)
     result = Measurement(
-        np.zeros(entrants, bool), np.zeros(entrants, bool), np.empty(len(table)), np.empty(len(table), bool)
+        np.zeros(entrants, bool), np.zeros(entrants, bool), np.full(len(table), np.nan), np.zeros(len(table), bool)
     )
     # With the rows in the first grouping's order, its groups share the whole's arithmetic.
     group = groupings[0].layers[0] if groupings else np.zeros_like(table.entrant)
     order = np.argsort(pair_key(table.entrant, group, group.max(initial=0) + 1), kind="stable")
 
     # What the threads share is worked out first.
-    _ = selection.set_aside, selection.pools, FREQUENCY in against and selection.frequency
+    _ = selection.set_aside, selection.pools, FREQUENCY in against and selection.source(FREQUENCY, table)
 
     # numpy lets go of the interpreter's lock, so batches run side by side; or, in a lone batch, its comparisons.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
@@ -85,8 +85,9 @@ def measure(
         def score_batch(batch: slice) -> list[Comparison]:
             rows = order[batch]
             own = table[rows]
-            result.chance_of_outcome[rows] = own.chance_of_outcome()
-            result.called_right[rows] = own.calls() == own.outcome
+            if not selection.is_numeric:
+                result.chance_of_outcome[rows] = own.chance_of_outcome()
+                result.called_right[rows] = own.calls() == own.outcome
             own_groupings = [replace(grouping, layers=grouping.layers[:, rows]) for grouping in groupings]
             return _Batch(selection, own, own_groupings, result, judge_groups).compare(against, map_comparisons)
 
@@ -113,21 +114,21 @@ class _Batch:
     def compare(self, against: Sequence[str], map_comparisons: Callable[..., Iterable[Comparison]]) -> list[Comparison]:
         """Every comparison that has rows."""
         covered = list(self._references(against))
-        is_ordered = self.table.dataset.events.is_ordered[self.table.event]
-        jobs = []
-        for metric in METRICS.values():
+        jobs, subsets = [], {}
+        for metric in self.selection.metrics:
             for reference, covers in covered:
-                if (kept := covers & is_ordered if metric.needs_order else covers).any():
-                    rows = self._whole if kept.all() else self._whole.subset(kept)
-                    jobs.append((rows, metric, reference))
+                if (kept := covers & self.table.fits(metric)).any():
+                    if (key := kept.tobytes()) not in subsets:
+                        subsets[key] = self._whole if kept.all() else self._whole.subset(kept)
+                    jobs.append((subsets[key], metric, reference))
         return list(map_comparisons(lambda job: self._compare(*job), jobs))
 
     def _references(self, against: Sequence[str]) -> Iterator[tuple[ForecastSource, Bools]]:
         """Each reference with the rows that it covers, and hindsight too for the entrants whose history is cold."""
         for name in against:
             reference = self.selection.source(name, self.table)
-            yield reference, reference.covers(self.table)
-        if FREQUENCY in against:
+            yield reference, self.table.is_covered_by(reference)
+        if FREQUENCY in against and not self.selection.is_numeric:
             hindsight = Hindsight(self.table, self.selection.pools)
             covers = hindsight.covers(self.table)
             self._check_history(hindsight, self.table.where(covers))
@@ -173,13 +174,20 @@ class _Batch:
         """Each run's estimate, anytime interval and verdict."""
         clusters = runs.clusters
         estimate = intervals.estimate(contrast, clusters, runs.surprises)
-        low, high = anytime.interval(metric, contrast, clusters)
+        if metric == WIS:  # The anytime interval's rates presume losses of about 1, and raw units can be anything.
+            low = high = np.full(len(estimate.n), np.nan)
+        else:
+            low, high = anytime.interval(metric, contrast, clusters)
         verdict = verdicts.ladder(estimate, (low, high), clusters.runs.sizes, runs.surprises)
+        if metric.is_numeric:
+            cutoffs = runs.table.dataset.events.cutoff[runs.table.event]
+            is_correlated = verdicts.successive_gains_are_correlated(contrast.d, clusters, cutoffs)
+            verdict = verdicts.allow_for_correlation(verdict, is_correlated)
         columns = estimate._asdict() | {"anytime_low": low, "anytime_high": high, "verdict": verdict}
         if self.selection.options.pick == "all":  # A forecaster chooses how often to update.
             blank = np.full(len(verdict), np.nan)
             return columns | {"anytime_low": blank, "anytime_high": blank, "verdict": np.full(len(verdict), None)}
-        if reference.name == FREQUENCY:
+        if reference.name == FREQUENCY and not metric.is_numeric:
             gain = self._hindsight_gain[metric][runs.entrant]
             columns |= {"verdict": verdicts.allow_for_base_rate(verdict, gain), "hindsight_gain": gain}
         return columns
@@ -250,6 +258,9 @@ class _Runs:
         else:
             runs, self.clusters = table.by_entrant, table.clusters
             self.key = self.entrant = runs.keys
+        if selection.is_numeric:  # No number is so common that the others are rare.
+            self.surprises = runs.sizes
+            return
         pools, event = selection.pools, self.table.event
         outcome = pools.shared_position(event, self.table.outcome)
         self.surprises = intervals.count_surprises(runs, pools.outcome_set[event], outcome)

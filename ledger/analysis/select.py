@@ -11,6 +11,7 @@ from ledger.analysis.blends import CROWD, Blend, Crowd
 from ledger.analysis.column_types import day_number
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.grouping import events_where
+from ledger.analysis.numbers import NumberTable, SeriesFrequency
 from ledger.analysis.options import ReportOptions, distinct_names
 from ledger.analysis.set_aside import FREE_RETRACTION, SetAside, find_set_aside
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM, Forecaster, Frequency, Hindsight, Pools, Uniform
@@ -22,6 +23,8 @@ from ledger.errors import InvalidInput, command, option
 from ledger.parsing.times import TimeReader, duration
 from ledger.parsing.values import read_pairs
 from ledger.scoring.arrays import Bools, Ints, codes_of, look_up, pair_key
+from ledger.scoring.metrics import LOG_WIS, METRICS, SCALED_WIS, WIS, Metric
+from ledger.wording import quoted
 
 _COMPUTED_ENTRANTS = (UNIFORM, FREQUENCY)
 _WINDOWS: dict[str | None, int] = {"last": picking.LAST, "first": picking.FIRST, "time": picking.FIRST_HOUR}
@@ -91,12 +94,44 @@ class Selection:
             self._window(dataset.default_pick.first_counts), self.timing, every_update=options.pick == "all"
         )
         self.table = self._without_unshared(self.table_with_unshared)
+        if numeric and options.log:
+            self._refuse_negatives()
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The metrics of its kind of event."""
+        return [WIS, LOG_WIS if self.options.log else SCALED_WIS] if self.is_numeric else list(METRICS.values())
+
+    def applicable(self, references: Sequence[str]) -> list[str]:
+        """Of some references, those that its kind of event has. For numbers the only baseline is `frequency`."""
+        return [name for name in references if not self.is_numeric or names.normalize(name) not in (UNIFORM, HINDSIGHT)]
+
+    def _refuse_negatives(self) -> None:
+        """Refuse the log scale if an outcome, or a forecast on either side, that would be scored is negative."""
+        events, forecasts, set_aside = self.dataset.events, self.dataset.forecasts, self.set_aside.table
+        is_at_stake = self.is_scored.copy()
+        is_at_stake[set_aside.event] = True
+        rows = [self.scored_forecasts, set_aside.forecast]
+        for reference in self.references:
+            if isinstance(reference, Forecaster):
+                rows.append(reference.forecast[reference.answered & is_at_stake])
+            else:
+                rows.append(reference.ingredients(np.flatnonzero(is_at_stake)))
+        used = np.concatenate(rows)
+        is_negative = is_at_stake & (events.number < 0)
+        is_negative[forecasts.event[used[forecasts.lowest_quantile(used) < 0]]] = True
+        if is_negative.any():
+            (name,) = self.dataset.event_texts(np.flatnonzero(is_negative)[:1])
+            raise InvalidInput(
+                f"{option('log')} cannot score negative numbers, and {quoted(name)} has one.",
+                f"Leave out {option('log')}, or choose other events with {option('where')}.",
+            )
 
     # Filters
 
     def _filter_events(self) -> Bools:
         events, calendar = self.dataset.events, self.dataset.calendar
-        passes: Bools = events.width > 0  # Numeric events have no labels, and are not scored as chances.
+        passes: Bools = events.is_numeric == self.is_numeric
         passes &= events_where(self.dataset, self.where, self.options)
         if self.since and self.until and calendar.earliest(self.since) > calendar.latest(self.until):
             raise InvalidInput(f"{option('since')} is later than {option('until')}.", "Swap them.")
@@ -185,7 +220,7 @@ class Selection:
         """Where events are scored over time, the baselines know only what was known at the opening."""
         everywhere = self.options.pick == "time"
         by_default = not self.options.pick and self.lead is None and self.dataset.events.has_any_rolling()
-        if not everywhere and not by_default:
+        if self.is_numeric or (not everywhere and not by_default):
             return None
         timing = Timing(
             self.dataset, self.forecast_in_time, self.forecast_accepted, everywhere=everywhere, lead=self.lead or 0
@@ -213,7 +248,7 @@ class Selection:
     @property
     def chosen_baselines(self) -> list[str]:
         """The baselines that have lines of their own."""
-        return [name for name in self.chosen if names.normalize(name) in _COMPUTED_ENTRANTS]
+        return self.applicable([name for name in self.chosen if names.normalize(name) in _COMPUTED_ENTRANTS])
 
     def _entered(self) -> set[int]:
         """The stored forecasters with lines of their own: those chosen, or else all who have something to score."""
@@ -314,11 +349,19 @@ class Selection:
         )
         event = event[kept]
         columns = entrant[kept], event, rows[kept], events.outcome[event]
-        table = ScoredTable(self.dataset, entrants, self.options.clip or 0.0, *columns, timing, every_update)
+        if self.is_numeric:
+            table: ScoredTable = NumberTable(
+                self.dataset, entrants, 0.0, *columns, None, every_update, series=self.series
+            )
+        else:
+            table = ScoredTable(self.dataset, entrants, self.options.clip or 0.0, *columns, timing, every_update)
 
         scorable = by_cutoff[self.is_scorable[by_cutoff]]
         for source in (*self.blends, *(self.source(name, table) for name in self.chosen_baselines)):
-            if len(event := scorable[source.answered[scorable]] if isinstance(source, Blend) else scorable):
+            event = scorable[source.answered[scorable]] if isinstance(source, Blend) else scorable
+            if isinstance(source, SeriesFrequency):
+                event = event[source.has_baseline[event]]
+            if len(event):
                 own = table.with_rows(np.full(len(event), len(entrants)), event, np.full(len(event), COMPUTED))
                 entrants.append(Entrant(source.name, "computed", COMPUTED, source))
                 table = table.followed_by(own)
@@ -337,6 +380,8 @@ class Selection:
     def source(self, name: str, table: ScoredTable) -> ForecastSource:
         """The baseline, forecaster, blend or crowd with a name. Hindsight's rates are those of the table's rows."""
         wanted = names.normalize(name)
+        if self.is_numeric and wanted == FREQUENCY:
+            return self.series
         if wanted == HINDSIGHT:
             return Hindsight(table, self.pools)
         return Uniform() if wanted == UNIFORM else self.frequency if wanted == FREQUENCY else self._named_source(name)
@@ -373,9 +418,29 @@ class Selection:
         needed[forecasts.event[self.forecast_in_filter & forecasts.is_live]] = True
         return Frequency(events, self.pools, self.horizon, np.flatnonzero(np.bincount(events.width[needed])).tolist())
 
+    @cached_property
+    def series(self) -> SeriesFrequency:
+        """The past-frequency baseline for numbers, with their scales and clusters."""
+        return SeriesFrequency(self.dataset.events, self.horizon, self.lead or 0)
+
+    @property
+    def plain_reference(self) -> ForecastSource:
+        """What the cost of an edit is measured against: equal chances, or for numbers the series' own past."""
+        return self.series if self.is_numeric else Uniform()
+
     # What was set aside
 
     @cached_property
     def set_aside(self) -> SetAside:
         """The live forecasts that were accepted in time, pass the filters, and are not scored."""
         return find_set_aside(self)
+
+
+def select_by_kind(dataset: Dataset, options: ReportOptions, against: Sequence[str] = ()) -> list[Selection]:
+    """A selection for each kind of event that the ledger has. One with something scored comes first, then chances."""
+    kinds = np.flatnonzero(np.bincount(dataset.events.is_numeric[1:], minlength=1)).astype(bool).tolist() or [False]
+    selections = [Selection(dataset, options, against, numeric=numeric) for numeric in kinds]
+    return sorted(
+        selections,
+        key=lambda one: (not len(one.table), not one.forecast_in_filter.any(), not one.event_in_filter.any()),
+    )

@@ -1,6 +1,6 @@
 """Find the live forecasts that were accepted in time but are not scored, and score the worst that they could hide."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -169,10 +169,7 @@ def worst_case(table: ScoredTable, set_aside: SetAside, metric: Metric, referenc
     question = rows.of_forecasts(table.dataset.forecasts.question, COMPUTED)
     question = np.where(question == COMPUTED, rows.event, question)
 
-    outcome = np.where(
-        _has_own_outcome(rows, question, ~is_extra), rows.outcome, rows.least_gain_outcome(metric, reference)
-    )
-    rows = replace(rows, outcome=outcome)
+    rows = rows.at_least_gain(~_has_own_outcome(rows, question, ~is_extra), metric, reference)
     answer = pair_key(rows.entrant, question, table.dataset.events.size)
     order = np.lexsort((rows.contrast(metric, reference).d, answer))
     answers = Runs(answer[order])

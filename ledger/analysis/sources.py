@@ -7,6 +7,7 @@ import numpy as np
 
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.events import Events
+from ledger.analysis.levels import Levels
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.core import names
 from ledger.scoring import baselines
@@ -143,6 +144,12 @@ class Forecaster(ForecastSource):
 
     def probabilities(self, table: ScoredTable, outcomes: int) -> Floats:
         return self._forecasts.probabilities(self.forecast[table.event], outcomes)
+
+    def levels(self, table: ScoredTable) -> Levels:
+        return self._forecasts.levels[self.forecast[table.event]]
+
+    def quantiles(self, table: ScoredTable, levels: Floats) -> Floats:
+        return self._forecasts.quantiles(self.forecast[table.event], levels)
 
     def spells(self, table: ScoredTable, outcomes: int) -> Iterator[Spells]:
         assert table.timing is not None

@@ -1,15 +1,15 @@
 """The table of scored forecasts, from which every report is made, and the sources of forecasts to set beside it."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ledger.analysis.dataset import Dataset
+from ledger.analysis.levels import Levels
 from ledger.analysis.timing import Timelines, Timing
 from ledger.scoring import accuracy, over_time
 from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, at_outcome
@@ -26,8 +26,8 @@ COMPUTED = -1
 _ROW_COLUMNS = ("entrant", "event", "forecast", "outcome")
 
 
-class ForecastSource(ABC):
-    """Anything that gives probabilities for events: a stored forecaster, a baseline, a blend or the crowd.
+class ForecastSource:
+    """Anything that gives probabilities or quantiles for events: a stored forecaster, a baseline, a blend or the crowd.
 
     It can stand on either side of a comparison: as the reference, or as an entrant with rows of its own.
     """
@@ -38,9 +38,17 @@ class ForecastSource(ABC):
         """The rows for whose events it has a forecast."""
         return np.ones(len(table), dtype=bool)
 
-    @abstractmethod
     def probabilities(self, table: "ScoredTable", outcomes: int) -> Floats:
         """Its `[n, K]` probabilities for rows that it covers, whose events all have K outcomes."""
+        raise NotImplementedError(f"{self.name} gives no chances")
+
+    def levels(self, table: "ScoredTable") -> Levels:
+        """The levels at which it has quantiles, for numeric rows that it covers. By default it has them at any."""
+        return Levels.constant(len(table))
+
+    def quantiles(self, table: "ScoredTable", levels: Floats) -> Floats:
+        """Its `[n, J]` quantiles for numeric rows that it covers, at levels that it has for all of them."""
+        raise NotImplementedError(f"{self.name} gives no quantiles")
 
     def spells(self, table: "ScoredTable", outcomes: int) -> Iterator[Spells]:
         """What it said over time, for rows that are scored so. By default it stands until the outcome is known."""
@@ -121,11 +129,11 @@ class ScoredTable:
     def __len__(self) -> int:
         return len(self.event)
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "ScoredTable":
+    def __getitem__(self, rows: Ints | Bools | slice) -> Self:
         columns = {name: getattr(self, name)[rows] for name in _ROW_COLUMNS}
         return replace(self, **columns, is_restored=None if self.is_restored is None else self.is_restored[rows])
 
-    def with_rows(self, entrant: Ints, event: Ints, forecast: Ints, outcome: Ints | None = None) -> "ScoredTable":
+    def with_rows(self, entrant: Ints, event: Ints, forecast: Ints, outcome: Ints | None = None) -> Self:
         """Other rows of the same entrants, by default at their events' real outcomes."""
         outcome = self.dataset.events.outcome[event] if outcome is None else outcome
         return replace(self, entrant=entrant, event=event, forecast=forecast, outcome=outcome, is_restored=None)
@@ -144,17 +152,25 @@ class ScoredTable:
     def _restored_mask(self) -> Bools:
         return np.zeros(len(self), dtype=bool) if self.is_restored is None else self.is_restored
 
-    def where(self, kept: Bools) -> "ScoredTable":
+    def where(self, kept: Bools) -> Self:
         """The rows that are kept. If that is all of them, what was worked out for them is kept too."""
         return self if kept.all() else self[kept]
 
-    def for_metric(self, metric: Metric) -> "ScoredTable":
-        """The rows to which a metric applies."""
-        return self.where(self.dataset.events.is_ordered[self.event]) if metric.needs_order else self
+    def fits(self, metric: Metric) -> Bools:
+        """Which rows a metric applies to."""
+        return self.dataset.events.is_ordered[self.event] if metric.needs_order else np.ones(len(self), dtype=bool)
 
-    def covered_by(self, source: ForecastSource) -> "ScoredTable":
+    def for_metric(self, metric: Metric) -> Self:
+        """The rows to which a metric applies."""
+        return self.where(self.fits(metric))
+
+    def is_covered_by(self, source: ForecastSource) -> Bools:
+        """Which rows can be set beside a source."""
+        return source.covers(self)
+
+    def covered_by(self, source: ForecastSource) -> Self:
         """The rows on whose events a source has a forecast."""
-        return self.where(source.covers(self))
+        return self.where(self.is_covered_by(source))
 
     def batches(self) -> Iterator[slice]:
         """Ranges of about BATCH_ROWS rows, each of whole entrants."""
@@ -177,11 +193,13 @@ class ScoredTable:
     @property
     def cluster_code(self) -> Ints:
         """Each row's cluster; 0 if it is a unit by itself. Updates of one event share a cluster."""
-        events = self.dataset.events
-        declared: Ints = events.cluster_code[self.event]
-        if self.every_update:
-            return np.where(declared > 0, declared, events.cluster_code.max() + self.event)
-        return declared
+        by_event = self.cluster_of_event()
+        declared: Ints = by_event[self.event]
+        return np.where(declared > 0, declared, by_event.max() + self.event) if self.every_update else declared
+
+    def cluster_of_event(self) -> Ints:
+        """The cluster of each of the dataset's events."""
+        return self.dataset.events.cluster_code
 
     @cached_property
     def home(self) -> Ints:
@@ -261,6 +279,10 @@ class ScoredTable:
         """Each row's loss."""
         return self.per_row(lambda block: at_outcome(block.losses(metric, source), block.table.outcome))
 
+    def paired_losses(self, metric: Metric, reference: ForecastSource) -> tuple[Floats, Floats]:
+        """Each row's loss and a reference's, as a comparison of the two counts them."""
+        return self.loss(metric), self.loss(metric, reference)
+
     def chance_of_outcome(self, source: ForecastSource | None = None) -> Floats:
         """The probability that each row gave to what happened; for a timed row, its mean over the window."""
         return self.per_row(lambda block: at_outcome(block.mean_probabilities(source), block.table.outcome))
@@ -273,14 +295,14 @@ class ScoredTable:
         )
 
     @np.errstate(invalid="ignore")
-    def least_gain_outcome(self, metric: Metric, reference: ForecastSource) -> Ints:
-        """The outcome under which each row would gain least on a reference: argmin_k D[i,k]."""
+    def at_least_gain(self, moved: Bools, metric: Metric, reference: ForecastSource) -> Self:
+        """The same rows, with those that are `moved` at the outcome of least gain on a reference: argmin_k D[i,k]."""
 
         def least(block: Block) -> Ints:
             gains = block.losses(metric, reference) - block.losses(metric)
             return np.asarray(np.where(np.isnan(gains), np.inf, gains).argmin(axis=1))
 
-        return self.per_row(least).astype(np.int64)
+        return replace(self, outcome=np.where(moved, self.per_row(least).astype(np.int64), self.outcome))
 
     def contrast(self, metric: Metric, reference: ForecastSource) -> Contrast:
         """The rows against a reference, as the intervals need them."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.options import Names, ReportOptions, distinct_names
-from ledger.analysis.select import Selection
+from ledger.analysis.select import Selection, select_by_kind
 from ledger.analysis.sources import FREQUENCY, UNIFORM
 from ledger.core import names
 from ledger.core.access import Actor
@@ -21,10 +21,11 @@ from ledger.operations.lookup import reading, row_limit
 from ledger.parsing import probabilities
 from ledger.parsing.times import TimeReader
 from ledger.parsing.values import one_of
-from ledger.reports.meta import report_metric, with_meta
+from ledger.reports.meta import report_metric, with_joined_meta, with_meta
+from ledger.scoring.metrics import ALL_METRICS, LOG_WIS
 from ledger.store.reader import Reader
 from ledger.store.store import Store
-from ledger.wording import quoted
+from ledger.wording import counted, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     from ledger.reports.skill import SkillReport
 
 _LARGE_LEDGER = 100_000
+_KINDS = {False: "forecasts of chances", True: "forecasts of numbers"}
+"""By `is_numeric`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,14 +107,17 @@ class AccuracyRequest(GroupedRequest):
 def report(store: Store, actor: Actor, request: AuditRequest) -> "SkillReport":
     """Measure skill against baselines or forecasters."""
     against = distinct_names(request.against) or (UNIFORM, FREQUENCY)
-    selection = _select(store, actor, request, against)
-    from ledger.reports.skill import skill_report
+    selections = _select(store, actor, request, against)
+    from ledger.reports.skill import joined, skill_report
 
     by = distinct_names(request.by) if isinstance(request, SkillRequest | CheckRequest) else ()
     each = distinct_names(request.each) if isinstance(request, SkillRequest) else ()
-    metric = report_metric(selection, request.metric)
-    return skill_report(
-        selection, metric, by, against, each, judge_groups=bool(by) and isinstance(request, CheckRequest)
+    judge_groups = bool(by) and isinstance(request, CheckRequest)
+    return joined(
+        [
+            skill_report(one, report_metric(one, request.metric), by, against, each, judge_groups=judge_groups)
+            for one in selections
+        ]
     )
 
 
@@ -155,54 +161,65 @@ def rank(store: Store, actor: Actor, request: RankRequest) -> "pd.DataFrame":
     """Rank forecasters, allowing for the events that each answered."""
     _refuse_negative(request.min_events)
     missing = one_of(option("missing"), request.missing, (None, UNIFORM))
-    selection = _select(store, actor, request)
-    from ledger.reports.ranking import leaderboard
+    selection, notes = _one_kind(_select(store, actor, request), request)
+    from ledger.reports.ranking import leaderboard, level_notes
 
+    if missing and selection.is_numeric:
+        raise InvalidInput("Numbers have no equal chances to fill in.", f"Leave out {option('missing')}.")
     metric = report_metric(selection, request.metric)
     table = leaderboard(selection, metric, min_events=request.min_events, missing=missing)
-    return with_meta(table, selection, metric)
+    return with_meta(table, selection, metric, [*notes, *level_notes(selection)])
 
 
 def misses(store: Store, actor: Actor, request: MissesRequest) -> "pd.DataFrame":
     """List the forecasts that cost most."""
-    selection = _select(store, actor, request)
+    selection, notes = _one_kind(_select(store, actor, request), request)
     from ledger.reports import losses
 
     metric = report_metric(selection, request.metric)
-    return with_meta(losses.misses(selection, metric, row_limit(request.limit)), selection, metric)
+    return with_meta(losses.misses(selection, metric, row_limit(request.limit)), selection, metric, notes)
 
 
 def losses(store: Store, actor: Actor, request: ReportOptions) -> "pd.DataFrame":
     """List every scored forecast with its losses."""
-    selection = _select(store, actor, request)
+    selections = _select(store, actor, request)
+    from ledger.reports.frames import stacked
     from ledger.reports.losses import loss_table
 
-    return with_meta(loss_table(selection, selection.table), selection)
+    return with_joined_meta(stacked([loss_table(one, one.table) for one in selections]), selections)
 
 
 def forecasts(store: Store, actor: Actor, request: ReportOptions) -> "pd.DataFrame":
     """List every forecast that stands, scored or not."""
-    selection = _select(store, actor, request)
-    from ledger.reports.forecasts import forecast_table
+    selections = _select(store, actor, request)
+    from ledger.reports.forecasts import forecast_table, joined_forecasts
 
-    return with_meta(forecast_table(selection), selection)
+    return with_joined_meta(joined_forecasts([forecast_table(one) for one in selections]), selections)
 
 
 def calibration(store: Store, actor: Actor, request: GroupedRequest) -> "CalibrationReport":
-    """Test whether the chances mean what they say."""
-    selection = _select(store, actor, request)
-    from ledger.reports.calibration import calibration_report
+    """Test whether the chances mean what they say, and count how often ranges held the outcome."""
+    chances, numeric = _both_kinds(_select(store, actor, request))
+    from ledger.reports.calibration import calibration_report, with_coverage
 
-    return calibration_report(selection, distinct_names(request.by))
+    by = distinct_names(request.by)
+    result = calibration_report(chances, by)
+    return with_coverage(result, chances, numeric, by) if numeric else result
 
 
 def accuracy(store: Store, actor: Actor, request: AccuracyRequest) -> "AccuracyReport":
     """Take the forecasts as calls, and count those that were right."""
     threshold = float(probabilities.probability(str(request.threshold)))
-    selection = _select(store, actor, request)
+    chances, numeric = _both_kinds(_select(store, actor, request))
     from ledger.reports.accuracy import accuracy_report
 
-    return accuracy_report(selection, threshold, request.positive, distinct_names(request.by))
+    result = accuracy_report(chances, threshold, request.positive, distinct_names(request.by))
+    if not numeric or not len(numeric.table):
+        return result
+    fact = f"Accuracy does not apply to numbers, so it leaves out {counted(int(numeric.is_scored.sum()), 'event')}."
+    if len(chances.table):
+        return replace(result, meta=replace(result.meta, notes=[*result.meta.notes, fact]))
+    return replace(result, meta=replace(result.meta, why_empty=fact))
 
 
 def _refuse_negative(min_events: int | None) -> None:
@@ -210,12 +227,39 @@ def _refuse_negative(min_events: int | None) -> None:
         raise InvalidInput(f"{option('min_events')} is negative.", "Give a number of events, or 0 for no minimum.")
 
 
-def _select(store: Store, actor: Actor, options: ReportOptions, against: Sequence[str] = ()) -> Selection:
+def _select(store: Store, actor: Actor, options: ReportOptions, against: Sequence[str] = ()) -> list[Selection]:
+    """A selection for each kind of event. A metric that was asked for must fit a kind that has something scored."""
+    asked = options.metric if isinstance(options, MetricRequest) else None
+    metric = ALL_METRICS[one_of(option("metric"), asked, list(ALL_METRICS))] if asked else None
+    if metric == LOG_WIS:
+        options = replace(options, log=True)
     with reading(store, actor) as reader, ThreadPoolExecutor(1) as meanwhile:
         if reader.head.size > _LARGE_LEDGER:
             meanwhile.submit(import_module, "ledger.reports.skill")
         dataset = Dataset(_as_of(reader, options) if options.as_of else reader)
-    return Selection(dataset, options, against)
+    selections = select_by_kind(dataset, options, against)
+    scored_kinds = {selection.is_numeric for selection in selections if len(selection.table)}
+    if metric and scored_kinds and metric.is_numeric not in scored_kinds:
+        message = f"{metric.name} applies only to {_KINDS[metric.is_numeric]}, and none was scored."
+        raise InvalidInput(message, f"Leave out {option('metric')}.")
+    return selections
+
+
+def _one_kind(selections: Sequence[Selection], request: MetricRequest) -> tuple[Selection, list[str]]:
+    """The selection for a report that can hold only one kind of event, and a note on any other that it leaves out."""
+    scored = [selection for selection in selections if len(selection.table)]
+    if len(scored) < 2:
+        return selections[0], []
+    wants_numbers = ALL_METRICS[request.metric].is_numeric if request.metric else request.log
+    chosen, other = reversed(scored) if wants_numbers else scored
+    left_out = f"{counted(int(other.is_scored.sum()), 'event')} with {_KINDS[other.is_numeric]}"
+    return chosen, [f"This leaves out {left_out}, which the metric {report_metric(other).name} would show."]
+
+
+def _both_kinds(selections: Sequence[Selection]) -> tuple[Selection, Selection | None]:
+    """The selection of chances, even if the ledger has none, and that of numbers if it has any."""
+    by_kind = {selection.is_numeric: selection for selection in selections}
+    return by_kind.get(False) or Selection(selections[0].dataset, selections[0].options), by_kind.get(True)
 
 
 def _as_of(reader: Reader, options: ReportOptions) -> Reader:

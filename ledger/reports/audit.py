@@ -9,7 +9,7 @@ from ledger.analysis.dataset import Dataset
 from ledger.analysis.events import UNRESOLVED, VOIDED
 from ledger.analysis.history import Edit, replay
 from ledger.analysis.options import ReportOptions
-from ledger.analysis.select import Selection
+from ledger.analysis.select import Selection, select_by_kind
 from ledger.core import names
 from ledger.core.entries import Entry, Forecast, Header, Retraction, WriteRecord
 from ledger.core.state import LedgerState
@@ -57,7 +57,7 @@ def relevant_edits(selection: Selection) -> list[Edit]:
             return names.normalize(edit.tag) in filtered_on and bool(live[edit.event])
         return bool((chosen_live if edit.write.command == "import" else chosen)[edit.event])
 
-    return [edit for edit in edits if matters(edit)]
+    return [edit for edit in edits if events.is_numeric[edit.event] == selection.is_numeric and matters(edit)]
 
 
 def listed_forecasts(selection: Selection) -> dict[str, Ints]:
@@ -88,8 +88,11 @@ def listed_events(selection: Selection) -> dict[str, Ints]:
     }
 
 
-def summary(selection: Selection) -> tuple[AuditCount, ...]:
-    """A count for each kind that has any events."""
+def summary(selection: Selection, *others: Selection) -> tuple[AuditCount, ...]:
+    """A count for each kind that has any events, in one or more selections from the same dataset."""
+    listed = listed_events(selection)
+    for other in others:
+        listed = {kind: np.union1d(listed[kind], events) for kind, events in listed_events(other).items()}
     decided = selection.dataset.events.outcome[selection.dataset.events.owner] != UNRESOLVED
 
     def first_names(events: Ints) -> tuple[str, ...]:
@@ -97,14 +100,14 @@ def summary(selection: Selection) -> tuple[AuditCount, ...]:
 
     return tuple(
         AuditCount(kind, len(events), first_names(events), first_names(events[decided[events]]))
-        for kind, events in listed_events(selection).items()
+        for kind, events in listed.items()
         if len(events)
     )
 
 
 def summary_of_record(reader: Reader) -> tuple[AuditCount, ...]:
     """The summary for a whole ledger, with no filter."""
-    return summary(Selection(Dataset(reader), ReportOptions()))
+    return summary(*select_by_kind(Dataset(reader), ReportOptions()))
 
 
 def summary_of_excerpt(writes: Sequence[tuple[WriteRecord, Sequence[Entry]]]) -> tuple[AuditCount, ...]:

@@ -1,6 +1,6 @@
 """The audit in full: a row for each event and kind, with its cause, its author and its effect on skill."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,10 @@ import pandas as pd
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.events import UNRESOLVED
 from ledger.analysis.history import Edit
+from ledger.analysis.numbers import NumberTable
 from ledger.analysis.select import Selection
 from ledger.analysis.set_aside import worst_case
-from ledger.analysis.sources import Uniform
-from ledger.analysis.table import COMPUTED, ScoredTable
+from ledger.analysis.table import COMPUTED, ForecastSource, ScoredTable
 from ledger.core import times
 from ledger.core.entries import Change, Resolution
 from ledger.reports import audit, frames
@@ -60,6 +60,15 @@ class _Cause(NamedTuple):
 
 def audit_report(report: SkillReport) -> AuditReport:
     """What was set aside, entered or changed after the fact among the forecasts that a report chose."""
+    kinds = report.by_kind or (report,)
+    rows = frames.stacked([_audit_rows(one) for one in kinds])
+    rows = rows.sort_values("kind", key=lambda kind: kind.map(audit.KINDS.index), kind="stable", ignore_index=True)
+    deciding = [row for one in kinds for entrant in one.entrants for row in entrant.deciding]
+    return AuditReport(report.meta, report.headline, rows, pd.DataFrame(deciding, columns=report.scores.columns))
+
+
+def _audit_rows(report: SkillReport) -> pd.DataFrame:
+    """The audit's rows for one kind of event."""
     selection, dataset = report.selection, report.selection.dataset
     metric, edits = report.meta.metric, audit.relevant_edits(selection)
     parts = [_forecast_rows(selection, kind, rows) for kind, rows in audit.listed_forecasts(selection).items()]
@@ -80,10 +89,7 @@ def audit_report(report: SkillReport) -> AuditReport:
         resolved=dataset.events.outcome[dataset.events.owner[number]] != UNRESOLVED,
         **{column: rows[column].fillna("").astype(str) for column in ("reason", "detail", "forecasters")},
     )
-    deciding = pd.DataFrame(
-        [row for entrant in report.entrants for row in entrant.deciding], columns=report.scores.columns
-    )
-    return AuditReport(report.meta, report.headline, rows[[*_COLUMNS, "title"]], deciding)
+    return rows[[*_COLUMNS, "title"]]
 
 
 def _forecast_rows(selection: Selection, kind: str, rows: Ints) -> pd.DataFrame:
@@ -164,26 +170,36 @@ def _edit_rows(edits: list[Edit]) -> pd.DataFrame:
 
 
 def _effect_of_set_aside(selection: Selection, metric: Metric) -> Floats:
-    table = selection.table.for_metric(metric)
-    case = worst_case(table, selection.set_aside, metric, Uniform())
-    return _effect(table, case.table[case.is_set_aside], metric, selection.dataset.forecasts.question)
+    reference = selection.plain_reference
+    table = selection.table.for_metric(metric).covered_by(reference)
+    case = worst_case(table, selection.set_aside, metric, reference)
+    return _effect(table, case.table[case.is_set_aside], metric, reference, selection.dataset.forecasts.question)
 
 
 def _effect_of_corrections(selection: Selection, metric: Metric, edits: list[Edit]) -> Floats:
     """The effect of each correction, against the outcome that was first recorded."""
-    events, table = selection.dataset.events, selection.table.for_metric(metric)
-    former = np.full(events.size, -1)
+    events, reference = selection.dataset.events, selection.plain_reference
+    table = selection.table.for_metric(metric).covered_by(reference)
+    former = np.full(events.size, np.nan)  # A label's position, or a number.
     for edit in reversed(edits):
-        if edit.former_outcome in (labels := events.outcomes[edit.event].labels):
-            former[edit.event] = labels.index(edit.former_outcome)
-    rows = table[(former[table.event] >= 0) & (table.forecast != COMPUTED)]
-    instead = rows.with_rows(rows.entrant, rows.event, rows.forecast, former[rows.event])
-    return _effect(table, instead, metric, selection.dataset.forecasts.event)
+        outcomes = events.outcomes[edit.event]
+        if edit.former_outcome in outcomes.labels:
+            former[edit.event] = outcomes.position(edit.former_outcome)
+        elif not np.isnan(number := outcomes.number(edit.former_outcome)):
+            former[edit.event] = number
+    rows = table[~np.isnan(former[table.event]) & (table.forecast != COMPUTED)]
+    if isinstance(rows, NumberTable):
+        instead: ScoredTable = replace(rows, supposed=former[rows.event])
+    else:
+        instead = rows.with_rows(rows.entrant, rows.event, rows.forecast, former[rows.event].astype(np.int64))
+    return _effect(table, instead, metric, reference, selection.dataset.forecasts.event)
 
 
 @np.errstate(invalid="ignore")
-def _effect(table: ScoredTable, instead: ScoredTable, metric: Metric, event_of_forecast: Ints) -> Floats:
-    """By event, the most that anyone's skill against equal chances would fall if its row in `instead` counted."""
+def _effect(
+    table: ScoredTable, instead: ScoredTable, metric: Metric, reference: ForecastSource, event_of_forecast: Ints
+) -> Floats:
+    """By event, the most that anyone's skill against a reference would fall if its row in `instead` counted."""
     effect = np.full(table.dataset.events.size, np.nan)
     if not len(instead):
         return effect
@@ -197,7 +213,7 @@ def _effect(table: ScoredTable, instead: ScoredTable, metric: Metric, event_of_f
 
     replaced = look_up(entrant_and_event(instead), entrant_and_event(table), np.arange(len(table)))
     before, after = [], []
-    for side in (None, Uniform()):
+    for side in (None, reference):
         losses = table.loss(metric, side)
         total = np.bincount(table.entrant, losses)[instead.entrant]
         before.append(total)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,9 @@ from ledger.analysis.options import ReportOptions
 from ledger.analysis.select import Selection
 from ledger.analysis.table import ScoredTable
 from ledger.core import names
-from ledger.reports import frames
+from ledger.reports import frames, numbers
 from ledger.reports.groups import key_columns, name_lines
-from ledger.reports.meta import ReportMeta, describe
+from ledger.reports.meta import ReportMeta, describe, joined_meta
 from ledger.scoring import calibration, verdicts
 from ledger.scoring.leans import Chances, leans
 from ledger.scoring.metrics import BRIER, LOG_LOSS
@@ -59,7 +59,7 @@ class CalibrationReport:
     """Whether the chances mean what they say: the tables of docs/reports.md.
 
     `groups` is the tests by group, and `group_keys` maps the columns that name a group to their keys. The tables by
-    group have no rows unless keys were given.
+    group have no rows unless keys were given. `coverage` and `group_coverage` are of numeric forecasts' ranges.
     """
 
     meta: ReportMeta
@@ -70,6 +70,8 @@ class CalibrationReport:
     group_decomposition: pd.DataFrame
     groups: pd.DataFrame
     group_keys: dict[str, str]
+    coverage: pd.DataFrame
+    group_coverage: pd.DataFrame
 
 
 def calibration_report(selection: Selection, by: Sequence[str] = ()) -> CalibrationReport:
@@ -86,7 +88,27 @@ def calibration_report(selection: Selection, by: Sequence[str] = ()) -> Calibrat
     if by:
         meta.notes.append("Each group is tested by itself, so about one sound group in twenty is flagged by luck.")
     group_bins, group_parts, group_tests = grouped
-    return CalibrationReport(meta, bins, parts, tests, group_bins, group_parts, group_tests, group_keys)
+    blank = numbers.coverage_table(selection.table)
+    return CalibrationReport(meta, bins, parts, tests, group_bins, group_parts, group_tests, group_keys, blank, blank)
+
+
+def with_coverage(
+    report: CalibrationReport, chances: Selection, numeric: Selection, by: Sequence[str] = ()
+) -> CalibrationReport:
+    """Add to the calibration of some chances how often the ranges of some numeric forecasts held the outcome."""
+    coverage = numbers.coverage_table(numeric.table)
+    grouped = coverage.iloc[:0]
+    if by and len(coverage):
+        grouping = group_by(numeric, by)
+        groups = split(numeric.table, grouping.layers)
+        columns = key_columns(
+            list(grouping.values), {"entrant", *coverage, *report.bins, *report.decomposition, *report.tests}
+        )
+        grouped = name_lines(numbers.coverage_table(as_entrants(groups), ["entrant"]), grouping, columns, groups)
+    metas = [report.meta, describe(numeric, by=report.meta.settings["by"])]
+    if not len(chances.table) and (len(numeric.table) or not chances.event_in_filter.any()):
+        metas.reverse()
+    return replace(report, meta=joined_meta(metas, [chances, numeric]), coverage=coverage, group_coverage=grouped)
 
 
 def tables(

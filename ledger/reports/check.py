@@ -8,17 +8,16 @@ import pandas as pd
 
 from ledger.analysis.grouping import BY, event_rows, group_by
 from ledger.analysis.keys import ABSENT
-from ledger.analysis.select import Selection
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT
 from ledger.core import names
-from ledger.reports.frames import rows_by_entrant
+from ledger.reports.frames import rows_by_entrant, stacked
 from ledger.reports.groups import group_label
 from ledger.reports.headlines import Row, judged_against, reference_name
 from ledger.reports.meta import ReportMeta
 from ledger.reports.skill import SkillReport
 from ledger.scoring import verdicts
 from ledger.scoring.arrays import Bools
-from ledger.scoring.metrics import METRICS
+from ledger.scoring.metrics import ALL_METRICS, SCALED_WIS
 from ledger.wording import counted
 
 REQUIREMENTS = {"ahead": (verdicts.AHEAD, verdicts.BETTER), "better": (verdicts.BETTER,)}
@@ -55,17 +54,24 @@ class Check:
 
 
 def check(report: SkillReport, gate: Gate) -> Check:
-    """Hold every chosen forecaster to the gate: on each basis, against each reference, and in any groups asked for."""
-    settings, against = report.meta.settings, report.meta.settings["against"]
-    available = {name: int(_available_events(report.selection, name).sum()) for name in against}
+    """Hold every chosen forecaster to the gate: on each basis, against each reference, and in any groups asked for.
+
+    With both chances and numbers, each kind must pass by itself.
+    """
+    settings, parts = report.meta.settings, report.parts or [report]
     failures, judged, covered = [], {}, set()
-    for entrant in report.entrants:
-        on_metric = [row for row in entrant.rows if row["metric"] == settings["metric"]]
-        for asked, row in judged_against(on_metric, against).items():
-            judged[entrant.label, row["against"]] = row
-            covered.add((names.normalize(entrant.forecaster), asked))
-            failures.append(_failure(entrant.label, asked, row, gate, available[asked]))
+    for part in parts:
+        against, metric = part.meta.settings["against"], part.meta.settings["metric"]
+        available = {name: int(_available_events(part, name).sum()) for name in against}
+        for entrant in part.entrants:
+            for asked, row in judged_against([row for row in entrant.rows if row["metric"] == metric], against).items():
+                judged[entrant.label, row["against"], metric] = row
+                covered.add((names.normalize(entrant.forecaster), asked))
+                failures.append(_failure(entrant.label, asked, row, gate, available[asked]))
+        failures += _unjudged_numbers(part)
     for name in settings["as"]:
+        own = [part for part in parts if names.normalize(name) in map(names.normalize, part.forecasters["forecaster"])]
+        against = [asked for part in own or parts for asked in part.meta.settings["against"]]
         others = [asked for asked in against if names.normalize(asked) != names.normalize(name)]
         missing = [asked for asked in others if (names.normalize(name), asked) not in covered]
         failures += [f"Nothing was scored for {name} against {reference_name(asked)}." for asked in missing]
@@ -74,8 +80,9 @@ def check(report: SkillReport, gate: Gate) -> Check:
     groups, group_keys = report.groups.iloc[:0].assign(ok=False), {}
     if settings["grouped"] == BY:
         group_keys = report.group_keys
-        groups, group_failures = _check_groups(report, gate)
-        failures += group_failures
+        checked = [_check_groups(part, gate) for part in parts]
+        groups = stacked([rows for rows, _ in checked])
+        failures += [failure for _, group_failures in checked for failure in group_failures]
     return Check(
         meta=replace(report.meta, settings=settings | vars(gate)),
         failures=tuple(dict.fromkeys(filter(None, failures))),
@@ -85,9 +92,26 @@ def check(report: SkillReport, gate: Gate) -> Check:
     )
 
 
-def _available_events(selection: Selection, against: str) -> Bools:
-    """The resolved events that pass the filters and that a reference forecast. A baseline forecasts them all."""
+def _unjudged_numbers(report: SkillReport) -> list[str]:
+    """A failure for each forecaster whose numbers have no baseline. Against a rival, only shared events matter."""
+    if not report.is_numeric or report.selection.references:
+        return []
+    judged = set(report.scores.loc[report.scores["metric"] == report.meta.metric.name, "forecaster"])
+    return [
+        f"{name}'s numbers have no baseline to be checked against: that needs a series with earlier outcomes."
+        for name in report.numbers["forecaster"]
+        if name not in judged
+    ]
+
+
+def _available_events(report: SkillReport, against: str) -> Bools:
+    """The resolved events that pass the filters and that a reference forecast. A baseline for chances has them all."""
+    selection = report.selection
     answered = next((side.answered for side in selection.references if side.name == against), True)
+    if report.meta.metric == SCALED_WIS:
+        answered = answered & np.isfinite(selection.series.scale)
+    elif selection.is_numeric and against == FREQUENCY:
+        answered = selection.series.has_baseline
     return np.asarray(selection.is_scorable & answered)
 
 
@@ -125,7 +149,7 @@ def _available_by_group(report: SkillReport) -> dict[str, dict[tuple[str, ...], 
         return {name: {} for name in against}
     groups, available = list(zip(*grouping.values.values(), strict=True)), {}
     for name in against:
-        layers = grouping.layers_of(event_rows(selection.table, _available_events(selection, name)))
+        layers = grouping.layers_of(event_rows(selection.table, _available_events(report, name)))
         counts = np.bincount(layers[layers != ABSENT], minlength=len(groups)).tolist()
         available[name] = {group: count for group, count in zip(groups, counts, strict=True) if count}
     return available
@@ -134,7 +158,7 @@ def _available_by_group(report: SkillReport) -> dict[str, dict[tuple[str, ...], 
 def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
     """The first way in which a row falls short; empty if it passes."""
     reference = reference_name(row["against"])
-    skill = f"{who}'s {METRICS[row['metric']].title} skill against {reference}"
+    skill = f"{who}'s {ALL_METRICS[row['metric']].title} skill against {reference}"
     minimum = f"the minimum of {_percent(gate.min_skill)}"
     stands_in = (asked, row["against"]) == (FREQUENCY, HINDSIGHT)
     left_out = f"{counted(row['set_aside'], 'forecast')} set aside"

@@ -5,6 +5,7 @@ import numpy as np
 from ledger.analysis.events import VOIDED
 from ledger.analysis.grouping import events_where
 from ledger.analysis.select import Selection
+from ledger.core import names
 from ledger.scoring.arrays import Bools
 from ledger.wording import counted, listed
 
@@ -26,6 +27,8 @@ def why_empty(selection: Selection) -> str:
     if not events.has_outcome[forecasts.event[left]].any():
         return _no_outcomes(selection, left)
     left &= events.has_outcome[forecasts.event]
+    if selection.is_numeric and selection.chosen and all(map(_is_baseline, selection.chosen)):
+        return "No numeric event has a baseline of that name."
     steps = {
         "Every forecast on a resolved event came after the event's cut-off.": ~forecasts.is_late,
         "Every resolved event was decided before the lead time.": ~selection.decided_too_soon[forecasts.event],
@@ -39,9 +42,13 @@ def why_empty(selection: Selection) -> str:
     return _nothing_shared(selection)
 
 
+def _is_baseline(name: str) -> bool:
+    return names.normalize(name) in names.BASELINES
+
+
 def _unmatched_filter(selection: Selection) -> str:
     dataset = selection.dataset
-    passes = dataset.events.is_active & (dataset.events.width > 0)
+    passes = dataset.events.is_active & (dataset.events.is_numeric == selection.is_numeric)
     if not passes.any():
         return "No event has outcomes that can be given chances."
     for key in dict.fromkeys(key for key, _ in selection.where):

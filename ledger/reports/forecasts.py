@@ -1,5 +1,6 @@
 """Every forecast that stands, open ones too, as one tidy table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.events import VOIDED
 from ledger.analysis.keys import tag_values, tags_in_use
+from ledger.analysis.levels import level_name
 from ledger.analysis.select import Selection
 from ledger.core import cutoff, names
 from ledger.core.times import NEVER
@@ -15,8 +17,9 @@ from ledger.errors import InvalidInput, option
 from ledger.reports import frames
 from ledger.scoring.arrays import Floats, Ints, codes_of
 
-CHANCE_PREFIX = "p_"
+CHANCE_PREFIX, QUANTILE_PREFIX = "p_", "q_"
 
+_LAST_COLUMNS = ("outcome", "counted", "late", "entry")
 _MAX_CHANCE_CELLS = 200_000_000
 """Every label is a column, so events that each have their own labels could fill the memory with blanks."""
 
@@ -36,9 +39,12 @@ def forecast_table(selection: Selection) -> pd.DataFrame:
     }
     outcome = np.where(events.outcome[event] == VOIDED, names.VOID, np.array(None))
     resolved = events.has_outcome[event]
-    outcome[resolved] = frames.decode(
-        events.labels.names, events.labels.at(event[resolved], events.outcome[event[resolved]])
-    )
+    if selection.is_numeric:
+        outcome[resolved] = events.number[event[resolved]]
+    else:
+        outcome[resolved] = frames.decode(
+            events.labels.names, events.labels.at(event[resolved], events.outcome[event[resolved]])
+        )
     columns: dict[str, Any] = {
         "event": frames.decode(dataset.event_texts(distinct), event_code),
         "title": frames.decode(dataset.event_texts(distinct, "title"), event_code),
@@ -48,13 +54,21 @@ def forecast_table(selection: Selection) -> pd.DataFrame:
         "series": frames.decode(events.series.values, events.series.codes[event]),
         "cluster": frames.decode(events.cluster.values, events.cluster.codes[event]),
         **_tags(dataset, event),
-        **_chances(dataset, rows),
+        **(_quantiles if selection.is_numeric else _chances)(dataset, rows),
         "outcome": outcome,
         "counted": _is_counted(selection)[rows],
         "late": forecasts.is_late[rows],
         "entry": forecasts.entry[rows],
     }
     return pd.DataFrame(columns)
+
+
+def joined_forecasts(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The `forecast_table` of each kind of event as one, in the order of entry."""
+    if sum(len(table) > 0 for table in tables) < 2:
+        return frames.stacked(tables)
+    table = frames.stacked(tables).sort_values("entry", ignore_index=True)
+    return table[[*(name for name in table.columns if name not in _LAST_COLUMNS), *_LAST_COLUMNS]]
 
 
 def _is_counted(selection: Selection) -> np.ndarray:
@@ -80,15 +94,30 @@ def _tags(dataset: Dataset, event: Ints) -> dict[str, np.ndarray]:
     return columns
 
 
+def _refuse_too_many(rows: int, columns: int, noun: str) -> None:
+    if rows * columns > _MAX_CHANCE_CELLS:
+        raise InvalidInput(
+            f"{rows:,} forecasts with a column for each of {columns:,} {noun} are too many for one table.",
+            f"Choose fewer events with {option('where')} or {option('since')}.",
+        )
+
+
+def _quantiles(dataset: Dataset, rows: Ints) -> dict[str, Floats]:
+    """A `q_LEVEL` column for each level. It is NaN where a forecast lacks the level."""
+    blocks = list(dataset.forecasts.levels[rows].by_set())
+    every = np.unique(np.concatenate([np.zeros(0), *(levels for levels, _ in blocks)]))
+    _refuse_too_many(len(rows), len(every), "levels")
+    values = np.full((len(every), len(rows)), np.nan)
+    for levels, at in blocks:
+        values[np.ix_(np.searchsorted(every, levels), at)] = dataset.forecasts.quantiles(rows[at], levels).T
+    return {QUANTILE_PREFIX + level_name(level): column for level, column in zip(every.tolist(), values, strict=True)}
+
+
 def _chances(dataset: Dataset, rows: Ints) -> dict[str, Floats]:
     """A `p_LABEL` column for each outcome, with any margin removed. It is NaN where an event lacks the outcome."""
     labels, event = dataset.events.labels, dataset.forecasts.event[rows]
     declared = labels.declared(event)
-    if len(declared) * len(rows) > _MAX_CHANCE_CELLS:
-        raise InvalidInput(
-            f"{len(rows):,} forecasts with a column for each of {len(declared):,} outcomes are too many for one table.",
-            f"Choose fewer events with {option('where')} or {option('since')}.",
-        )
+    _refuse_too_many(len(rows), len(declared), "outcomes")
     column = np.zeros(len(labels.names), dtype=np.int64)
     column[declared] = np.arange(len(declared))
     chances, width = np.full((len(declared), len(rows)), np.nan), dataset.events.width[event]

@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from ledger.analysis.numbers import NumberTable
 from ledger.analysis.table import Entrant, ScoredTable
 from ledger.core.times import NEVER, Calendar
 from ledger.scoring.arrays import Ints
@@ -59,9 +60,17 @@ def local_times(calendar: Calendar, instants: Ints) -> pd.DatetimeIndex:
 
 
 def outcome_labels(table: ScoredTable) -> np.ndarray:
-    """The label of each row's outcome."""
+    """The label of each row's outcome, or its number."""
+    if isinstance(table, NumberTable):
+        return table.observed
     labels = table.dataset.events.labels
     return decode(labels.names, labels.at(table.event, table.outcome))
+
+
+def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The rows of some tables, one after another. If none has any, the first."""
+    filled = [table for table in tables if len(table)] or [tables[0]]
+    return filled[0] if len(filled) == 1 else pd.concat(filled, ignore_index=True)
 
 
 def rows_of(frame: pd.DataFrame) -> list[Row]:

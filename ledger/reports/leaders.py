@@ -12,7 +12,7 @@ from ledger.core import names
 from ledger.reports import calibration, frames, ranking
 from ledger.reports.headlines import EntrantScores
 from ledger.scoring import verdicts
-from ledger.scoring.metrics import BRIER, Metric
+from ledger.scoring.metrics import BRIER, WIS, Metric
 
 
 class Line(NamedTuple):
@@ -42,13 +42,19 @@ def best_first(selection: Selection, entrants: list[EntrantScores], metric: Metr
     if len(entrants) < 2:
         return entrants
     if any(entrant.main["metric"] != metric.name for entrant in entrants):
-        metric = BRIER
-    if (selection.table.by_entrant.sizes == selection.is_scored.sum()).all():
+        metric = _fallback(metric)
+    # Numbers may be on different levels, which only a ranking makes alike.
+    if not selection.is_numeric and (selection.table.by_entrant.sizes == selection.is_scored.sum()).all():
         return sorted(
             entrants, key=lambda entrant: next(row["score"] for row in entrant.rows if row["metric"] == metric.name)
         )
     places = {line: place for place, line in enumerate(frames.rows_by_entrant(ranking.standings(selection, metric)))}
     return sorted(entrants, key=lambda entrant: places.get((entrant.forecaster, entrant.basis), len(places)))
+
+
+def _fallback(metric: Metric) -> Metric:
+    """The metric of the same kind that every forecast has a finite score on."""
+    return WIS if metric.is_numeric else BRIER
 
 
 def lead(selection: Selection, lines: Iterable[Line], metric: Metric) -> HeadToHead | None:
@@ -64,7 +70,7 @@ def lead(selection: Selection, lines: Iterable[Line], metric: Metric) -> HeadToH
 def head_to_head(selection: Selection, first: Line, second: Line, metric: Metric) -> HeadToHead:
     """Compare two lines of a selection under its options. Where a score is infinite, Brier decides."""
     options = replace(selection.options, as_=first.forecaster, common=False)
-    pair = Selection(selection.dataset, options, [second.forecaster])
+    pair = Selection(selection.dataset, options, [second.forecaster], numeric=selection.is_numeric)
     rows: dict[str, dict[str, Any]] = {}
     if len(pair.table):
         scores = [part.scores for part in measure(pair, [second.forecaster]).comparisons]
@@ -72,7 +78,7 @@ def head_to_head(selection: Selection, first: Line, second: Line, metric: Metric
         rows = {row["metric"]: row for row in frames.rows_by_entrant(table).get(first, [])}
     row = rows.get(metric.name)
     if row is None or not np.isfinite(row["score"] + row["reference"]):
-        row = rows.get(BRIER.name, {"metric": metric.name})
+        row = rows.get(_fallback(metric).name, {"metric": metric.name})
     return HeadToHead(
         first.forecaster, second.forecaster, **{name: row[name] for name in HeadToHead._fields[2:] if name in row}
     )
@@ -80,7 +86,7 @@ def head_to_head(selection: Selection, first: Line, second: Line, metric: Metric
 
 def calibration_in_words(selection: Selection, entrant: EntrantScores) -> str:
     """Say whether one entrant's chances mean what they say; nothing if there are too few to tell."""
-    if entrant.main["n"] < verdicts.MIN_EVENTS:
+    if selection.is_numeric or entrant.main["n"] < verdicts.MIN_EVENTS:
         return ""
     lines, line = (
         [Line(line.forecaster, line.basis) for line in selection.table.entrants],

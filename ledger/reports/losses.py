@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from ledger.analysis.levels import level_name
+from ledger.analysis.numbers import NumberTable
 from ledger.analysis.select import Selection
 from ledger.analysis.sources import Uniform
 from ledger.analysis.table import ForecastSource, ScoredTable
@@ -14,26 +16,43 @@ from ledger.scoring.metrics import Metric, applicable_metrics
 def loss_table(selection: Selection, table: ScoredTable) -> pd.DataFrame:
     """One row for each of a table's forecasts, with the baselines' losses on the same event."""
     dataset = selection.dataset
-    is_ordered, entries = dataset.events.is_ordered[table.event], table.of_forecasts(dataset.forecasts.entry, 0)
+    entries = table.of_forecasts(dataset.forecasts.entry, 0)
     columns = {
         "event": dataset.event_texts(table.event),
         "cutoff": dataset.events.cutoff[table.event],
         "outcome": frames.outcome_labels(table),
-        "probability": table.chance_of_outcome(),
+        **(_number_losses(selection, table) if isinstance(table, NumberTable) else _chance_losses(selection, table)),
     }
-    for prefix, source in (("", None), ("uniform_", Uniform()), ("frequency_", selection.frequency)):
-        for metric in applicable_metrics(ordered=bool(is_ordered.any())):
-            loss = table.loss(metric, source) * selection.options.scale(metric)
-            columns[prefix + metric.name] = np.where(is_ordered, loss, np.nan) if metric.needs_order else loss
     columns |= {"entry": entries, "note": [dataset.notes.get(entry, "") for entry in entries.tolist()]}
     columns |= {"title": dataset.event_texts(table.event, "title")}
     frame = frames.entrant_frame(table.entrants, [{"entrant": table.entrant, **columns}], list(columns), sort=False)
     return frame.assign(cutoff=frames.local_times(dataset.calendar, frame["cutoff"].to_numpy()))
 
 
+def _chance_losses(selection: Selection, table: ScoredTable) -> dict[str, Floats]:
+    is_ordered, columns = selection.dataset.events.is_ordered[table.event], {"probability": table.chance_of_outcome()}
+    for prefix, source in (("", None), ("uniform_", Uniform()), ("frequency_", selection.frequency)):
+        for metric in applicable_metrics(ordered=bool(is_ordered.any())):
+            loss = table.loss(metric, source) * selection.options.scale(metric)
+            columns[prefix + metric.name] = np.where(is_ordered, loss, np.nan) if metric.needs_order else loss
+    return columns
+
+
+def _number_losses(selection: Selection, table: NumberTable) -> dict[str, Floats]:
+    columns = {"probability": np.full(len(table), np.nan), "median": table.median()}
+    for prefix, source in (("", None), ("frequency_", selection.series)):
+        columns |= {prefix + metric.name: table.loss(metric, source) for metric in selection.metrics}
+    return columns
+
+
 def _full_forecasts(table: ScoredTable) -> np.ndarray:
-    """Each row's chances, by outcome; for a row that is scored over time, their means."""
+    """Each row's quantiles, by level, or its chances, by outcome; for a row scored over time, their means."""
     outcomes, forecasts = table.dataset.events.outcomes, np.empty(len(table), dtype=object)
+    if isinstance(table, NumberTable):
+        for quantiles in table.quantile_blocks():
+            levels = list(map(level_name, quantiles.levels.tolist()))
+            forecasts[quantiles.at] = [dict(zip(levels, row, strict=True)) for row in quantiles.own.tolist()]
+        return forecasts
     labels = frames.decode([declared.labels for declared in outcomes.values], outcomes.codes[table.event])
     for block in table.blocks:
         forecasts[block.at] = list(map(dict, map(zip, labels[block.at], block.mean_probabilities().tolist())))
@@ -41,10 +60,10 @@ def _full_forecasts(table: ScoredTable) -> np.ndarray:
 
 
 def shown_losses(
-    selection: Selection, metric: Metric, source: ForecastSource | None = None
+    selection: Selection, metric: Metric, source: ForecastSource | None = None, rows: ScoredTable | None = None
 ) -> tuple[ScoredTable, Floats]:
     """The selected rows to which a metric applies, and their losses, or a source's, on the scale asked for."""
-    table = selection.table.for_metric(metric)
+    table = (selection.table if rows is None else rows).for_metric(metric)
     loss = np.concatenate([np.zeros(0), *(table[batch].loss(metric, source) for batch in table.batches())])
     return table, loss * selection.options.scale(metric)
 

@@ -1,6 +1,7 @@
 """What every report says of itself: its settings, what it scored and left out, and what its reader should know."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,7 +11,6 @@ from ledger.analysis.blends import Crowd
 from ledger.analysis.events import VOIDED
 from ledger.analysis.select import Selection
 from ledger.analysis.set_aside import worst_case
-from ledger.analysis.sources import UNIFORM, Uniform
 from ledger.analysis.table import ScoredTable
 from ledger.core import cutoff, times
 from ledger.errors import InvalidInput, option
@@ -19,7 +19,7 @@ from ledger.reports import headlines
 from ledger.reports.empty import why_empty
 from ledger.scoring import verdicts
 from ledger.scoring.arrays import Bools, Floats, ratio
-from ledger.scoring.metrics import ALL_METRICS, BRIER, LOG_LOSS, METRICS, Metric
+from ledger.scoring.metrics import ALL_METRICS, BRIER, LOG_LOSS, LOG_WIS, METRICS, SCALED_WIS, WIS, Metric
 from ledger.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -60,15 +60,51 @@ class ReportMeta:
         )
 
 
-def with_meta(table: "pd.DataFrame", selection: Selection, metric: Metric | None = None) -> "pd.DataFrame":
+def joined_meta(metas: Sequence[ReportMeta], selections: Sequence[Selection]) -> ReportMeta:
+    """The first one's settings, with the counts and notes of all. Each is of another kind of event."""
+    first = metas[0]
+    counts = {name: sum(meta.counts[name] for meta in metas) for name in first.counts}
+    counts["retracted"] = first.counts["retracted"]  # It is of the whole ledger.
+    counts["forecasters"] = count_forecasters(selections)
+    return replace(
+        first,
+        counts=counts,
+        notes=list(dict.fromkeys(note for meta in metas for note in meta.notes)),
+        advice=list(dict.fromkeys(advice for meta in metas for advice in meta.advice)),
+    )
+
+
+def count_forecasters(selections: Sequence[Selection]) -> int:
+    """How many forecasters have a line in any of some selections."""
+    return len({entrant.forecaster for selection in selections for entrant in selection.table.entrants})
+
+
+def with_meta(
+    table: "pd.DataFrame", selection: Selection, metric: Metric | None = None, notes: Sequence[str] = ()
+) -> "pd.DataFrame":
     """Put the settings, counts and notes of a one-table report in its `attrs`, with its `total` number of rows."""
-    table.attrs.update(describe(selection, metric).as_dict(), total=table.attrs.get("total", len(table)))
+    meta = describe(selection, metric)
+    meta.notes.extend(notes)
+    table.attrs.update(meta.as_dict(), total=table.attrs.get("total", len(table)))
+    return table
+
+
+def with_joined_meta(table: "pd.DataFrame", selections: Sequence[Selection]) -> "pd.DataFrame":
+    """The same, for a table that holds the rows of each kind of event."""
+    table.attrs.update(joined_meta(list(map(describe, selections)), selections).as_dict(), total=len(table))
     return table
 
 
 def report_metric(selection: Selection, asked: str | None = None) -> Metric:
-    """The metric asked for; else the ledger's, or Brier if that needs an order which an event here lacks."""
-    metric = METRICS[one_of(option("metric"), asked or selection.dataset.header.metric, list(METRICS))]
+    """The metric asked for; else the ledger's, or Brier if that needs an order which an event here lacks.
+
+    A metric of the other kind of event is passed over.
+    """
+    if asked and ALL_METRICS[one_of(option("metric"), asked, list(ALL_METRICS))].is_numeric != selection.is_numeric:
+        asked = None
+    if selection.is_numeric:
+        return _numeric_metric(selection, asked)
+    metric = METRICS[asked or selection.dataset.header.metric]
     if not metric.needs_order:
         return metric
     is_ordered = selection.dataset.events.is_ordered
@@ -82,6 +118,19 @@ def report_metric(selection: Selection, asked: str | None = None) -> Metric:
         message = f"{metric.title} applies only to ordered events, and none was scored."
         raise InvalidInput(message, f"Use {option('metric', BRIER.name)}.")
     return metric
+
+
+def _numeric_metric(selection: Selection, asked: str | None) -> Metric:
+    """By default, scaled WIS where events have a scale; but raw WIS where that would drop most of a comparison."""
+    has_scale = selection.table.fits(SCALED_WIS)
+    if asked == SCALED_WIS.name and selection.options.log:
+        raise InvalidInput(f"{option('log')} takes the place of {SCALED_WIS.title}.", "Ask for one or the other.")
+    if asked == SCALED_WIS.name and len(has_scale) and not has_scale.any():
+        message = f"{SCALED_WIS.name} needs a series with enough earlier outcomes, and no scored event has one."
+        raise InvalidInput(message, f"Use {option('metric', WIS.name)} or {option('log')}.")
+    if asked or selection.options.log:
+        return ALL_METRICS[asked] if asked else LOG_WIS
+    return SCALED_WIS if has_scale.any() and (not selection.references or has_scale.mean() >= 0.5) else WIS
 
 
 def describe(
@@ -114,6 +163,7 @@ def describe(
         *_time_notes(selection),
         *_blend_notes(selection),
         *_selection_notes(selection, metric),
+        *_number_notes(selection, metric),
     ]
     if not gives_skill:
         notes = [*same_outcome_warning(selection), *notes, *_set_aside_notes(selection, metric)]
@@ -122,7 +172,7 @@ def describe(
 
 def _counts(selection: Selection) -> dict[str, int]:
     """The counts of docs/reports.md. With `as_` or `basis`, the events are only those that the chosen forecast."""
-    dataset, table, scored = selection.dataset, selection.table, selection.is_scored
+    dataset, scored = selection.dataset, selection.is_scored
     events, forecasts = dataset.events, dataset.forecasts
     chosen = selection.forecast_in_filter & forecasts.stands
     concerned = selection.event_in_filter
@@ -156,12 +206,14 @@ def _counts(selection: Selection) -> dict[str, int]:
         "history": len(stored) - len(is_stamped),
         "retracted": forecasts.retracted_count,
         "set_aside": selection.set_aside.questions,
-        "forecasters": len({entrant.forecaster for entrant in table.entrants}),
+        "forecasters": count_forecasters([selection]),
     }
 
 
 def same_outcome_warning(selection: Selection) -> list[str]:
     """A warning if ten or more events were scored and all had one outcome."""
+    if selection.is_numeric:
+        return []
     events, scored = selection.dataset.events, np.flatnonzero(selection.is_scored)
     happened = events.labels.at(scored, events.outcome[scored])
     if len(scored) < verdicts.MIN_CLUSTERS or (happened != happened[0]).any():
@@ -176,7 +228,7 @@ def _pick_notes(selection: Selection) -> list[str]:
     if selection.options.pick or not dataset.default_pick.first_counts[selection.is_scored].any():
         return []
     events = np.unique(table.event[selection.repicked(picking.LAST).forecast != table.forecast])
-    events = events[~_wants_timing(selection)[events]]
+    events = events[~(dataset.events.is_rolling if selection.is_numeric else _wants_timing(selection))[events]]
     has_close = dataset.events.closes[events] < times.NEVER
     reasons = [] if has_close.all() else ["they have no close"]
     if has_close.any():
@@ -252,7 +304,7 @@ def _selection_notes(selection: Selection, metric: Metric) -> list[str]:
         undated := (selection.forecast_in_filter & (forecasts.made == cutoff.UNSTATED)).sum()
     ):
         notes.append(f"The lead time leaves out {counted(undated, 'history forecast')} with no published time.")
-    if unordered := int(np.count_nonzero(selection.is_scored & ~events.is_ordered)):
+    if unordered := int(np.count_nonzero(selection.is_scored & ~events.is_ordered & ~events.is_numeric)):
         left_out = f"{counted(unordered, 'event')} whose outcomes have no order"
         primary = METRICS[selection.dataset.header.metric]
         if metric.needs_order:
@@ -262,15 +314,38 @@ def _selection_notes(selection: Selection, metric: Metric) -> list[str]:
     return notes
 
 
-def worst_against_equal_chances(selection: Selection, metric: Metric) -> dict[str, np.ndarray]:
-    """By entrant: `set_aside`, and for those who have any, `skill` and `worst_skill` against equal chances."""
-    table, entrants = selection.table, len(selection.table.entrants)
+def _number_notes(selection: Selection, metric: Metric) -> list[str]:
+    """What a score of numbers leaves out, or does otherwise than was asked."""
+    table, options, notes = selection.table, selection.options, []
+    if not selection.is_numeric or not len(table):
+        return []
+    is_rolling = selection.dataset.events.is_rolling & (not options.pick and selection.lead is None)
+    if untimed := int(np.count_nonzero(selection.is_scored & (is_rolling | (options.pick == "time")))):
+        notes.append(f"Numbers are not scored over time, so on {counted(untimed, 'event')} the first forecast counts.")
+    if unscaled := len(np.unique(table.event[~table.fits(metric)])):
+        notes.append(
+            f"Scaled WIS leaves out {counted(unscaled, 'event')} whose series has too little past for a scale."
+        )
+    for reference in selection.references:
+        if unmatched := int(np.count_nonzero(reference.covers(table) & ~table.is_covered_by(reference))):
+            notes.append(
+                f"Left out against {reference.name}: {counted(unmatched, 'forecast')} with no level in common."
+            )
+    set_aside = selection.set_aside.table
+    if not selection.references and (unjudged := int(np.count_nonzero(~set_aside.is_covered_by(selection.series)))):
+        notes.append(f"Set aside with no baseline, and so with no worst case: {counted(unjudged, 'numeric forecast')}.")
+    return notes
+
+
+def worst_against_plain_reference(selection: Selection, metric: Metric) -> dict[str, np.ndarray]:
+    """By entrant: `set_aside`, and for those who have any, `skill` and `worst_skill` against `plain_reference`."""
+    table, entrants, reference = selection.table, len(selection.table.entrants), selection.plain_reference
 
     def skill(rows: ScoredTable) -> Floats:
-        return 1 - ratio(*(np.bincount(rows.entrant, rows.loss(metric, side), entrants) for side in (None, Uniform())))
+        return 1 - ratio(*(np.bincount(rows.entrant, rows.loss(metric, side), entrants) for side in (None, reference)))
 
-    affected = table[np.isin(table.entrant, selection.set_aside.table.entrant)].for_metric(metric)
-    case = worst_case(affected, selection.set_aside, metric, Uniform())
+    affected = table[np.isin(table.entrant, selection.set_aside.table.entrant)].for_metric(metric).covered_by(reference)
+    case = worst_case(affected, selection.set_aside, metric, reference)
     count = np.bincount(case.table.entrant, case.is_set_aside, entrants).astype(np.int64)
     as_scored = skill(affected)
     return {"set_aside": count, "skill": as_scored, "worst_skill": np.minimum(as_scored, skill(case.table))}
@@ -279,8 +354,10 @@ def worst_against_equal_chances(selection: Selection, metric: Metric) -> dict[st
 def _set_aside_notes(selection: Selection, metric: Metric) -> list[str]:
     if not len(selection.set_aside.table):
         return []
-    columns, notes = worst_against_equal_chances(selection, metric), []
+    columns, notes = worst_against_plain_reference(selection, metric), []
     for entrant in np.argsort(-columns["set_aside"], kind="stable")[:_NAMED_ENTRANTS].tolist():
-        row = {"against": UNIFORM, "verdict": None} | {name: values[entrant] for name, values in columns.items()}
+        row = {"against": selection.plain_reference.name, "verdict": None} | {
+            name: values[entrant] for name, values in columns.items()
+        }
         notes.append(headlines.set_aside([row], selection.table.entrants[entrant].forecaster))
     return list(filter(None, notes))

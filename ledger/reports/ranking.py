@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ledger.analysis.numbers import DEFAULT_LEVELS, NumberTable
 from ledger.analysis.select import Selection
 from ledger.analysis.sources import Uniform
 from ledger.analysis.table import ScoredTable
 from ledger.reports import frames, headlines
 from ledger.reports.losses import shown_losses
-from ledger.reports.meta import worst_against_equal_chances
+from ledger.reports.meta import worst_against_plain_reference
 from ledger.scoring import ranking
-from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of, pair_key, ratio
 from ledger.scoring.metrics import Metric
+from ledger.wording import counted, listed
 
 ADJUSTED, POINTS = "adjusted", "points"
 """What a table is `ranked_by`."""
@@ -69,13 +71,23 @@ def standings(
 
     With fewer than two to rank that way, or too many to fit, all are ranked by points. With `missing`, an event that a
     forecaster missed is scored as equal chances. `attrs` has `ranked_by`, `min_events` and `missing`.
+
+    Numbers are scored on the levels that all gave. They have no equal chances, so their points count from the mean
+    loss of those who forecast each event.
     """
-    table, loss = shown_losses(selection, metric)
+    rows = selection.table
+    table, loss = shown_losses(
+        selection, metric, rows=rows.on_common_levels() if isinstance(rows, NumberTable) else rows
+    )
     if not len(table):
         frame = frames.entrant_frame(table.entrants, [], _COLUMNS).assign(rank=[])
         frame.attrs.update(ranked_by=POINTS, min_events=min_events, missing=missing)
         return frame
-    answers = _answers(table, loss, shown_losses(selection, metric, Uniform())[1])
+    if selection.is_numeric:
+        par = ratio(np.bincount(table.event, loss), np.bincount(table.event))[table.event]
+    else:
+        par = shown_losses(selection, metric, Uniform())[1]
+    answers = _answers(table, loss, par)
     runs, events = answers.runs, np.count_nonzero(np.bincount(table.event))
     score, points = runs.mean(answers.loss), 100 * runs.sum(answers.equal_chances - answers.loss)
     is_finite = np.isfinite(score)
@@ -92,7 +104,7 @@ def standings(
     is_thin = runs.sizes < least_for_points
     component, set_number = codes_of(fit.component[is_adjusted])[1], np.zeros(len(runs), dtype=np.int64)
     set_number[is_adjusted] = 1 + np.argsort(np.argsort(-np.bincount(component), kind="stable"))[component]
-    worst = worst_against_equal_chances(selection, metric)
+    worst = worst_against_plain_reference(selection, metric)
     columns = {
         "entrant": runs.keys,
         "adjusted": np.where(is_adjusted, fit.adjusted, np.nan),
@@ -122,12 +134,35 @@ def standings(
         min_events=least_for_points if by_points else least,
         missing=missing,
     )
+    if isinstance(table, NumberTable):
+        sets = [levels.tolist() for levels, _ in table.levels.by_set(DEFAULT_LEVELS)]
+        frame.attrs["levels"] = sets[0] if len(sets) == 1 else None
     return frame
+
+
+def level_notes(selection: Selection) -> list[str]:
+    """What a ranking of numbers gave up to put all forecasts on the same levels."""
+    table = selection.table
+    if not isinstance(table, NumberTable) or not len(table):
+        return []
+    notes, common = (
+        ["For numbers, points count from the mean loss of all who forecast each event."],
+        table.on_common_levels(),
+    )
+    sets = [levels.tolist() for levels, _ in common.levels.by_set(DEFAULT_LEVELS)]
+    if len(sets) != 1 or len(common) < len(table):
+        dropped = counted(len(table) - len(common), "forecast")
+        notes.append(
+            f"No level is common to all, so each event is scored on those it has in common, leaving out {dropped}."
+        )
+    elif len(list(table.levels.by_set())) > 1:
+        notes.append(f"All are scored on the levels that all gave: {listed(sets[0])}.")
+    return notes
 
 
 def _answers(table: ScoredTable, loss: Floats, equal_chances: Floats) -> _Answers:
     """Where every update is a row, an event's loss is their mean, so that updating often earns nothing."""
-    cluster = table.dataset.events.cluster_code
+    cluster = table.cluster_of_event()
     if not table.every_update:
         return _Answers(table.by_entrant, table.event, cluster[table.event], loss, equal_chances)
     updates = Runs(pair_key(table.entrant, table.event, len(cluster)))

@@ -1,8 +1,9 @@
 """The skill report: each entrant against baselines or other forecasters. A comparison of two is one as well."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from ledger.analysis import picking
 from ledger.analysis.grouping import BLOCKS, SEASON, Grouping, default_grouping, group_by
 from ledger.analysis.keys import tags_in_use
+from ledger.analysis.numbers import NumberTable
 from ledger.analysis.score import Measurement, measure
 from ledger.analysis.select import Selection
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM
@@ -19,10 +21,10 @@ from ledger.core.cutoff import UNSTATED
 from ledger.reports import frames, headlines, leaders, numbers
 from ledger.reports.groups import block_labels, insert_keys, key_columns
 from ledger.reports.headlines import EntrantScores
-from ledger.reports.meta import ReportMeta, describe, same_outcome_warning
+from ledger.reports.meta import ReportMeta, describe, joined_meta, same_outcome_warning
 from ledger.scoring import baselines, intervals, spread, verdicts
 from ledger.scoring.arrays import Bools, Floats, Ints, Runs, ratio
-from ledger.scoring.metrics import BRIER, Metric
+from ledger.scoring.metrics import BRIER, WIS, Metric
 from ledger.wording import counted, listed
 
 _ESTIMATE = ("metric", "against", *intervals.Estimate._fields)
@@ -114,7 +116,23 @@ class SkillReport:
     @property
     def parts(self) -> "list[SkillReport]":
         """A report for each kind of event that has something scored, chances first."""
-        return list(self.by_kind) or ([self] if len(self.selection.table) else [])
+        return [report for report in self.by_kind or (self,) if len(report.selection.table)]
+
+
+def joined(reports: Sequence[SkillReport]) -> SkillReport:
+    """One report from that of each kind of event, in the order of `select_by_kind`. No figure mixes the kinds."""
+    if len(reports) == 1:
+        return reports[0]
+    scored = [report for report in reports if len(report.selection.table)] or reports[:1]
+    fields = ("scores", "groups", "spread", "forecasters", "sides", "differences", "numbers", "coverage")
+    tables: dict[str, Any] = {name: frames.stacked([getattr(report, name) for report in scored]) for name in fields}
+    return replace(
+        reports[0],
+        meta=joined_meta([report.meta for report in reports], [report.selection for report in reports]),
+        headline=" ".join(report.headline for report in scored),
+        by_kind=tuple(reports),
+        **tables,
+    )
 
 
 def skill_report(
@@ -134,14 +152,14 @@ def skill_report(
     table, entrants = selection.table, selection.table.entrants
     against = [
         names.normalize(name) if names.normalize(name) in names.BASELINES else selection.source(name, table).name
-        for name in against
+        for name in selection.applicable(against)
     ]
     asked = [*([by] if by else []), *([key] for key in each)]
     distinct = {tuple(grouping.values): grouping for grouping in (group_by(selection, keys) for keys in asked)}
     groupings = list(distinct.values()) or [default_grouping(selection)]
     measured = measure(selection, against, groupings, judge_groups=judge_groups)
 
-    forecasters = _forecasters(selection, measured, against[-1])
+    forecasters = _forecasters(selection, measured, metric, against)
     scores = frames.entrant_frame(entrants, [part.scores for part in measured.comparisons], _SCORES)
     scores = scores.merge(forecasters[["forecaster", "basis", "accuracy"]], how="left", on=["forecaster", "basis"])
     extra = (*_RATES, *(_JUDGED if judge_groups else ()))
@@ -151,11 +169,12 @@ def skill_report(
     meta = describe(
         selection, metric, gives_skill=True, by=first.keys, each=list(each), grouped=first.how, against=against
     )
-    by_entrant = headlines.entrant_scores(frames.rows_by_label(scores), metric, against)
+    by_entrant = _entrant_scores(scores, metric, against)
     by_entrant = leaders.best_first(selection, by_entrant, metric)
     lead = leaders.lead(selection, leaders.lines_of(by_entrant), metric)
     _note_breakdowns(meta, selection, breakdowns)
-    _note_zeros(meta, selection, measured.chance_of_outcome)
+    if not selection.is_numeric:
+        _note_zeros(meta, selection, measured.chance_of_outcome)
     _note_references(meta, selection, measured, scores)
     _note_comparability(meta, selection, by_entrant)
     return SkillReport(
@@ -172,9 +191,20 @@ def skill_report(
         entrants=by_entrant,
         lead=lead,
         selection=selection,
-        numbers=numbers.score_table(selection),
-        coverage=numbers.coverage_table(selection),
+        numbers=numbers.score_table(table),
+        coverage=numbers.coverage_table(table),
     )
+
+
+def _entrant_scores(scores: pd.DataFrame, metric: Metric, against: Sequence[str]) -> list[EntrantScores]:
+    """Each entrant's rows. One whose numbers have no scale is judged on raw WIS."""
+    if not metric.is_numeric:
+        return headlines.entrant_scores(frames.rows_by_label(scores), metric, against)
+    entrants = []
+    for label, rows in frames.rows_by_label(scores).items():
+        deciding = metric if any(row["metric"] == metric.name for row in rows) else WIS
+        entrants += headlines.entrant_scores({label: rows}, deciding, against)
+    return [entrant for entrant in entrants if entrant.deciding]
 
 
 def _breakdown(
@@ -244,6 +274,8 @@ def _note_references(meta: ReportMeta, selection: Selection, measured: Measureme
             meta.notes.append(
                 f"Nothing is scored against {name}: {too_few if name == HINDSIGHT else 'no event is shared'}."
             )
+    if selection.is_numeric:
+        return
     unbounded = scores["gain_low"].notna() & scores["anytime_low"].isna() & (scores["against"] != HINDSIGHT)
     scores_one_forecast = not selection.table.every_update and not selection.table.is_timed.any()
     if scores_one_forecast and (unbounded & (scores["n"] >= verdicts.MIN_EVENTS)).any():
@@ -268,7 +300,8 @@ def _note_comparability(meta: ReportMeta, selection: Selection, entrants: list[E
     if meta.counts["forecasters"] > 1 and not same_events and not selection.options.common:
         meta.notes.append("The forecasters covered different events, so their scores do not compare.")
         meta.advice.append("common")
-    meta.notes.extend(islice(dict.fromkeys(headlines.disagreements(entrants, same_events)), 3))
+    if not selection.is_numeric:
+        meta.notes.extend(islice(dict.fromkeys(headlines.disagreements(entrants, same_events)), 3))
 
 
 def _median_lead_hours(table: ScoredTable, made: Ints) -> Floats:
@@ -282,7 +315,7 @@ def _median_lead_hours(table: ScoredTable, made: Ints) -> Floats:
     return medians
 
 
-def _forecasters(selection: Selection, measured: Measurement, reference: str) -> pd.DataFrame:
+def _forecasters(selection: Selection, measured: Measurement, metric: Metric, against: Sequence[str]) -> pd.DataFrame:
     table, dataset, runs = selection.table, selection.dataset, selection.table.by_entrant
     if not len(table):
         return frames.entrant_frame(table.entrants, [], _FORECASTERS)
@@ -290,7 +323,7 @@ def _forecasters(selection: Selection, measured: Measurement, reference: str) ->
     columns = {
         "entrant": runs.keys,
         "n": runs.sizes,
-        "accuracy": runs.mean(measured.called_right),
+        "accuracy": np.nan if selection.is_numeric else runs.mean(measured.called_right),
         "median_lead_hours": _median_lead_hours(table, table.of_forecasts(dataset.forecasts.made, UNSTATED)),
         "updated": 0,
         "stamped": 0 if is_stamped is None else runs.sum(table.of_forecasts(is_stamped, False)).astype(np.int64),
@@ -302,23 +335,25 @@ def _forecasters(selection: Selection, measured: Measurement, reference: str) ->
         )
         last = table if is_last_picked else selection.repicked(picking.LAST)
         updated = runs.sum(first.forecast != last.forecast).astype(np.int64)
-        skill = _brier_skill(selection, first, reference)
-        if reference == FREQUENCY:
+        skill = np.full(len(table.entrants), np.nan)
+        if against:
+            skill = _skill(selection, first, metric if metric.is_numeric else BRIER, against[-1])
+        if against and against[-1] == FREQUENCY:
             skill[measured.has_no_history] = np.nan
             if measured.is_cold.any():
-                skill = np.where(measured.is_cold, _brier_skill(selection, first, HINDSIGHT), skill)
+                skill = np.where(measured.is_cold, _skill(selection, first, BRIER, HINDSIGHT), skill)
         columns |= {"updated": updated, "first_skill": np.where(updated > 0, skill[runs.keys], np.nan)}
     return frames.entrant_frame(table.entrants, [columns], _FORECASTERS)
 
 
-def _brier_skill(selection: Selection, table: ScoredTable, against: str) -> Floats:
-    """By entrant, the Brier skill of a table's rows against a reference."""
+def _skill(selection: Selection, table: ScoredTable, metric: Metric, against: str) -> Floats:
+    """By entrant, the skill of a table's rows against a reference."""
     skill = np.full(len(table.entrants), np.nan)
     for batch in table.batches():
         reference = selection.source(against, rows := table[batch])
-        if len(rows := rows.covered_by(reference)):
+        if len(rows := rows.for_metric(metric).covered_by(reference)):
             runs = rows.by_entrant
-            skill[runs.keys] = 1 - ratio(runs.sum(rows.loss(BRIER)), runs.sum(rows.loss(BRIER, reference)))
+            skill[runs.keys] = 1 - ratio(*map(runs.sum, rows.paired_losses(metric, reference)))
     return skill
 
 
@@ -351,19 +386,24 @@ def _differences(selection: Selection, metric: Metric) -> pd.DataFrame:
     parts = []
     for rival in selection.references:
         shared = selection.table.covered_by(rival).for_metric(metric)
-        gain = shared.loss(metric, rival) - shared.loss(metric)
+        own, theirs = shared.paired_losses(metric, rival)
+        gain = theirs - own
         largest = np.lexsort((-np.abs(gain), shared.entrant))[shared.by_entrant.place < _LARGEST_DIFFERENCES]
         rows = shared[largest := largest[np.abs(gain[largest]) > verdicts.ROUNDING]]
+        if isinstance(rows, NumberTable):
+            said = {"median": rows.median(), "against_median": rows.median(rival)}
+        else:
+            said = {"probability": rows.chance_of_outcome(), "against_probability": rows.chance_of_outcome(rival)}
         parts.append(
             {
                 "entrant": rows.entrant,
                 "against": rival.name,
                 "event": selection.dataset.event_texts(rows.event),
                 "outcome": frames.outcome_labels(rows),
-                "probability": rows.chance_of_outcome(),
-                "against_probability": rows.chance_of_outcome(rival),
+                **said,
                 "metric": metric.name,
                 "gain": gain[largest] * selection.options.scale(metric),
             }
         )
-    return frames.entrant_frame(selection.table.entrants, parts, _DIFFERENCES)
+    medians = ("median", "against_median") if selection.is_numeric else ()
+    return frames.entrant_frame(selection.table.entrants, parts, (*_DIFFERENCES, *medians))

@@ -5,7 +5,7 @@ R[i,k] is the reference's loss on event i under outcome k, and D[i,k] is that le
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -114,6 +114,13 @@ class Contrast:
     def bounded(self, rows: Bools, most: float) -> Self:
         """The same, where all that was known beforehand of these rows' gains is that they lie within ±`most`."""
         return replace(self, lowest=np.where(rows, -most, self.lowest), highest=np.where(rows, most, self.highest))
+
+    def divided_by(self, scale: Floats) -> Self:
+        """The same, with each row's losses divided by its scale. The chances, if it had any, are dropped."""
+        linear = (self.score, self.r, self.d, self.lowest, self.highest, self.mean_d, self.mean_r)
+        squared = (self.mean_dd, self.mean_dr, self.mean_rr)
+        columns: list[Any] = [*(values / scale for values in linear), *(values / scale**2 for values in squared)]
+        return type(self)(*columns)
 
     def implied(self, wanted: Bools) -> Implied:
         """The implied terms of the wanted rows alone. They are 0 for a row whose chances were not given."""

@@ -116,6 +116,12 @@ def forecasts(reader: Reader) -> Columns:
     return _read(reader, FORECASTS.c.seq, reader.head.size, *wanted)
 
 
+def forecast_levels(reader: Reader) -> Coded:
+    """Read the levels of the same forecasts. They are empty for chances."""
+    levels: Coded = _read(reader, FORECASTS.c.seq, reader.head.size, "levels")["levels"]
+    return levels
+
+
 def resolutions(reader: Reader) -> Columns:
     """Read the resolutions, without their reasons and notes."""
     return _read(reader, RESOLUTIONS.c.seq, reader.head.size, "event", "outcome", "live", "known")
