@@ -41,7 +41,8 @@ def test_each_way_to_type_a_number(cli, ledger, words, levels, values, in_words)
     assert in_words in said(cli(f"add e {words}"))
     assert stored_forecasts(ledger) == [(levels, values)]
     assert in_words in said(cli("show e"))
-    assert one(ledger.list(), event="e")["quantiles"] == dict(zip(*np.loadtxt([levels, values], delimiter=",")))
+    listed = one(ledger.list(), event="e")["quantiles"]
+    assert [list(listed), list(listed.values())] == json.loads(f"[[{levels}], [{values}]]")
 
 
 @pytest.mark.parametrize(
@@ -104,11 +105,10 @@ def test_a_numbers_whole_life(new_db, clock, tmp_path):
     cli("event boks --same-as books")
     cli("add rain 70%")
     assert "kinds differ" in said(cli("event rain --same-as books", INVALID))
-    clock.advance(72)
-    cli("add books 19..21", LATE)
     cli("resolve books many", INVALID)
     assert "resolved as -3 books" in said(cli("resolve books -3"))
     assert "unchanged" in said(cli("resolve books -3.0"))
+    cli("add books 19..21", LATE)
     cli("resolve books 20", INVALID)
     assert "above the 80% range" in said(cli("resolve books 20 --correct --reason miscounted"))
     cli("copy " + str(elsewhere))
@@ -119,7 +119,7 @@ def test_a_numbers_whole_life(new_db, clock, tmp_path):
         # The pinball losses are 1, 4 and 3.6, and twice their mean is WIS.
         assert one(shown["results"], forecaster="me")["scores"] == {"wis": pytest.approx(2 * 8.6 / 3)}
         assert one(shown["results"], forecaster="ann")["scores"] == {"wis": pytest.approx(4.6)}
-        assert one(shown["results"], forecaster="ann")["ranges"] == [dict(chance=0.8, low=10, high=16, held=False)]
+        assert shown["results"][0]["ranges"] == [{"chance": 0.8, "low": 10, "high": 16, "held": False}]
     cli("verify"), Command(elsewhere)("verify")
     assert "miscounted" in said(cli("log"))
     with Ledger(db) as ledger:
@@ -129,13 +129,13 @@ def test_a_numbers_whole_life(new_db, clock, tmp_path):
     assert (voided.measured, voided.results) == (None, ())
 
 
-def test_the_receipt_places_the_outcome_among_the_ranges(cli):
+def test_the_receipt_places_the_outcome_among_the_ranges(cli, ledger):
     cli("add e --quantiles 0.05=2 0.25=4 0.5=5 0.75=7 0.95=12")
     cli("add end 0..3")
     assert "inside the 80% range" in said(cli("resolve end 3"))
     receipt = said(cli("resolve e 3"))
     assert "below the 50% range" in receipt
-    assert "inside" in receipt
+    assert [central.held for central in ledger.show("e").results[0].ranges] == [False, True]
 
 
 def test_the_walk_through_asks_for_a_number(cli, ledger, clock, monkeypatch):

@@ -92,7 +92,7 @@ def test_the_limit_on_levels(small):
 
 
 def test_quantiles_are_no_chances(small):
-    with pytest.raises(InvalidInput, match="not quantiles"):
+    with pytest.raises(InvalidInput, match="not a range or quantiles"):
         small.write().forecast(small["rain"], "me", True, "0.3,0.7", levels="0.1,0.9")
 
 
