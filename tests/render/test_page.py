@@ -64,7 +64,7 @@ def weekly_numbers(ledger):
     """Two simulated series of 40 weeks. `bold` gives 80% ranges that miss every other outcome, and `wide` none."""
     week = np.tile(np.arange(40), 2)
     names, trend = np.repeat(["sales", MARKUP], 40), np.repeat([1000, 1], 40) * (20 + week)
-    events = {"event": [f"e{n}" for n in range(80)], "series": names, "outcome": trend + 3 * (week % 2)}
+    events = {"event": [f"week {n}" for n in range(80)], "series": names, "outcome": trend + 3 * (week % 2)}
     events["closes"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(7 * week, "D")
     rows = [
         pd.DataFrame(events | {"forecaster": name, "q_0.1": trend - reach, "q_0.5": trend, "q_0.9": trend + reach})
