@@ -157,7 +157,7 @@ class _Batch:
         comparison = Comparison(self._labelled(scores, entrants, metric, reference) | {"cold": is_cold}, [], [])
         for grouping, groups in zip(rows.groupings, rows.groups, strict=True):
             in_groups = contrast if groups.table is rows.table else groups.table.contrast(metric, reference)
-            by_group = intervals.estimate(in_groups, groups.clusters, groups.surprises)
+            by_group = intervals.estimate(in_groups, groups.clusters, groups.surprises, groups.cutoffs)
             varied = spread.spread(
                 in_groups, groups.clusters, by_group, Runs(groups.entrant), scores["skill"], overlap=grouping.overlap
             )
@@ -173,16 +173,15 @@ class _Batch:
     def _judge(self, runs: "_Runs", contrast: Contrast, metric: Metric, reference: ForecastSource) -> Columns:
         """Each run's estimate, anytime interval and verdict."""
         clusters = runs.clusters
-        estimate = intervals.estimate(contrast, clusters, runs.surprises)
+        estimate = intervals.estimate(contrast, clusters, runs.surprises, runs.cutoffs)
         if metric == WIS:  # The anytime interval's rates presume losses of about 1, and raw units can be anything.
             low = high = np.full(len(estimate.n), np.nan)
         else:
             low, high = anytime.interval(metric, contrast, clusters)
         verdict = verdicts.ladder(estimate, (low, high), clusters.runs.sizes, runs.surprises)
-        if metric.is_numeric:
-            cutoffs = runs.table.dataset.events.cutoff[runs.table.event]
-            is_correlated = verdicts.successive_gains_are_correlated(contrast.d, clusters, cutoffs)
-            verdict = verdicts.allow_for_correlation(verdict, is_correlated)
+        if runs.cutoffs is not None:
+            is_correlated = verdicts.successive_gains_are_correlated(contrast.d, clusters, runs.cutoffs)
+            verdict = verdicts.allow_for_correlation(verdict, is_correlated, estimate)
         columns = estimate._asdict() | {"anytime_low": low, "anytime_high": high, "verdict": verdict}
         if self.selection.options.pick == "all":  # A forecaster chooses how often to update.
             blank = np.full(len(verdict), np.nan)
@@ -243,6 +242,7 @@ class _Runs:
     """A run of rows for each entrant, or each entrant and group, with what every comparison on them shares.
 
     By run: its `entrant`, its `group`, one `key` for both, its `surprises`, and for groups its `rates`.
+    By row, for numbers alone: the `cutoffs`, in whose order gains may be correlated.
     """
 
     def __init__(self, selection: Selection, table: ScoredTable, grouping: Grouping | None) -> None:
@@ -258,6 +258,7 @@ class _Runs:
         else:
             runs, self.clusters = table.by_entrant, table.clusters
             self.key = self.entrant = runs.keys
+        self.cutoffs = selection.dataset.events.cutoff[self.table.event] if selection.is_numeric else None
         if selection.is_numeric:  # No number is so common that the others are rare.
             self.surprises = runs.sizes
             return

@@ -10,7 +10,7 @@ import pandas as pd
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import Block, Table, Text, left, right, truncation_note, wrapping
 from ledger.render.views import common
-from ledger.render.views.chances import in_words
+from ledger.render.views.chances import amount, in_words, quantiles_in_words
 from ledger.reports.frames import Row
 from ledger.reports.headlines import scope
 from ledger.reports.meta import ReportMeta
@@ -48,13 +48,19 @@ def forecast_table(forecasts: Sequence[Row], metric: Metric, *, notes: bool, for
     for row, forecaster in zip(forecasts, forecasters or [""] * len(forecasts), strict=True):
         title = row["title"] or row["event"]
         note = row["note"] if len(row["note"]) <= _MAX_NOTE_LENGTH else row["note"][:_MAX_NOTE_LENGTH] + "…"
+        forecast = row.get("forecast") or {row["outcome"]: row["probability"]}
+        if not metric.is_numeric:
+            said, happened = in_words(forecast), row["outcome"]
+        else:
+            said = quantiles_in_words(forecast, forecast.values()) if "forecast" in row else ""
+            happened = amount(row["outcome"])
         lines.append(
             (
                 title + (f"\nNote: {note}" if notes and note else ""),
                 "" if pd.isna(row["cutoff"]) or _DATE.search(title) else f"{row['cutoff']:%Y-%m-%d}",
                 forecaster,
-                in_words(row.get("forecast") or {row["outcome"]: row["probability"]}),
-                row["outcome"],
+                said,
+                happened,
                 numbers.fixed(row.get(metric.name), 3),
             )
         )
