@@ -172,7 +172,7 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
             replaces=replaced and Entered.of(state, event, replaced),
             changed=tuple(entry.field for entry in pending.entries if isinstance(entry, Change)),
             kept_close=kept_close,
-            rolling=event.rolling,
+            rolling=event.rolling and event.kind != NUMBER,
         )
         live_times = (state.made(entry) for entry in (*earlier, forecast) if entry.live)
         return pending, (receipt, event, replaced is not None and cutoff.has_updates(live_times))
@@ -200,7 +200,13 @@ def _given_forecast(request: AddRequest) -> _GivenForecast:
         quantiles = read_range(request.probability, request.range) if has_range else read_quantiles(request.quantiles)
         return _GivenForecast(quantiles.values, levels=quantiles.levels)
     given = request.odds if has_odds else request.probability
-    labels, values = labels_and_values(given, odds=has_odds, odds_format=request.odds_format)
+    try:
+        labels, values = labels_and_values(given, odds=has_odds, odds_format=request.odds_format)
+    except InvalidInput as error:
+        if error.code != "bad_probability" or not isinstance(given, str):
+            raise
+        hint = f"{error.hint_template} To forecast a number, give a range like 8..15."
+        raise InvalidInput(error.message_template, hint, code=error.code) from None
     devig = one_of(option("devig"), request.devig, kinds.DEVIG_METHODS) if has_odds else ""
     return _GivenForecast(values, labels, devig=devig)
 
@@ -211,6 +217,7 @@ def _event_to_forecast(
     """Create or amend a forecast's event. Return it, and whether it kept its close in place of a relative one."""
     details, now = request.details(pending), pending.write.recorded
     event = pending.state.find(name)
+    _refuse_rolling_number(details, is_numeric=bool(given.levels))
     if event is None:
         tags = tuple((key, value) for key, value in details.tags if value)
         kind, outcomes = (NUMBER, ()) if given.levels else (CATEGORICAL, names.outcomes(given.labels))
@@ -230,6 +237,13 @@ def _event_to_forecast(
         reason = "stated with a forecast" if in_the_past else ""
         updater.amend(event, details, reason, labels=given.labels, relative_close=relative)
     return event, kept_close
+
+
+def _refuse_rolling_number(details: Details, *, is_numeric: bool) -> None:
+    """Time with no forecast is scored as equal chances, and a number has no such thing."""
+    if details.rolling and is_numeric:
+        hint = f"Leave it out. A report with {option('pick', 'all')} scores every update."
+        raise InvalidInput(f"{option('rolling')} applies to chances, not to a number.", hint, code="other_kind")
 
 
 def resolve(store: Store, actor: Actor, request: ResolveRequest) -> Updated:
@@ -285,6 +299,7 @@ def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
             raise InvalidInput(
                 "There is nothing to change.", f"Give one of {listed(map(option, choices), len(choices))}."
             )
+        _refuse_rolling_number(details, is_numeric=event.kind == NUMBER)
         if request.same_as and (other := state.find(request.same_as.strip())):
             updater.join(state.named(request.event.strip()) or event, other, reason)
         updater.amend(state.owner(event), details, reason, cleared=cleared)

@@ -173,6 +173,8 @@ def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
     """Why the default pick of an event is the first forecast; empty if it is the last, or all over time."""
     if not event.closes:
         return "the event has no close"
+    if event.rolling and event.kind == NUMBER:
+        return "the event is rolling, and forecasts of a number are not weighed by time"
     if event.rolling:
         return "" if _window(state, event) else "the event has no opening before its close"
     if state.is_decided_early(event):

@@ -6,7 +6,7 @@ from datetime import date, datetime
 import numpy as np
 
 from ledger.analysis import picking
-from ledger.analysis.dataset import Dataset
+from ledger.analysis.dataset import Dataset, Forecasts
 from ledger.analysis.events import VOIDED
 from ledger.analysis.select import Selection
 from ledger.core import kinds, names, times
@@ -108,16 +108,11 @@ def event_lines(reader: Reader, dataset: Dataset, numbers: Ints, viewer: str) ->
     by_event, shown = Runs(forecasts.event[rows]), np.full(dataset.events.size, -1)
     shown[by_event.keys] = rows[by_event.starts + by_event.sizes - 1]
     lines = _lines(dataset, numbers, shown[numbers])
-    numeric = np.flatnonzero(dataset.events.width[numbers] == 0).tolist()
-    state = reader.state(numbers[numeric].tolist())
-    for place in numeric:
-        event, row = state.events[int(numbers[place])], shown[numbers[place]]
-        line = replace(lines[place], outcome=event.resolution.outcome if event.resolution else None, unit=event.unit)
-        if row >= 0:
-            (forecast,) = (forecast for forecast in event.forecasts if forecast.seq == forecasts.entry[row])
-            line = replace(line, forecaster=forecast.forecaster, quantiles=kinds.quantiles_of(forecast))
-        lines[place] = line
-    return lines
+    numeric = reader.state(numbers[dataset.events.is_numeric[numbers]].tolist(), forecasts=False).events
+    return [
+        replace(line, unit=numeric[number].unit) if number in numeric else line
+        for number, line in zip(numbers.tolist(), lines, strict=True)
+    ]
 
 
 def open_forecasts(selection: Selection, limit: int) -> tuple[list[EventLine], int]:
@@ -148,6 +143,8 @@ def _lines(dataset: Dataset, numbers: Ints, shown: Ints) -> list[EventLine]:
     for number, row, name, title in zip(numbers.tolist(), shown.tolist(), *texts, strict=True):
         labels, position = events.outcomes[number].labels, events.outcome[number]
         outcome = names.VOID if position == VOIDED else labels[position] if position >= 0 and labels else None
+        if position >= 0 and not labels:
+            outcome = kinds.stored_number(events.number[number])
         line = EventLine(
             handle=f"@{number}",
             event=name,
@@ -155,9 +152,16 @@ def _lines(dataset: Dataset, numbers: Ints, shown: Ints) -> list[EventLine]:
             closes=events.stated_closes[number],
             outcome=outcome,
             forecasts=int(counts[number]),
-            forecaster=forecasts.names[forecasts.forecaster[row]] if row in chances else None,
+            forecaster=forecasts.names[forecasts.forecaster[row]] if row >= 0 else None,
             forecast=dict(zip(labels, chances[row], strict=True)) if row in chances else None,
             title=title,
+            quantiles=_quantiles(forecasts, row) if row >= 0 and not labels else None,
         )
         lines.append(line)
     return lines
+
+
+def _quantiles(forecasts: Forecasts, row: int) -> dict[float, float]:
+    levels = forecasts.levels.sets[forecasts.levels.codes[row]] or ()
+    (values,) = forecasts.quantiles(np.array([row]), np.array(levels)).tolist()
+    return dict(zip(levels, values, strict=True))

@@ -32,6 +32,8 @@ def stored_forecasts(ledger):
         ("8..11..15 --unit books", "0.1,0.5,0.9", "8,11,15", "8 to 15 books (80% range), median 11"),
         ("-5.50..-0..+1e3 --range 95%", "0.025,0.5,0.975", "-5.5,0,1000", "-5.5 to 1000 (95% range), median 0"),
         ("--range 0.9 -.5..2 --unit %", "0.05,0.95", "-0.5,2", "-0.5 to 2% (90% range)"),
+        ("100000.1..100000.4", "0.1,0.9", "100000.1,100000.4", "100000.1 to 100000.4"),
+        ("0.333333333333..1234567.891234", "0.1,0.9", "0.333333333333,1234567.891234", "0.333333 to 1234568 "),
         ("3..3", "0.1,0.9", "3,3", "3 to 3 (80% range)"),
         ("--quantiles 50%=300 0.05=-120", "0.05,0.5", "-120,300", "at most -120 (5%), median 300"),
         ("--quantiles .1=1 .25=2 .75=3 .9=4", "0.1,0.25,0.75,0.9", "1,2,3,4", "1 to 4 (80% range), from 4 quantiles"),
@@ -58,6 +60,8 @@ def test_each_way_to_type_a_number(cli, ledger, words, levels, values, in_words)
         ("new 1..2..3..4", "not a range"),
         ("new 1..2 --range 90", "below 1"),
         ("new 1..2 --ordered", "no outcomes to name or to order"),
+        ("new 1..2 --rolling --closes +1d", "applies to chances"),
+        ("books 12", "give a range like 8..15"),
         ("new 70% --range 90%", "applies to a range"),
         ("new --quantiles 0.1=5 1.5=9", "below 1"),
         ("new --quantiles 0=5 0.5=9", "above 0"),
@@ -103,6 +107,7 @@ def test_a_numbers_whole_life(new_db, clock, tmp_path):
     assert "units differ" in said(cli("event boks --same-as books", INVALID))
     cli("event boks --unit ''")
     cli("event boks --same-as books")
+    cli("event books --rolling", INVALID)
     cli("add rain 70%")
     assert "kinds differ" in said(cli("event rain --same-as books", INVALID))
     cli("resolve books many", INVALID)

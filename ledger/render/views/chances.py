@@ -54,7 +54,9 @@ def range_in_words(central: kinds.CentralRange, unit: str = "") -> str:
 
 
 def amount(value: float, unit: str = "") -> str:
-    """Give a number with its unit, to six significant digits or else to the nearest whole."""
+    """Give a number with its unit. One of over ten digits, as a model makes, is rounded to six or to a whole."""
+    if float(digits := f"{value + 0.0:.10g}") == value and abs(value) < 1e10:
+        return with_unit(digits, unit)
     return with_unit(f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0.0:.6g}", unit)
 
 

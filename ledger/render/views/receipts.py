@@ -58,6 +58,9 @@ def added(receipt: Added) -> list[Block]:
         lines.append(f"{verb} {_chances(old)}, recorded {times.show(old.recorded)}.")
     if receipt.uncounted:
         lines.append(f"This update will not be scored: the first forecast counts, because {receipt.uncounted}.")
+    if receipt.uncounted and new.quantiles:
+        lines.append("`ledger report --pick last` scores the last forecasts.")
+    elif receipt.uncounted:
         needed = ("" if receipt.rolling else " --rolling") + ("" if receipt.closes else " --closes TIME")
         lines.append(
             f"To score each update for as long as it stands, run `ledger event {receipt.handle}{needed}`. "
