@@ -18,7 +18,7 @@ from ledger.reports.skill import SkillReport
 from ledger.scoring import anytime
 from ledger.scoring.arrays import Runs, ratio
 from ledger.scoring.metrics import ALL_METRICS, WIS, Metric
-from ledger.scoring.verdicts import MIN_EVENTS
+from ledger.scoring.verdicts import MIN_EVENTS, successive_gains_are_correlated
 
 FEATURED = 4
 """How many entrants share the charts."""
@@ -28,6 +28,7 @@ MAX_LISTED = 1_000
 
 _MAX_CHART_POINTS, _MAX_MISSES, _MAX_MOVEMENTS, _MAX_OPEN_FORECASTS = 120, 5, 4, 20
 _MAX_SERIES = 4
+_LEAST_SHARE_RANKED = 0.8
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def _part(report: SkillReport) -> PagePart:
     charted = ([entrant for entrant in charted if entrant.main["n"] >= MIN_EVENTS] or charted)[:FEATURED]
     has_few_events = report.meta.counts["scored"] < MIN_EVENTS
     places = {entrant.label: _place(selection, entrant) for entrant in charted}
-    cost = WIS if report.is_numeric and has_few_events else report.meta.metric
+    cost = _cost_metric(report, has_few_events)
     movements: list[movement.Movement] = []
     series: list[SeriesRanges] = []
     moved_count = series_count = 0
@@ -116,6 +117,14 @@ def _part(report: SkillReport) -> PagePart:
         series=series,
         series_count=series_count,
     )
+
+
+def _cost_metric(report: SkillReport, lists_all: bool) -> Metric:
+    """The metric that ranks the misses. It is raw WIS where scaled WIS would hide many, as they have no scale."""
+    metric, table = report.meta.metric, report.selection.table
+    if not report.is_numeric:
+        return metric
+    return metric if len(table.for_metric(metric)) >= (1 if lists_all else _LEAST_SHARE_RANKED) * len(table) else WIS
 
 
 def measure_of(row: Row) -> tuple[str, str]:
@@ -213,7 +222,9 @@ def _skill_so_far(selection: Selection, table: ScoredTable, main: Row) -> pd.Dat
     )
     looks = Runs(np.arange(len(order)) * min(_MAX_CHART_POINTS, len(order)) // len(order))
     low, high = anytime.band(metric, d, lowest, highest, looks)
-    if metric is WIS:  # In the events' own units, there is no anytime interval.
+    cutoffs = table.dataset.events.cutoff[table.event]
+    if metric is WIS or (metric.is_numeric and successive_gains_are_correlated(contrast.d, clusters, cutoffs).any()):
+        # Raw units have no anytime interval, and with correlated gains it would not show what luck leaves open.
         low = high = np.full(len(looks), np.nan)
     reference_loss = np.cumsum(looks.sum(r))
     last_event = table.event[last_row[order][looks.starts + looks.sizes - 1]]

@@ -27,7 +27,8 @@ _RELIABILITY = (
 )
 _COVERAGE = (
     "Each dot is one size of range. On the dashed line, ranges hold the truth as often as they claim. Below it they "
-    "are too narrow or off centre, and above it too wide. Upright bars show how far luck could move a dot (95%)."
+    "are too narrow or off centre, and above it too wide. Upright bars show how far luck could move a dot (95%), if "
+    "the events are unrelated."
 )
 
 
@@ -159,8 +160,8 @@ def ranges(drawn: Sequence[SeriesRanges], total: int, whose: str) -> list[PageBl
         title = f"Series {quoted(series.name)}: {numbers.chance(series.coverage)} ranges held {held} of {count}"
         panels.append(ChartPanel(title, f"{title} outcomes.", charts.ranges(points).svg()))
     text = (
-        f"The shading is the range that {whose} gave for each event, and a line through it is the median. Dots are "
-        "outcomes that fell inside the range, and squares those that fell outside."
+        f"The shading is the range that {whose} gave for each event, at its cut-off, and a line is the median. "
+        "Dots are outcomes that fell inside the range, and squares those that fell outside."
     )
     blocks: list[PageBlock] = [Text(text), Charts(panels)]
     if len(drawn) < total:
