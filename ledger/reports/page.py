@@ -83,9 +83,15 @@ class SeasonPage:
 
 def season_page(report: SkillReport) -> SeasonPage:
     """Work out the page's contents."""
-    open_forecasts, open_count = listing.open_forecasts(report.selection, _MAX_OPEN_FORECASTS)
+    selections = [kind.selection for kind in report.by_kind or (report,)]
+    open_forecasts: list[listing.EventLine] = []
+    open_count = 0
+    for selection in selections:
+        lines, count = listing.open_forecasts(selection, _MAX_OPEN_FORECASTS)
+        open_forecasts += lines
+        open_count += count
     parts = [_part(part) for part in report.parts if part.entrants or part.is_numeric]
-    return SeasonPage(report, parts, open_forecasts, open_count, _titled_audit(report.selection))
+    return SeasonPage(report, parts, open_forecasts, open_count, _titled_audit(selections))
 
 
 def _part(report: SkillReport) -> PagePart:
@@ -192,9 +198,11 @@ def _head_to_heads(report: SkillReport) -> list[leaders.HeadToHead]:
     return [report.lead, *rest]
 
 
-def _titled_audit(selection: Selection) -> tuple[audit.AuditCount, ...]:
-    counts = audit.summary(selection)
-    titles = event_titles(selection.dataset, [name for count in counts for name in count.named + count.named_decided])
+def _titled_audit(selections: Sequence[Selection]) -> tuple[audit.AuditCount, ...]:
+    counts = audit.summary(*selections)
+    titles = event_titles(
+        selections[0].dataset, [name for count in counts for name in count.named + count.named_decided]
+    )
     return tuple(
         replace(
             count,

@@ -368,7 +368,12 @@ def test_a_dozen_one_off_ranges_get_a_list_and_no_charts(ledger):
 
 
 def test_a_page_with_both_kinds_shows_both(ledger):
-    page = both_kinds(ledger).html()
+    for event, forecast in {"rain": "70%", "books": "8..15", "miles": "1..2"}.items():
+        ledger.add(event, forecast, as_="bold")
+    ledger.void("miles", reason="lost count")
+    page = both_kinds(ledger).html(open=True)
+    assert row_names(section(page, "open")) == ["rain", "books"]
+    assert "miles" in words(section(page, "audit"))
     assert "<svg" in section(page, "reliability")
     assert "80% ranges held 20 of 40" in words(section(page, "numbers-ranges"))
     assert "bold: 80% ranges held 50.0% of 80" in words(section(page, "numbers-coverage"))
