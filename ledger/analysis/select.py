@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from ledger.analysis.blends import CROWD, Blend, Crowd
 from ledger.analysis.column_types import day_number
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.grouping import events_where
-from ledger.analysis.numbers import NumberTable, SeriesFrequency
 from ledger.analysis.options import ReportOptions, distinct_names
 from ledger.analysis.set_aside import FREE_RETRACTION, SetAside, find_set_aside
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM, Forecaster, Frequency, Hindsight, Pools, Uniform
@@ -25,6 +25,9 @@ from ledger.parsing.values import read_pairs
 from ledger.scoring.arrays import Bools, Ints, codes_of, look_up, pair_key
 from ledger.scoring.metrics import LOG_WIS, METRICS, SCALED_WIS, WIS, Metric
 from ledger.wording import quoted
+
+if TYPE_CHECKING:
+    from ledger.analysis.numbers import SeriesFrequency
 
 _COMPUTED_ENTRANTS = (UNIFORM, FREQUENCY)
 _WINDOWS: dict[str | None, int] = {"last": picking.LAST, "first": picking.FIRST, "time": picking.FIRST_HOUR}
@@ -350,6 +353,8 @@ class Selection:
         event = event[kept]
         columns = entrant[kept], event, rows[kept], events.outcome[event]
         if self.is_numeric:
+            from ledger.analysis.numbers import NumberTable
+
             table: ScoredTable = NumberTable(
                 self.dataset, entrants, 0.0, *columns, None, every_update, series=self.series
             )
@@ -359,8 +364,8 @@ class Selection:
         scorable = by_cutoff[self.is_scorable[by_cutoff]]
         for source in (*self.blends, *(self.source(name, table) for name in self.chosen_baselines)):
             event = scorable[source.answered[scorable]] if isinstance(source, Blend) else scorable
-            if isinstance(source, SeriesFrequency):
-                event = event[source.has_baseline[event]]
+            if self.is_numeric and source is self.series:
+                event = event[self.series.has_baseline[event]]
             if len(event):
                 own = table.with_rows(np.full(len(event), len(entrants)), event, np.full(len(event), COMPUTED))
                 entrants.append(Entrant(source.name, "computed", COMPUTED, source))
@@ -419,8 +424,10 @@ class Selection:
         return Frequency(events, self.pools, self.horizon, np.flatnonzero(np.bincount(events.width[needed])).tolist())
 
     @cached_property
-    def series(self) -> SeriesFrequency:
+    def series(self) -> "SeriesFrequency":
         """The past-frequency baseline for numbers, with their scales and clusters."""
+        from ledger.analysis.numbers import SeriesFrequency  # It loads scipy, which `verify` otherwise does without.
+
         return SeriesFrequency(self.dataset.events, self.horizon, self.lead or 0)
 
     @property

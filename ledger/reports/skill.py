@@ -150,6 +150,7 @@ def skill_report(
     have a verdict and a worst case too.
     """
     table, entrants = selection.table, selection.table.entrants
+    has_none_applicable = not selection.applicable(against)
     against = [
         names.normalize(name) if names.normalize(name) in names.BASELINES else selection.source(name, table).name
         for name in selection.applicable(against)
@@ -172,6 +173,8 @@ def skill_report(
     by_entrant = _entrant_scores(scores, metric, against)
     by_entrant = leaders.best_first(selection, by_entrant, metric)
     lead = leaders.lead(selection, leaders.lines_of(by_entrant), metric)
+    if has_none_applicable and len(table):
+        meta.notes.append(f"Numbers are given no skill here: their only baseline is {FREQUENCY}.")
     _note_breakdowns(meta, selection, breakdowns)
     if not selection.is_numeric:
         _note_zeros(meta, selection, measured.chance_of_outcome)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from helpers import one
-from ledger import InvalidInput
+from ledger import InvalidInput, Ledger
 
 LEVELS = (0.1, 0.5, 0.9)
 RISING = [10, 12, 11, 14, 13, 16, 15, 18, 17, 20, 19]
@@ -57,7 +57,8 @@ def test_a_lone_range_has_parts_and_coverage_but_no_skill(ledger, clock):
     expected = {"wis": 86 / 15, "dispersion": 0.4, "overprediction": 0, "underprediction": 16 / 3, "bias": -1}
     assert {name: one(report.numbers)[name] for name in expected} == pytest.approx(expected)
     assert one(report.coverage, range=0.8)["covered"] == 0
-    assert report.scores.empty and not report.entrants
+    assert report.scores.empty
+    assert not report.entrants
     assert not ledger.check().ok
     assert one(ledger.misses())["forecast"] == {"0.1": 10, "0.5": 12, "0.9": 16}
     assert one(ledger.rank())["score"] == pytest.approx(86 / 15)
@@ -105,13 +106,15 @@ def test_a_simulated_series_agrees_with_the_oracle(any_chunk_size, ledger, clock
             losses.append([slow_wis(side, truth[day]) / scale for side in (said[who][day], baseline)])
         row = one(report.scores, forecaster=who, metric="scaled_wis")
         assert (row["n"], row["score"], row["reference"]) == pytest.approx((34, *np.mean(losses, axis=0)))
-        assert row["gain_low"] > 0 and np.isfinite(row["anytime_low"])
+        assert row["gain_low"] > 0
+        assert np.isfinite(row["anytime_low"])
         groups = report.groups.query("forecaster == @who and metric == 'scaled_wis'")
         assert np.average(groups["score"], weights=groups["n"]) == pytest.approx(row["score"])
         held = [forecast[0.1] <= y <= forecast[0.9] for forecast, y in zip(said[who], truth, strict=True)]
         assert one(report.coverage, forecaster=who, range=0.8)["covered"] == pytest.approx(np.mean(held))
     raw = report.scores.query("metric == 'wis'")
-    assert raw["anytime_low"].isna().all() and "better" not in set(raw["verdict"])
+    assert raw["anytime_low"].isna().all()
+    assert "better" not in set(raw["verdict"])
 
     pair = one(ledger.compare("a", "b").scores, metric="wis")
     assert (pair["score"], pair["reference"]) == pytest.approx((mean_on_shared("a"), mean_on_shared("b")))
@@ -126,7 +129,8 @@ def test_a_simulated_series_agrees_with_the_oracle(any_chunk_size, ledger, clock
     assert dict(zip(ranked["forecaster"], ranked["score"], strict=True)) == pytest.approx(
         {who: mean_on_shared(who) for who in given}
     )
-    assert ledger.check(min_skill=0.1).ok and not ledger.check(min_skill=0.99).ok
+    assert ledger.check(min_skill=0.1).ok
+    assert not ledger.check(min_skill=0.99).ok
 
 
 def test_forecasts_with_no_level_in_common_are_not_compared(ledger, clock):
@@ -195,3 +199,41 @@ def test_both_kinds_are_reported_and_never_mixed(warm, clock):
 
     warm.resolve("next", 10, correct=True, reason="revised")
     assert any("scaled WIS" in failure for failure in warm.check(as_="me").failures)
+
+
+def hub(series, days, error):
+    """Two forecasters' ranges on some series. Each day, `a` misses every series by that day's `error`."""
+    closes = pd.date_range("2025-01-01", periods=days).strftime("%Y-%m-%d")
+    rows = [
+        {"event": f"s{number}d{day}", "series": f"s{number}", "closes": closes[day], "outcome": 50, "forecaster": who}
+        | {"q_0.1": 49 + miss, "q_0.5": 50 + miss, "q_0.9": 51 + miss}
+        for number in range(series)
+        for day in range(days)
+        for who, miss in (("a", error[day]), ("b", 4))
+    ]
+    return pd.DataFrame(rows)
+
+
+def test_series_that_share_their_dates_are_not_independent(new_db, clock):
+    ledger = Ledger(new_db())
+    ledger.import_(hub(20, 5, np.zeros(5)), history=True, outcomes="number")
+    row = one(ledger.compare("a", "b").scores)
+    assert (row["n"], row["verdict"]) == (100, "too few to tell")
+
+
+@pytest.mark.parametrize(("alternates", "verdict"), [(True, "ahead so far"), (False, "no clear difference")])
+def test_a_lead_is_withheld_when_successive_gains_are_correlated(ledger, alternates, verdict):
+    error = np.tile([0, 5], 30) if alternates else np.repeat([0, 5], 30)
+    ledger.import_(hub(1, 60, error), history=True, outcomes="number")
+    assert one(ledger.compare("a", "b").scores)["verdict"] == verdict
+
+
+def test_a_forecaster_with_no_scale_keeps_a_place_beside_those_with_one(warm, clock):
+    play(warm, clock, "next", 22, me=ranged(20, 22, 24), rival=ranged(0, 5, 9))
+    play(warm, clock, "loose", 3, series=None, other=ranged(1, 2, 3), rival=ranged(0, 5, 9))
+    report = warm.report(against=["frequency", "rival"], metric="scaled_wis")
+    assert {entrant.forecaster: entrant.main["metric"] for entrant in report.entrants} == {
+        "me": "scaled_wis",
+        "rival": "scaled_wis",
+        "other": "wis",
+    }
