@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ledger.analysis.dataset import Dataset
+from ledger.analysis.numbers import NumberTable
 from ledger.analysis.select import Selection
 from ledger.analysis.table import ScoredTable
 from ledger.reports import audit, calibration, frames, leaders, listing, losses, movement
@@ -105,7 +106,7 @@ def _part(report: SkillReport) -> PagePart:
     movements: list[movement.Movement] = []
     series: list[SeriesRanges] = []
     moved_count = series_count = 0
-    if report.is_numeric:
+    if isinstance(table, NumberTable):
         first = next(iter(places.values()), table.entrant[0])
         series, series_count = longest_series(table[table.entrant == first], _MAX_SERIES)
     else:

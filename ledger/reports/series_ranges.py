@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ledger.analysis.table import ScoredTable
+from ledger.analysis.numbers import NumberTable
 from ledger.reports import frames
 from ledger.scoring import quantiles
 
@@ -25,7 +25,7 @@ class SeriesRanges(NamedTuple):
     total: int
 
 
-def longest_series(table: ScoredTable, limit: int) -> tuple[list[SeriesRanges], int]:
+def longest_series(table: NumberTable, limit: int) -> tuple[list[SeriesRanges], int]:
     """The longest series among one entrant's rows, and how many are long enough to draw.
 
     Each has the central range that was given most often; of those, the nearest to 80%.
@@ -39,7 +39,7 @@ def longest_series(table: ScoredTable, limit: int) -> tuple[list[SeriesRanges], 
     return [ranges for ranges in drawn if ranges], len(long_enough)
 
 
-def _ranges(table: ScoredTable) -> SeriesRanges | None:
+def _ranges(table: NumberTable) -> SeriesRanges | None:
     events, by_coverage = table.dataset.events, dict[float, list[pd.DataFrame]]()
     for block in table.quantile_blocks():
         is_median = block.levels == 0.5

@@ -372,7 +372,7 @@ def test_a_page_with_both_kinds_shows_both(ledger):
         ledger.add(event, forecast, as_="bold")
     ledger.void("miles", reason="lost count")
     page = both_kinds(ledger).html(open=True)
-    assert row_names(section(page, "open")) == ["rain", "books"]
+    assert re.search(r"rain.*yes 70%.*books.*8 to 15", words(section(page, "open")))
     assert "miles" in words(section(page, "audit"))
     assert "<svg" in section(page, "reliability")
     assert "80% ranges held 20 of 40" in words(section(page, "numbers-ranges"))
