@@ -82,7 +82,7 @@ def judged_against(rows: Sequence[Row], against: Sequence[str]) -> dict[str, Row
 
 def reference_name(against: str, metric: str = BRIER.name) -> str:
     """A reference as the tables name it."""
-    return _SERIES_PAST if _is_series_past(against, metric) else _BASELINE_NAMES.get(against, against)
+    return "naive forecast" if _is_series_past(against, metric) else _BASELINE_NAMES.get(against, against)
 
 
 def everyday_name(against: str, metric: str = BRIER.name) -> str:

@@ -82,7 +82,7 @@ def _worst_cases(scores: "pd.DataFrame") -> Table:
     lines = [
         (
             row["forecaster"],
-            reference_name(row["against"]),
+            reference_name(row["against"], row["metric"]),
             numbers.percent(row["skill"]),
             f"{row['set_aside']:,}",
             numbers.percent(row["worst_skill"]),

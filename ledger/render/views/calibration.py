@@ -19,7 +19,7 @@ from ledger.render.formats.blocks import (
     wrapping,
 )
 from ledger.render.formats.document import Document
-from ledger.render.views import common
+from ledger.render.views import common, numbers_report
 from ledger.render.views.groups import group_columns, group_tables, group_values, with_groups
 from ledger.reports import calibration as calibrations
 from ledger.reports.frames import Row, rows_by_entrant, rows_by_label
@@ -43,14 +43,24 @@ _BIN_NOTE = (
     "Each row holds the forecasts in one range of chances. The 95% interval is where the true rate probably lies, in "
     "percent. p is how often luck alone would give a lean this large."
 )
-_GROUP_TABLES = ("groups", "group_bins", "group_decomposition")
+_GROUP_TABLES = ("groups", "group_bins", "group_decomposition", "group_coverage")
 
 
 def document(report: calibrations.CalibrationReport) -> Document:
     """The result of `calibration`."""
-    tables = {name: getattr(report, name) for name in ("bins", "decomposition", "tests")}
-    whole = common.document(report.meta, lambda: _body(report), tables | group_tables(report, _GROUP_TABLES))
+    tables = {name: getattr(report, name) for name in ("bins", "decomposition", "tests", "coverage")}
+    whole = common.document(
+        report.meta,
+        lambda: [*(_body(report) if len(report.tests) else []), *_ranges(report)],
+        tables | group_tables(report, _GROUP_TABLES),
+    )
     return with_groups(whole, report.group_keys, report.bins, report.group_bins)
+
+
+def _ranges(report: calibrations.CalibrationReport) -> list[Block]:
+    """How often the ranges of numeric forecasts held the truth."""
+    answer = " ".join(numbers_report.coverage_sentences(report.coverage))
+    return [Text(answer, "lead"), *numbers_report.coverage_blocks(report.coverage)] if answer else []
 
 
 def _body(report: calibrations.CalibrationReport) -> list[Block]:

@@ -55,7 +55,7 @@ def _body(check: Check) -> list[Block]:
         (
             row["forecaster"],
             row["basis"],
-            headlines.reference_name(row["against"]),
+            headlines.reference_name(row["against"], row["metric"]),
             f"{row['n']:,}",
             numbers.percent(row["skill"]),
             numbers.span(row["skill_low"], row["skill_high"]),
@@ -80,7 +80,7 @@ def _groups(check: Check) -> list[Block]:
         (
             row["forecaster"],
             *group_values(row, check.group_keys),
-            headlines.reference_name(row["against"]),
+            headlines.reference_name(row["against"], row["metric"]),
             f"{row['n']:,}",
             numbers.percent(row["skill"]),
             "passed" if row["ok"] else "failed",

@@ -11,6 +11,7 @@ from ledger.render.formats import numbers
 from ledger.render.formats.blocks import Block, Table, Text, left, right, truncation_note, wrapping
 from ledger.render.views import common
 from ledger.render.views.chances import amount, in_words, quantiles_in_words
+from ledger.render.views.losses import by_kind
 from ledger.reports.frames import Row
 from ledger.reports.headlines import scope
 from ledger.reports.meta import ReportMeta
@@ -28,16 +29,17 @@ def page(table: pd.DataFrame, name: str, *, notes: bool) -> str:
     meta = ReportMeta.from_table(table)
 
     def body() -> list[Block]:
-        rows = cast("list[Row]", table.head(MAX_LISTED).to_dict("records"))
-        whose = f" by {rows[0]['forecaster']}" if rows and meta.counts["forecasters"] == 1 else ""
-        has_bases = table["basis"].nunique() > 1
-        labels = [row["forecaster"] + (f" ({row['basis']})" if has_bases else "") for row in rows]
-        return [
-            Text(f"{_LEADS[name]}{whose}. {scope(meta.settings)}".strip(), "lead"),
-            Text(f"The last column is {meta.metric.title}, which measures error: lower is better.", "note"),
-            forecast_table(rows, meta.metric, notes=notes, forecasters=labels if has_bases or not whose else ()),
-            *truncation_note(len(rows), table.attrs["total"]),
-        ]
+        whose = f" by {table['forecaster'].iloc[0]}" if len(table) and meta.counts["forecasters"] == 1 else ""
+        has_bases, shown = table["basis"].nunique() > 1, table.head(MAX_LISTED)
+        blocks: list[Block] = [Text(f"{_LEADS[name]}{whose}. {scope(meta.settings)}".strip(), "lead")]
+        for metric, of_kind in by_kind(shown, meta):
+            rows = cast("list[Row]", of_kind.to_dict("records"))
+            labels = [row["forecaster"] + (f" ({row['basis']})" if has_bases else "") for row in rows]
+            blocks += [
+                Text(f"The last column is {metric.title}, which measures error: lower is better.", "note"),
+                forecast_table(rows, metric, notes=notes, forecasters=labels if has_bases or not whose else ()),
+            ]
+        return [*blocks, *truncation_note(len(shown), table.attrs["total"])]
 
     return replace(common.document(meta, body, {name: table}), title=_TITLES[name]).page()
 

@@ -5,8 +5,8 @@ import pandas as pd
 from ledger.render.formats.blocks import MAX_ROWS, Block, Table, Text, left, truncation_note, wrapping
 from ledger.render.formats.document import Document
 from ledger.render.views import common
-from ledger.render.views.chances import in_words
-from ledger.reports.forecasts import CHANCE_PREFIX
+from ledger.render.views.chances import amount, in_words, quantiles_in_words
+from ledger.reports.forecasts import CHANCE_PREFIX, QUANTILE_PREFIX
 from ledger.reports.frames import Row, rows_of
 from ledger.reports.meta import ReportMeta
 from ledger.wording import counted
@@ -34,11 +34,17 @@ def document(table: pd.DataFrame, *, unresolved: bool = True) -> Document:
 
 
 def _line(row: Row) -> tuple[str, ...]:
-    chances = {
-        column.removeprefix(CHANCE_PREFIX): value
-        for column, value in row.items()
-        if column.startswith(CHANCE_PREFIX) and not pd.isna(value)
-    }
-    outcome: str = "" if pd.isna(row["outcome"]) else row["outcome"]
+    outcome: str | float = "" if pd.isna(row["outcome"]) else row["outcome"]
+    if quantiles := _filled(row, QUANTILE_PREFIX):
+        said = quantiles_in_words(list(map(float, quantiles)), quantiles.values())
+    else:
+        said = in_words(_filled(row, CHANCE_PREFIX))
     scored = "yes" if row["counted"] else "no, late" if row["late"] else "no"
-    return row["title"] or row["event"], row["forecaster"], in_words(chances), outcome, scored
+    happened = outcome if isinstance(outcome, str) else amount(outcome)
+    return row["title"] or row["event"], row["forecaster"], said, happened, scored
+
+
+def _filled(row: Row, prefix: str) -> dict[str, float]:
+    """Return the cells that are not empty in the columns with a prefix, by the rest of the column's name."""
+    cells = {column.removeprefix(prefix): value for column, value in row.items() if column.startswith(prefix)}
+    return {name: value for name, value in cells.items() if not pd.isna(value)}

@@ -75,7 +75,8 @@ def leaderboard(table: pd.DataFrame, metric: Metric, limit: int) -> list[Block]:
 
 
 def _explanation(table: pd.DataFrame, metric: Metric) -> str:
-    text = f"Points are 100 times the {metric.title} saved over equal chances, added up, so a missed event earns 0."
+    start = "the mean of all who answered" if metric.is_numeric else "equal chances"
+    text = f"Points are 100 times the {metric.title} saved over {start}, added up, so a missed event earns 0."
     if table.attrs["missing"]:
         return f"{text} The mean {metric.title} counts each missed event as equal chances."
     if table.attrs["ranked_by"] == POINTS:

@@ -33,7 +33,7 @@ from ledger.reports.headlines import (
     reference_name,
 )
 from ledger.reports.skill import Breakdown, SkillReport
-from ledger.scoring.metrics import ALL_METRICS
+from ledger.scoring.metrics import ALL_METRICS, WIS
 from ledger.scoring.spread import SIGNIFICANCE
 from ledger.wording import counted
 
@@ -228,6 +228,10 @@ def _skill_cells(row: Row) -> tuple[str, ...]:
 
 def _score_cells(row: Row) -> tuple[str, ...]:
     gain = numbers.give_or_take(row["gain"], row["gain_high"])
+    if row["metric"] == WIS.name:
+        gain = numbers.amount(row["gain"]) + (
+            f" ±{numbers.amount(margin)}" if math.isfinite(margin := row["gain_high"] - row["gain"]) else ""
+        )
     return reference_name(row["against"], row["metric"]), numbers.fixed(row["reference"]), gain, *_skill_cells(row)
 
 
