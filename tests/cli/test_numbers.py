@@ -157,15 +157,17 @@ def test_the_walk_through_asks_for_a_number(cli, ledger, clock, monkeypatch):
 def test_an_export_imports_with_the_same_scores(ledger, tmp_path, extra_levels):
     ledger.add("cold", "-10..-2.5..1", unit="°C"), ledger.add("open", "1..2"), ledger.add("rain", 0.7)
     ledger.add("match", {"home": 0.6, "away": 0.4})
+    ledger.add("goals", {"<10": 0.3, "10+": 0.7}, ordered=True), ledger.resolve("goals", 12)
     ledger.add("cold", quantiles={n / 200: n - 50 for n in range(1, extra_levels + 2)}, as_="model")
     ledger.resolve("cold", -4), ledger.resolve("rain", "yes"), ledger.resolve("match", "home")
     exported = ledger.export(format="csv")
     assert ("quantile" in next(csv.reader(io.StringIO(exported)))) == bool(extra_levels)
     second = Ledger(tmp_path / "second.db")
     second.import_(io.StringIO(exported), history=True)
-    for name in ("cold", "open", "rain", "match"):
+    for name in ("cold", "open", "rain", "match", "goals"):
         before, after = ledger.show(name), second.show(name)
         assert (after.kind, after.unit, after.outcome) == (before.kind, before.unit, before.outcome)
+        assert after.measured == before.measured
         assert [(f.quantiles, f.scores) for f in after.forecasts] == [(f.quantiles, f.scores) for f in before.forecasts]
     assert ledger.import_(io.StringIO(exported), history=True).write is None
 
