@@ -95,7 +95,8 @@ def bias(levels: Floats, q: Floats, y: Floats) -> Floats:
 def median_error(levels: Floats, q: Floats, y: Floats) -> Floats:
     """The absolute error of the median, |m − y|. NaN if ½ is not among the levels."""
     median = _median_position(levels)
-    return np.asarray(np.full(len(y), np.nan) if median is None else np.abs(q[:, median] - y))
+    errors: Floats = np.full(len(y), np.nan) if median is None else np.abs(q[:, median] - y)
+    return errors
 
 
 def central_ranges(levels: Floats) -> list[CentralRange]:
