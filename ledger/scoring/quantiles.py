@@ -87,9 +87,10 @@ def bias(levels: Floats, q: Floats, y: Floats) -> Floats:
     is_below_median = y < q[:, levels <= 0.5].max(axis=1, initial=-np.inf)
     is_above_median = y > q[:, levels >= 0.5].min(axis=1, initial=np.inf)
     otherwise = np.where(median_error(levels, q, y) == 0, 0, np.nan)
-    return np.select(
+    biases: Floats = np.select(
         [is_below_median, is_above_median], [1 - 2 * highest_not_above, 1 - 2 * lowest_not_below], otherwise
     )
+    return biases
 
 
 def median_error(levels: Floats, q: Floats, y: Floats) -> Floats:
