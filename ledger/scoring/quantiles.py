@@ -87,15 +87,17 @@ def bias(levels: Floats, q: Floats, y: Floats) -> Floats:
     is_below_median = y < q[:, levels <= 0.5].max(axis=1, initial=-np.inf)
     is_above_median = y > q[:, levels >= 0.5].min(axis=1, initial=np.inf)
     otherwise = np.where(median_error(levels, q, y) == 0, 0, np.nan)
-    return np.select(
+    biases: Floats = np.select(
         [is_below_median, is_above_median], [1 - 2 * highest_not_above, 1 - 2 * lowest_not_below], otherwise
     )
+    return biases
 
 
 def median_error(levels: Floats, q: Floats, y: Floats) -> Floats:
     """The absolute error of the median, |m − y|. NaN if ½ is not among the levels."""
     median = _median_position(levels)
-    return np.asarray(np.full(len(y), np.nan) if median is None else np.abs(q[:, median] - y))
+    errors: Floats = np.full(len(y), np.nan) if median is None else np.abs(q[:, median] - y)
+    return errors
 
 
 def central_ranges(levels: Floats) -> list[CentralRange]:
