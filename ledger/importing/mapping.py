@@ -139,6 +139,10 @@ class ColumnMap:
         """Whether a row can hold a numeric forecast, or part of one."""
         return any(fields.forecast_kinds() & set(_QUANTILE_KINDS) for fields in self._all_fields())
 
+    def quantile_places(self) -> list[int]:
+        """The places of the columns that hold quantiles' values."""
+        return [place for fields in self._all_fields() for place in fields.places_of(_QUANTILE_KINDS)]
+
     def forecast_count(self) -> int:
         """How many forecasts a row can hold."""
         return sum(len(fields.forecast_kinds()) for fields in self._all_fields())

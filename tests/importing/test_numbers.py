@@ -40,7 +40,7 @@ def outcomes(ledger):
     "make",
     [
         lambda: sheet("event,q_0.90,Q_0.1,q_0.5", "a,2E16,-0.0,2.50"),
-        lambda: sheet("event;q_10%;q_50%;q_90%", "a;0;2,5;20000000000000000"),
+        lambda: sheet("event;q_10%;q_50%;q_90%", "a;0,0;2,500;20000000000000000"),
         lambda: sheet("event,quantile,value", "a,.9,2e+16", "a,0.1000000000001,0", "a,0.5,+2.5"),
         lambda: pd.DataFrame({"event": "a", "quantile": [0.5, 1 - 0.9, 0.9], "value": [2.5, -0.0, 2e16]}),
         lambda: pd.DataFrame({"event": ["a"], "q_0.1": [0], "q_0.5": np.float32([2.5]), "q_0.9": [2e16]}),

@@ -12,6 +12,7 @@ from ledger.core import kinds
 from ledger.errors import InvalidInput, option
 from ledger.importing.mapping import Spec
 from ledger.importing.stage.cells import Cells, Converted
+from ledger.importing.stage.source import Source
 from ledger.parsing import probabilities, quantiles
 from ledger.wording import quoted
 
@@ -106,7 +107,25 @@ def _read_values(cells: Cells, spec: Spec) -> pa.Array:
         texts = arrow.replace(arrow.repeat("", len(column)), ~done, arrow.as_strings(arrow.keep(column, ~done)))
         return Converted(arrow.replace(texts, done, arrow.as_strings(arrow.from_numpy(numbers[done]))), done)
 
-    return cells.parse(spec, cells.unless_missing(stored_number), convert=convert)
+    def parse_cell(text: str) -> str:
+        is_decimal = _COULD_BE_THOUSANDS.fullmatch(text.strip()) and cells.source.decide(_has_decimal_commas)
+        return stored_number(text.replace(",", ".") if is_decimal else text)
+
+    return cells.parse(spec, cells.unless_missing(parse_cell), convert=convert)
+
+
+def _has_decimal_commas(source: Source) -> bool:
+    """Return whether some quantile in a source has a comma that can only be a decimal one, and none has a point."""
+    has_comma = False
+    for place in source.map.quantile_places():
+        for texts in map(arrow.as_strings, source.whole_column(place)):
+            if arrow.matches(texts, r".*[0-9]\.[0-9].*").any():
+                return False
+            is_decimal = arrow.matches(texts, _DECIMAL_COMMA.pattern) & ~arrow.matches(
+                texts, _COULD_BE_THOUSANDS.pattern
+            )
+            has_comma |= bool(is_decimal.any())
+    return has_comma
 
 
 def _plain_numbers(column: pa.Array) -> arrow.Floats:
