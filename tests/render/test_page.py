@@ -64,7 +64,7 @@ def weekly_numbers(ledger):
     """Two simulated series of 40 weeks. `bold` gives 80% ranges that miss every other outcome, and `wide` none."""
     week = np.tile(np.arange(40), 2)
     names, trend = np.repeat(["sales", MARKUP], 40), np.repeat([1000, 1], 40) * (20 + week)
-    events = {"event": [f"e{n}" for n in range(80)], "series": names, "outcome": trend + 3 * (week % 2)}
+    events = {"event": [f"week {n}" for n in range(80)], "series": names, "outcome": trend + 3 * (week % 2)}
     events["closes"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(7 * week, "D")
     rows = [
         pd.DataFrame(events | {"forecaster": name, "q_0.1": trend - reach, "q_0.5": trend, "q_0.9": trend + reach})
@@ -368,7 +368,12 @@ def test_a_dozen_one_off_ranges_get_a_list_and_no_charts(ledger):
 
 
 def test_a_page_with_both_kinds_shows_both(ledger):
-    page = both_kinds(ledger).html()
+    for event, forecast in {"rain": "70%", "books": "8..15", "miles": "1..2"}.items():
+        ledger.add(event, forecast, as_="bold")
+    ledger.void("miles", reason="lost count")
+    page = both_kinds(ledger).html(open=True)
+    assert row_names(section(page, "open")) == ["rain", "books"]
+    assert "miles" in words(section(page, "audit"))
     assert "<svg" in section(page, "reliability")
     assert "80% ranges held 20 of 40" in words(section(page, "numbers-ranges"))
     assert "bold: 80% ranges held 50.0% of 80" in words(section(page, "numbers-coverage"))
