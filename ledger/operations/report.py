@@ -21,8 +21,8 @@ from ledger.operations.lookup import reading, row_limit
 from ledger.parsing import probabilities
 from ledger.parsing.times import TimeReader
 from ledger.parsing.values import one_of
-from ledger.reports.meta import report_metric, with_joined_meta, with_meta
-from ledger.scoring.metrics import ALL_METRICS, LOG_WIS
+from ledger.reports.meta import comparing_metric, report_metric, with_joined_meta, with_meta
+from ledger.scoring.metrics import ALL_METRICS, LOG_WIS, Metric
 from ledger.store.reader import Reader
 from ledger.store.store import Store
 from ledger.wording import counted, quoted
@@ -166,7 +166,7 @@ def rank(store: Store, actor: Actor, request: RankRequest) -> "pd.DataFrame":
 
     if missing and selection.is_numeric:
         raise InvalidInput("Numbers have no equal chances to fill in.", f"Leave out {option('missing')}.")
-    metric = report_metric(selection, request.metric)
+    metric = _listing_metric(selection, request)
     table = leaderboard(selection, metric, min_events=request.min_events, missing=missing)
     return with_meta(table, selection, metric, [*notes, *level_notes(selection)])
 
@@ -176,7 +176,7 @@ def misses(store: Store, actor: Actor, request: MissesRequest) -> "pd.DataFrame"
     selection, notes = _one_kind(_select(store, actor, request), request)
     from ledger.reports import losses
 
-    metric = report_metric(selection, request.metric)
+    metric = _listing_metric(selection, request)
     return with_meta(losses.misses(selection, metric, row_limit(request.limit)), selection, metric, notes)
 
 
@@ -243,6 +243,11 @@ def _select(store: Store, actor: Actor, options: ReportOptions, against: Sequenc
         message = f"{metric.name} applies only to {_KINDS[metric.is_numeric]}, and none was scored."
         raise InvalidInput(message, f"Leave out {option('metric')}.")
     return selections
+
+
+def _listing_metric(selection: Selection, request: MetricRequest) -> Metric:
+    metric = report_metric(selection, request.metric)
+    return metric if request.metric else comparing_metric(selection, metric)
 
 
 def _one_kind(selections: Sequence[Selection], request: MetricRequest) -> tuple[Selection, list[str]]:

@@ -24,6 +24,7 @@ _DEFINITIONS = {
     FREQUENCY: "The base rates are past frequency: how often each outcome had happened before.",
     HINDSIGHT: "The base rates in hindsight are how often each outcome happened in the scored events themselves.",
 }
+_NAMED_IN_COVERAGE = 5
 _SERIES_PAST = "the naive forecast"
 _PHRASES = {
     BETTER: "beats {} by more than luck",
@@ -103,6 +104,18 @@ def coverage_sentence(rows: Sequence[Row], whose: str = "") -> str:
     advice = f": {'they should be' if whose else 'make them'} {row['advice']}" if row["advice"] else ""
     owner = f"{whose}'s" if whose else "Your"
     return f"{owner} {level} ranges held the truth {held} in {row['n']:,}{advice}."
+
+
+def coverage_sentences(rows_by_label: Mapping[str, Sequence[Row]]) -> list[str]:
+    """How often the first few entrants' ranges held the truth."""
+    shown = list(rows_by_label.items())[:_NAMED_IN_COVERAGE]
+    return [coverage_sentence(rows, label if len(rows_by_label) > 1 else "") for label, rows in shown]
+
+
+def of_ranges(rows_by_label: Mapping[str, Sequence[Row]], settings: Mapping[str, Any]) -> str:
+    """The sentences that lead a report on numbers that have no baseline or rival, from its `coverage`."""
+    sentences = coverage_sentences(rows_by_label) or ["The numbers have no baseline, and no central range, to judge."]
+    return " ".join(filter(None, (*sentences, scope(settings))))
 
 
 def definitions(entrants: Sequence[EntrantScores]) -> str:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _NAMED_ENTRANTS = 3
+_LEAST_SCALED = 0.8
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def report_metric(selection: Selection, asked: str | None = None) -> Metric:
 
 
 def _numeric_metric(selection: Selection, asked: str | None) -> Metric:
-    """By default, scaled WIS where events have a scale; but raw WIS where that would drop most of a comparison."""
+    """By default, scaled WIS where events have a scale; but raw WIS where that would drop much of a comparison."""
     has_scale = selection.table.fits(SCALED_WIS)
     if asked == SCALED_WIS.name and selection.options.log:
         raise InvalidInput(f"{option('log')} takes the place of {SCALED_WIS.title}.", "Ask for one or the other.")
@@ -130,7 +131,14 @@ def _numeric_metric(selection: Selection, asked: str | None) -> Metric:
         raise InvalidInput(message, f"Use {option('metric', WIS.name)} or {option('log')}.")
     if asked or selection.options.log:
         return ALL_METRICS[asked] if asked else LOG_WIS
-    return SCALED_WIS if has_scale.any() and (not selection.references or has_scale.mean() >= 0.5) else WIS
+    metric = SCALED_WIS if has_scale.any() else WIS
+    return comparing_metric(selection, metric) if selection.references else metric
+
+
+def comparing_metric(selection: Selection, metric: Metric) -> Metric:
+    """The metric on which to set forecasts against each other: raw WIS if scaling would leave out too many."""
+    is_partial = metric == SCALED_WIS and len(selection.table) and selection.table.fits(metric).mean() < _LEAST_SCALED
+    return WIS if is_partial else metric
 
 
 def describe(

@@ -14,6 +14,7 @@ from ledger.analysis.table import ScoredTable
 from ledger.reports import audit, calibration, frames, leaders, listing, losses, movement
 from ledger.reports.frames import Row
 from ledger.reports.headlines import EntrantScores
+from ledger.reports.meta import comparing_metric
 from ledger.reports.series_ranges import SeriesRanges, longest_series
 from ledger.reports.skill import SkillReport
 from ledger.scoring import anytime
@@ -29,7 +30,6 @@ MAX_LISTED = 1_000
 
 _MAX_CHART_POINTS, _MAX_MISSES, _MAX_MOVEMENTS, _MAX_OPEN_FORECASTS = 120, 5, 4, 20
 _MAX_SERIES = 4
-_LEAST_SHARE_RANKED = 0.8
 
 
 @dataclass(frozen=True)
@@ -129,9 +129,9 @@ def _part(report: SkillReport) -> PagePart:
 def _cost_metric(report: SkillReport, lists_all: bool) -> Metric:
     """The metric that ranks the misses. It is raw WIS where scaled WIS would hide many, as they have no scale."""
     metric, table = report.meta.metric, report.selection.table
-    if not report.is_numeric:
-        return metric
-    return metric if len(table.for_metric(metric)) >= (1 if lists_all else _LEAST_SHARE_RANKED) * len(table) else WIS
+    if report.is_numeric and lists_all and len(table.for_metric(metric)) < len(table):
+        return WIS
+    return comparing_metric(report.selection, metric)
 
 
 def measure_of(row: Row) -> tuple[str, str]:
@@ -195,7 +195,8 @@ def _head_to_heads(report: SkillReport) -> list[leaders.HeadToHead]:
         return []
     best, *others = leaders.lines_of(report.entrants[:FEATURED])
     rivals = {line.forecaster: line for line in others if line.forecaster not in (best.forecaster, report.lead.against)}
-    rest = [leaders.head_to_head(report.selection, best, rival, report.meta.metric) for rival in rivals.values()]
+    metric = comparing_metric(report.selection, report.meta.metric)
+    rest = [leaders.head_to_head(report.selection, best, rival, metric) for rival in rivals.values()]
     return [report.lead, *rest]
 
 

@@ -21,7 +21,7 @@ from ledger.core.cutoff import UNSTATED
 from ledger.reports import frames, headlines, leaders, numbers
 from ledger.reports.groups import block_labels, insert_keys, key_columns
 from ledger.reports.headlines import EntrantScores
-from ledger.reports.meta import ReportMeta, describe, joined_meta, same_outcome_warning
+from ledger.reports.meta import ReportMeta, comparing_metric, describe, joined_meta, same_outcome_warning
 from ledger.scoring import baselines, intervals, spread, verdicts
 from ledger.scoring.arrays import Bools, Floats, Ints, Runs, ratio
 from ledger.scoring.metrics import BRIER, WIS, Metric
@@ -171,8 +171,15 @@ def skill_report(
         selection, metric, gives_skill=True, by=first.keys, each=list(each), grouped=first.how, against=against
     )
     by_entrant = _entrant_scores(scores, metric, against)
-    by_entrant = leaders.best_first(selection, by_entrant, metric)
-    lead = leaders.lead(selection, leaders.lines_of(by_entrant), metric)
+    ordering = comparing_metric(selection, metric)
+    by_entrant = leaders.best_first(selection, by_entrant, ordering)
+    lead = leaders.lead(selection, leaders.lines_of(by_entrant), ordering)
+    if lead and ordering != metric:
+        meta.notes.append(f"The order is by {ordering.title} on all events, since many have no baseline for a skill.")
+    coverage = numbers.coverage_table(table)
+    answer = headlines.overall(by_entrant, lead, meta.settings) or headlines.of_ranges(
+        frames.rows_by_label(coverage), meta.settings
+    )
     if has_none_applicable and len(table):
         meta.notes.append(f"Numbers are given no skill here: their only baseline is {FREQUENCY}.")
     _note_breakdowns(meta, selection, breakdowns)
@@ -182,7 +189,7 @@ def skill_report(
     _note_comparability(meta, selection, by_entrant)
     return SkillReport(
         meta=meta,
-        headline=" ".join([*same_outcome_warning(selection), headlines.overall(by_entrant, lead, meta.settings)]),
+        headline=" ".join([*same_outcome_warning(selection), answer]),
         scores=scores,
         groups=first.groups,
         spread=first.spread,
@@ -195,7 +202,7 @@ def skill_report(
         lead=lead,
         selection=selection,
         numbers=numbers.score_table(table),
-        coverage=numbers.coverage_table(table),
+        coverage=coverage,
     )
 
 

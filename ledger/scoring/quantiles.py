@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
+from ledger.core import kinds
 from ledger.scoring import calibration
 from ledger.scoring.arrays import Bools, Floats, ratio
 from ledger.scoring.contrast import Contrast
 
-_LEVEL_DECIMALS = 9
 _ADVICE_RISK = 0.025
 """The most often that ranges of the right width are told to widen, or to narrow."""
 _CELLS_AT_ONCE = 2**17
@@ -102,12 +102,8 @@ def median_error(levels: Floats, q: Floats, y: Floats) -> Floats:
 
 def central_ranges(levels: Floats) -> list[CentralRange]:
     """Every pair of levels τ and 1 − τ, narrowest first."""
-    positions = {round(float(level), _LEVEL_DECIMALS): position for position, level in enumerate(levels)}
-    return [
-        CentralRange(round(1 - 2 * level, _LEVEL_DECIMALS), lower, upper)
-        for level, lower in reversed(positions.items())
-        if level < 0.5 and (upper := positions.get(round(1 - level, _LEVEL_DECIMALS))) is not None
-    ]
+    positions = {round(float(level), kinds.LEVEL_DECIMALS): position for position, level in enumerate(levels)}
+    return [CentralRange(span.chance, int(span.low), int(span.high)) for span in kinds.central_ranges(positions)]
 
 
 def wilson(covered: ArrayLike, n: ArrayLike) -> tuple[Floats, Floats]:
@@ -158,7 +154,7 @@ def contrast(levels: Floats, q: Floats, reference_q: Floats, y: Floats, scale: F
 
 
 def _median_position(levels: Floats) -> int | None:
-    positions = np.flatnonzero(np.round(levels, _LEVEL_DECIMALS) == 0.5)
+    positions = np.flatnonzero(np.round(levels, kinds.LEVEL_DECIMALS) == 0.5)
     return int(positions[0]) if len(positions) else None
 
 

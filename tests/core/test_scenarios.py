@@ -168,7 +168,7 @@ def test_every_reading_command_runs(new_db):
         "compare me x": "share 1 event",
         "rank": "Leaderboard by points",
         "calibration": "too few",
-        "accuracy": "Accuracy 100.0%",
+        "accuracy": "1 of 1 event right",
         "misses": "0.1600",
         "losses": "0.0400",
         "check --against uniform": "Passed",

@@ -22,6 +22,7 @@ from ledger.render.formats.document import Document
 from ledger.render.views import common, numbers_report
 from ledger.render.views.groups import group_columns, group_tables, group_values, with_groups
 from ledger.reports import calibration as calibrations
+from ledger.reports import headlines
 from ledger.reports.frames import Row, rows_by_entrant, rows_by_label
 from ledger.scoring import verdicts
 from ledger.wording import counted, quoted
@@ -59,7 +60,7 @@ def document(report: calibrations.CalibrationReport) -> Document:
 
 def _ranges(report: calibrations.CalibrationReport) -> list[Block]:
     """How often the ranges of numeric forecasts held the truth."""
-    answer = " ".join(numbers_report.coverage_sentences(report.coverage))
+    answer = " ".join(headlines.coverage_sentences(rows_by_label(report.coverage)))
     return [Text(answer, "lead"), *numbers_report.coverage_blocks(report.coverage)] if answer else []
 
 

@@ -4,9 +4,7 @@ from typing import TYPE_CHECKING
 
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import MAX_ROWS, Block, Table, Text, right, truncation_note, wrapping
-from ledger.render.views import common
 from ledger.reports.frames import rows_by_label
-from ledger.reports.headlines import coverage_sentence
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,13 +16,6 @@ _SCORE_TERMS = (
     "charge for the ranges' width, and charges for lying above or below the truth. Bias runs from -1, always too low, "
     "to 1, always too high."
 )
-
-
-def coverage_sentences(coverage: "pd.DataFrame") -> list[str]:
-    """Say how often each of the first entrants' ranges held the truth."""
-    by_label = rows_by_label(coverage)
-    shown = list(by_label.items())[: common.ENTRANTS_IN_FULL]
-    return [coverage_sentence(rows, label if len(by_label) > 1 else "") for label, rows in shown]
 
 
 def coverage_blocks(coverage: "pd.DataFrame") -> list[Block]:

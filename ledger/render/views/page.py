@@ -119,7 +119,7 @@ def _scored_sections(part: PagePart, notes: bool, remarks: Sequence[PageBlock]) 
 def _verdict(part: PagePart) -> list[PageBlock]:
     report = part.report
     if not report.entrants:
-        return [Text(report.headline or " ".join(numbers_report.coverage_sentences(report.coverage)), "lead")]
+        return [Text(report.headline, "lead")]
     # A forecaster's name can hold a full stop, so only the sentence known to open the headline is split from it.
     opening = headlines.gap(report.lead)
     if not opening or not report.headline.startswith(opening):
