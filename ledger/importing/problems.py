@@ -12,6 +12,7 @@ from ledger.wording import counted, quoted
 
 EXAMPLES = 8
 """How many rows are kept to show for each reason."""
+_LISTED_LAST = ("late", "part_of_a_skipped_forecast")
 
 
 class Problem(NamedTuple):
@@ -48,7 +49,7 @@ class Problems:
 
     def refusal(self, files: Sequence[tuple[str, str]]) -> LedgerError:
         """Return the error that refuses the import, given each file's name and the unit of its rows."""
-        reasons = sorted(self.by_code.items(), key=lambda item: (item[0] == "late", -item[1].rows))
+        reasons = sorted(self.by_code.items(), key=lambda item: (item[0] in _LISTED_LAST, -item[1].rows))
         total = sum(reason.rows for _, reason in reasons)
         lines = [f"Nothing was imported, because {counted(total, 'row')} cannot be taken:"]
         shown = EXAMPLES if total <= EXAMPLES else max(2, EXAMPLES // len(reasons))

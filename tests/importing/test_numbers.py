@@ -73,6 +73,7 @@ def test_outcomes_are_numbers_on_numeric_events_only(ledger):
     [
         (["event,q_0.1,q_0.9", "a,2,1"], {"crossing quantiles": 1}),
         (["event,q_0.1,q_0.9", "a,1,NaN", "b,1,inf", 'c,1,"1,200"', "d,1,1e999"], {"bad number": 4}),
+        (["event;q_0.1;q_0.9;outcome", "a;0,5;1.500;", "b;1;2;1.500"], {"bad number": 2}),
         (["event,q_0.1,q_1.5", "a,1,2"], {"bad levels": 1}),
         (["event,q_0.1,q_0.10", "a,1,1"], {"level twice": 1}),
         (["event,quantile,value", "a,0.5,1", "a,1,2"], {"bad levels": 1, "part of a skipped forecast": 1}),

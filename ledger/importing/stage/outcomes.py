@@ -14,7 +14,7 @@ from ledger.errors import InvalidInput, option
 from ledger.importing.mapping import Spec
 from ledger.importing.stage.cells import Cells, normalized
 from ledger.importing.stage.numbers import read_numbers
-from ledger.importing.stage.quantiles import stored_number
+from ledger.importing.stage.quantiles import refuse_points_among_commas, stored_number
 from ledger.importing.stage.source import Source, cell_key
 from ledger.importing.staged import LEVEL
 from ledger.importing.table import unguarded
@@ -35,6 +35,7 @@ def read_outcomes(cells: Cells, options: pa.Array) -> Outcomes:
     """Return each row's outcome. `options` are the rows' labels in long form."""
     fields, stated = cells.source.map.row, []
     if spec := fields.single.get("outcome"):
+        refuse_points_among_commas(cells, spec)
         stated.append(cells.parse(spec, partial(_outcome, cells.source)))
     if fields.families["outcome"]:
         stated.append(_marked(cells, fields.families["outcome"]))

@@ -19,6 +19,7 @@ from ledger.wording import quoted
 _DECIMAL = r"-?[0-9]{1,30}(?:\.[0-9]{1,40})?(?:[eE][+-]?[0-9]{1,2})?"
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+")
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_COULD_BE_THOUSANDS_POINT = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
 _SPELLED_IN_FULL = 1e15
 """Below this, a whole number is spelled the same as an integer and as a float."""
 
@@ -111,21 +112,28 @@ def _read_values(cells: Cells, spec: Spec) -> pa.Array:
         is_decimal = _COULD_BE_THOUSANDS.fullmatch(text.strip()) and cells.source.decide(_has_decimal_commas)
         return stored_number(text.replace(",", ".") if is_decimal else text)
 
+    refuse_points_among_commas(cells, spec)
     return cells.parse(spec, cells.unless_missing(parse_cell), convert=convert)
 
 
+def refuse_points_among_commas(cells: Cells, spec: Spec) -> None:
+    """Refuse a number such as 1.500 in a source whose quantiles have decimal commas, where it may mean 1500."""
+    raw = cells.raw(spec)
+    if raw.type == pa.string() and cells.source.decide(_has_decimal_commas):
+        message = "Beside decimal commas, a point before three digits can be read in two ways."
+        error = InvalidInput(message, "Write 1500 or 1,5 in place of 1.500.", code="bad_number")
+        cells.refuse(arrow.matches(raw, _COULD_BE_THOUSANDS_POINT), error, spec)
+
+
 def _has_decimal_commas(source: Source) -> bool:
-    """Return whether some quantile in a source has a comma that can only be a decimal one, and none has a point."""
-    has_comma = False
+    """Return whether some quantile in a source has a comma that can only be a decimal one."""
     for place in source.map.quantile_places():
-        for texts in map(arrow.as_strings, source.whole_column(place)):
-            if arrow.matches(texts, r".*[0-9]\.[0-9].*").any():
-                return False
-            is_decimal = arrow.matches(texts, _DECIMAL_COMMA.pattern) & ~arrow.matches(
-                texts, _COULD_BE_THOUSANDS.pattern
-            )
-            has_comma |= bool(is_decimal.any())
-    return has_comma
+        for column in source.whole_column(place):
+            if column.type == pa.string() and b"," in bytes(column.buffers()[2] or b""):
+                is_decimal = arrow.matches(column, _DECIMAL_COMMA.pattern)
+                if (is_decimal & ~arrow.matches(column, _COULD_BE_THOUSANDS.pattern)).any():
+                    return True
+    return False
 
 
 def _plain_numbers(column: pa.Array) -> arrow.Floats:
