@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ledger.analysis import set_aside
 from ledger.analysis.grouping import Grouping, split
 from ledger.analysis.select import Selection
 from ledger.analysis.set_aside import worst_case
@@ -197,9 +198,10 @@ class _Batch:
         """The columns on what was set aside, and the verdict that allows for it. The worst case is never the better."""
         count, worst_skill = np.zeros(len(runs.entrant), dtype=np.int64), plain["skill"].copy()
         verdict, worst_verdict = plain["verdict"].copy(), plain["verdict"].copy()
+        left_out, reference = set_aside.against(self.selection, reference)
         if self.selection.options.pick == "all":
             worst_skill[:] = np.nan
-        elif len((case := worst_case(table, self.selection.set_aside, metric, reference)).table):
+        elif len((case := worst_case(table, left_out, metric, reference)).table):
             grouping = runs.grouping and replace(runs.grouping, layers=runs.grouping.layers_of(case.table))
             worst_runs = _Runs(self.selection, case.table, grouping)
             worst = self._judge(worst_runs, worst_runs.table.contrast(metric, reference), metric, reference)

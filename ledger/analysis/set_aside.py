@@ -1,12 +1,13 @@
 """Find the live forecasts that were accepted in time but are not scored, and score the worst that they could hide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ledger.analysis.blends import Blend
 from ledger.analysis.events import UNRESOLVED, VOIDED
+from ledger.analysis.sources import Forecaster
 from ledger.analysis.table import COMPUTED, ForecastSource, ScoredTable
 from ledger.core.times import DAY, NEVER
 from ledger.scoring.arrays import Bools, Ints, Runs, look_up, pair_key
@@ -150,6 +151,26 @@ class WorstCase(NamedTuple):
 
     table: ScoredTable
     is_set_aside: Bools
+
+
+def against(selection: "Selection", reference: ForecastSource) -> tuple[SetAside, ForecastSource]:
+    """What is set aside against a reference, and the reference to use in the worst case.
+
+    An edit that made a rival's only live forecast late takes its event out of a comparison. So the worst case gives
+    the rival that forecast back, and sets aside the entrants' rows on the event.
+    """
+    forecasts = selection.dataset.forecasts
+    if not isinstance(reference, Forecaster) or selection.timing or not forecasts.is_late.any():
+        return selection.set_aside, reference
+    late = np.flatnonzero(forecasts.is_late & forecasts.is_live & forecasts.stands & selection.is_early_enough)
+    late = selection.pick(
+        late[(forecasts.forecaster[late] == reference.code) & ~reference.answered[forecasts.event[late]]]
+    )
+    by_event = reference.forecast.copy()
+    by_event[forecasts.event[late]] = late
+    dropped = selection.table_with_unshared[np.isin(selection.table_with_unshared.event, forecasts.event[late])]
+    set_aside = replace(selection.set_aside, table=selection.set_aside.table.followed_by(dropped))
+    return set_aside, Forecaster(selection.dataset, reference.code, reference.name, by_event)
 
 
 def worst_case(table: ScoredTable, set_aside: SetAside, metric: Metric, reference: ForecastSource) -> WorstCase:

@@ -457,3 +457,16 @@ def test_pages_hold_no_private_note_or_open_question_unless_asked(ledger, cli):
     for line in ("list", "log", "show @2", "status", "verify", "export", "checkpoint", "misses --format csv"):
         cli(f"{line} -o other.html", INVALID)
     assert not Path("other.html").exists()
+
+
+@pytest.mark.parametrize("known", ["2027-01-04 11:00", "2027-01-04 12:30"], ids=["both late", "the rival late"])
+def test_making_a_rival_late_buys_no_lead(ledger, clock, known):
+    forecast(ledger, HITS + MISSES, closes="+2d")
+    clock.advance(1)
+    forecast(ledger, HITS + MISSES, 0.5, as_="rival")
+    clock.advance(72)
+    resolve(ledger, HITS, "yes")
+    resolve(ledger, MISSES, "no", known=known)
+    row = one(ledger.compare("me", "rival").scores, metric="brier")
+    assert (row["n"], row["set_aside"]) == (30, 30)
+    assert row["worst_skill"] == pytest.approx(1 - (0.01 + 0.81) / 2 / 0.25)
