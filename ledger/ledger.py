@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ledger.proof.bundle import Bundle
     from ledger.proof.verify import Verification
     from ledger.reports.check import Check
+    from ledger.reports.digest import Digest
     from ledger.reports.events import EventRecord
     from ledger.reports.listing import Status
     from ledger.results import Accuracy, Audit, Calibration, Report
@@ -158,6 +159,7 @@ class Ledger:
         unit: str | None = None,
         as_: str | None = None,
         closes: When | None = None,
+        due: When | None = None,
         opens: When | None = None,
         published: When | None = None,
         ordered: bool = False,
@@ -193,7 +195,7 @@ class Ledger:
             No forecast is taken after this. A relative time, such as "+3d", never moves a close that is set.
         published : str, date or datetime, optional
             When the forecast first appeared elsewhere. It changes no cut-off.
-        opens, ordered, rolling, title, series, cluster, tag, unit : optional
+        due, opens, ordered, rolling, title, series, cluster, tag, unit : optional
             Details of the event, as for `Ledger.event`.
         note : str, optional
             A private note.
@@ -228,6 +230,7 @@ class Ledger:
             unit=unit,
             as_=as_,
             closes=closes,
+            due=due,
             opens=opens,
             rolling=rolling,
             published=published,
@@ -338,6 +341,7 @@ class Ledger:
         event: str,
         *,
         closes: When | None = None,
+        due: When | None = None,
         opens: When | None = None,
         rolling: bool | None = None,
         title: str | None = None,
@@ -349,7 +353,7 @@ class Ledger:
         same_as: str | None = None,
         reason: str | None = None,
     ) -> Updated:
-        """Change an event's details, or join it to another. An empty title, series, cluster or tag value removes it.
+        """Change an event's details, or join it to another. An empty value removes any detail but the close.
 
         Parameters
         ----------
@@ -357,6 +361,8 @@ class Ledger:
             The event's name or handle.
         closes : str, date or datetime, optional
             A new close. It can move later only while the event is open.
+        due : str, date or datetime, optional
+            When to be asked for the outcome. It locks nothing and changes no score.
         opens : str, date or datetime, optional
             When the event opened to forecasts, from which updates are weighed by time.
         rolling : bool, optional
@@ -397,6 +403,7 @@ class Ledger:
         request = record.EventRequest(
             event=event,
             closes=closes,
+            due=due,
             opens=opens,
             rolling=rolling,
             title=title,
@@ -1060,6 +1067,55 @@ class Ledger:
 
         return inspect.status(self._store, self._actor)
 
+    @converted
+    def calendar(self, output: FilePath | IO[str] | None = None) -> str:
+        """Give the closes and due dates of unresolved events as an iCalendar (.ics) file.
+
+        Parameters
+        ----------
+        output : path or open text file, optional
+            Where to write it as well.
+
+        Returns
+        -------
+        str
+            The file's text. Importing a later one updates its entries.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7, due="+2d")
+        >>> ledger.calendar("forecasts.ics").splitlines()[0]
+        'BEGIN:VCALENDAR'
+        """
+        from ledger.operations import remind
+
+        text = remind.calendar(self._store, self._actor)
+        if output is not None:
+            outputs.write_text(output, text)
+        return text
+
+    def digest(self, since: When = "7d") -> "Digest":
+        """Sum up what is due, what closes soon, and what was resolved lately and how it scored.
+
+        Parameters
+        ----------
+        since : str, timedelta, date or datetime, default "7d"
+            How far back to look for resolutions.
+
+        Returns
+        -------
+        Digest
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.resolve("rain", "yes")
+        >>> len(ledger.digest().resolved)
+        1
+        """
+        from ledger.operations import remind
+
+        return remind.digest(self._store, self._actor, remind.DigestRequest(since=since))
+
     def complete(
         self, what: Literal["event", "forecaster", "outcome"], start: str = "", event: str = ""
     ) -> tuple[str, ...]:
@@ -1088,14 +1144,26 @@ class Ledger:
         return inspect.complete(self._store, self._actor, inspect.CompleteRequest(what, start, event))
 
     def list(
-        self, *, open: bool = False, due: bool = False, resolved: bool = False, limit: int | None = None
+        self,
+        *,
+        open: bool = False,
+        due: bool = False,
+        resolved: bool = False,
+        search: str | None = None,
+        where: Pairs = None,
+        limit: int | None = None,
     ) -> "pd.DataFrame":
         """List events: the unresolved by their close, then the rest, latest first.
 
         Parameters
         ----------
         open, due, resolved : bool
-            Only those with no outcome; only those of them that are shut; or only those resolved or void.
+            Only those with no outcome; only those of them that are shut or past their due date; or only those
+            resolved or void.
+        search : str, optional
+            Only those whose name or title holds this text, in any case.
+        where : mapping or list of "KEY=VALUE", optional
+            Only those with these tags, series or clusters.
         limit : int, optional
             How many. By default all.
 
@@ -1112,4 +1180,5 @@ class Ledger:
         """
         from ledger.operations import inspect
 
-        return inspect.list_events(self._store, self._actor, inspect.ListRequest(open, due, resolved, limit))
+        request = inspect.ListRequest(open=open, due=due, resolved=resolved, limit=limit, search=search, where=where)
+        return inspect.list_events(self._store, self._actor, request)

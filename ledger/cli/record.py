@@ -60,6 +60,7 @@ shared_details = console.stacked(
 )
 _details = console.stacked(
     shared_details,
+    click.option("--due", metavar="TIME", help="When to be asked for the outcome. It locks nothing."),
     click.option(
         "--opens", metavar="TIME", help="When a rolling event's scoring starts. Default: when the event is created."
     ),

@@ -1,7 +1,7 @@
 """The operations that record: init, add, resolve, void, unresolve, event and retract."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ledger.core import cutoff, kinds, names, rules
@@ -10,13 +10,13 @@ from ledger.core.entries import CATEGORICAL, NUMBER, Change, Header, Retraction
 from ledger.core.names import VOID
 from ledger.core.pending import PendingWrite
 from ledger.core.repeats import ExistingForecasts
-from ledger.core.state import Details, Event, LedgerState
+from ledger.core.state import TEXT_FIELDS, Details, Event, LedgerState
 from ledger.core.updates import EDIT, STATE, Updater
 from ledger.errors import InvalidInput, command, option
 from ledger.operations import receipts, writing
 from ledger.operations.lookup import find_event
 from ledger.operations.receipts import Added, Created, Entered, Retracted, Updated
-from ledger.parsing.arguments import Request
+from ledger.parsing.arguments import Request, moment
 from ledger.parsing.probabilities import ODDS_FORMATS, labels_and_values
 from ledger.parsing.quantiles import is_range, read_quantiles, read_range
 from ledger.parsing.times import TimeReader, When
@@ -42,6 +42,7 @@ class _DetailsRequest(Request):
     event: str
     opens: When | None = None
     closes: When | None = None
+    due: When | None = field(default=None, metadata={"converter": moment})
     rolling: bool | None = None
     ordered: bool = False
     title: str | None = None
@@ -61,6 +62,7 @@ class _DetailsRequest(Request):
             tags=read_tags(self.tag),
             unit=names.tidy(self.unit or "", "unit"),
             opens=_time_reader(pending).typed(self.opens, pending.write.recorded),
+            due=_time_reader(pending).typed(self.due, pending.write.recorded, ahead=True),
             rolling=bool(self.rolling),
         )
 
@@ -231,11 +233,20 @@ def _event_to_forecast(
     kept_close = updater.keeps_close(event, relative=relative)
     if event.opens and _time_reader(pending).is_relative(request.opens, now):
         details = details._replace(opens="")  # Each repeat would move it.
+    if event.due and _time_reader(pending).is_relative(request.due, now):
+        details = details._replace(due="")
     if event.is_open(now):
         # A close in the past makes the forecast too late. With a reason, that is the error that the user gets.
         in_the_past = not kept_close and pending.state.calendar.earliest(details.closes) <= now
         reason = "stated with a forecast" if in_the_past else ""
-        updater.amend(event, details, reason, labels=given.labels, relative_close=relative)
+        updater.amend(
+            event,
+            details,
+            reason,
+            cleared=["due"] if request.due == "" else [],
+            labels=given.labels,
+            relative_close=relative,
+        )
     return event, kept_close
 
 
@@ -287,7 +298,7 @@ def unresolve(store: Store, actor: Actor, request: ReasonedRequest) -> Updated:
 def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
     """Change an event's details, or join it to another."""
     reason = names.free_text(request.reason or "", "reason")
-    cleared = [field for field in ("title", "series", "cluster", "opens", "unit") if getattr(request, field) == ""]
+    cleared = [name for name in TEXT_FIELDS if getattr(request, name) == ""]
     cleared += ["rolling"] if request.rolling is False else []
     if request.closes == "":
         raise InvalidInput("A close can be moved, but not removed.", "Give a later time.")
@@ -295,7 +306,19 @@ def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
     def change(pending: PendingWrite, event: Event) -> None:
         state, updater, details = pending.state, Updater(pending, EDIT), request.details(pending)
         if details == Details() and not cleared and not request.same_as:
-            choices = ("closes", "title", "tag", "series", "cluster", "unit", "ordered", "rolling", "opens", "same_as")
+            choices = (
+                "closes",
+                "due",
+                "title",
+                "tag",
+                "series",
+                "cluster",
+                "unit",
+                "ordered",
+                "rolling",
+                "opens",
+                "same_as",
+            )
             raise InvalidInput(
                 "There is nothing to change.", f"Give one of {listed(map(option, choices), len(choices))}."
             )

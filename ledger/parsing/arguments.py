@@ -1,7 +1,8 @@
 """Convert the arguments of the Python API, which may be numpy or pandas values, to plain Python ones.
 
-An argument's name means the same type in every method, so `CONVERTERS` lists each name once. A missing value
-(None, NaN, NaT or pd.NA) means that the argument was not given. Neither numpy nor pandas is imported here.
+An argument's name means the same type in every method, so `CONVERTERS` lists each name once; a request's field
+that is an exception names its own `converter` in its metadata. A missing value (None, NaN, NaT or pd.NA) means that
+the argument was not given. Neither numpy nor pandas is imported here.
 """
 
 import functools
@@ -178,7 +179,7 @@ def checkpoints(value: Any) -> list[Any]:
 _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
     text: "a authority b basis brier_scale cluster devig encoding event forecaster format metric min_coverage "
     "min_skill name note odds_format outcome pick positive reason require same_as season_start series sheet "
-    "table threshold title start what range unit",
+    "table threshold title start what range unit search text",
     texts: "against by each missing outcomes",
     some_texts: "as_",
     pairs: "alias blend map only rename where",
@@ -199,16 +200,17 @@ _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
 CONVERTERS = {name: converter for converter, names in _NAMES_BY_CONVERTER.items() for name in names.split()}
 
 
-def convert(name: str, value: Any, default: Any) -> Any:
+def convert(name: str, value: Any, default: Any, converter: Callable[[Any], Any] | None = None) -> Any:
     """An argument as a plain Python value, or its default if it is missing. A wrong type raises InvalidInput."""
-    if name not in CONVERTERS or value is default:
+    converter = converter or CONVERTERS.get(name)
+    if converter is None or value is default:
         return value
     if is_missing(value):
         if default is MISSING or default is inspect.Parameter.empty:
             raise InvalidInput(f"{option(name)} is missing: it is {value}.", "Give it a value.")
         return None if name == "limit" else default  # No limit means all rows.
     try:
-        return CONVERTERS[name](value)
+        return converter(value)
     except WrongType as takes:
         raise InvalidInput(f"{option(name)} cannot be this {type(value).__name__}.", f"It takes {takes}.") from None
 
@@ -219,7 +221,8 @@ class Request:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            object.__setattr__(self, field.name, convert(field.name, getattr(self, field.name), field.default))
+            value = convert(field.name, getattr(self, field.name), field.default, field.metadata.get("converter"))
+            object.__setattr__(self, field.name, value)
 
 
 def converted(method: Callable[P, T]) -> Callable[P, T]:
