@@ -18,6 +18,7 @@ NEVER = 2**61
 SECOND = 1_000_000
 HOUR = 3_600 * SECOND
 DAY = 24 * HOUR
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
@@ -123,3 +124,8 @@ def show(moment: date | datetime | None) -> str:
     if isinstance(moment, datetime):
         return moment.isoformat(" ", "seconds" if moment.second else "minutes")
     return moment.isoformat() if moment else ""
+
+
+def show_with_weekday(moment: date | datetime | None) -> str:
+    """A date or time after its weekday, like `Sat 2027-01-09`, so that a reader can see how typed words were taken."""
+    return f"{WEEKDAYS[moment.weekday()][:3]} {show(moment)}" if moment else ""
