@@ -1,6 +1,6 @@
 """Open a ledger for reading, and find its events by name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ledger.core import names
@@ -10,7 +10,7 @@ from ledger.errors import InvalidInput, LedgerError, command, option
 from ledger.store import lookups
 from ledger.store.reader import Reader
 from ledger.store.store import Store
-from ledger.wording import quoted
+from ledger.wording import listed, quoted
 
 
 @contextmanager
@@ -25,16 +25,51 @@ def reading(store: Store, actor: Actor, *, must_exist: bool = False) -> Iterator
         yield reader
 
 
-def find_event(reader: Reader, name: str, *others: str) -> tuple[LedgerState, Event]:
-    """The event with a name, an alias or a handle, in a state that also holds any `others`. All must exist."""
-    event_names = [names.required(given, "event name") for given in (name, *others)]
-    state = reader.state(reader.numbers(event_names))
-    events = []
-    for event_name in event_names:
-        if (event := state.find(event_name)) is None:
-            raise _unknown_event(reader, event_name)
-        events.append(event)
-    return state, events[0]
+def find_event(reader: Reader, name: str) -> tuple[LedgerState, Event]:
+    """The event with a name, an alias, a handle or a unique title. It must exist."""
+    state, (event,) = find_named(reader, [name])
+    return state, state.owner(event)
+
+
+def find_named(reader: Reader, given: Sequence[str], also: Sequence[str] = ()) -> tuple[LedgerState, list[Event]]:
+    """The events that some names mean, even if they were joined to others. All must exist.
+
+    The state `also` holds any events that have or had some other names.
+    """
+    event_names = [names.required(name, "event name") for name in given]
+    state = reader.state(reader.numbers([*event_names, *also]))
+    if not all(map(state.named, event_names)):
+        event_names = [name if state.named(name) else _handle_by_title(reader, name) for name in event_names]
+        state = reader.state(reader.numbers([*event_names, *also]))
+    return state, list(filter(None, map(state.named, event_names)))
+
+
+def find_if_present(reader: Reader, name: str) -> tuple[LedgerState, Event | None]:
+    """Like `find_event`, for a command that otherwise creates the event. A title must be a recent event's."""
+    state = reader.state(reader.numbers([name]))
+    if event := state.find(name):
+        return state, event
+    if lookups.ever_titled(reader, name, recent=True) and len(titled := _titled(reader, name)) == 1:
+        return find_event(reader, f"@{titled[0].number}")
+    return state, None
+
+
+def _titled(reader: Reader, title: str) -> list[Event]:
+    """The events that have a title now, or that took over one that had it. Their forecasts are not read."""
+    state = reader.state(lookups.ever_titled(reader, title), forecasts=False)
+    titled = (event for event in state.events.values() if names.normalize(event.title) == names.normalize(title))
+    return list(dict.fromkeys(state.owner(event) for event in titled if state.exists(event)))
+
+
+def _handle_by_title(reader: Reader, title: str) -> str:
+    titled = _titled(reader, title)
+    if not titled:
+        raise _unknown_event(reader, title)
+    if len(titled) > 1:
+        choices = listed([f"@{event.number} {quoted(event.name)}" for event in titled], 5)
+        message = f"{len(titled):,} events have the title {quoted(title)}."
+        raise InvalidInput(message, f"Give a name or a handle: {choices}.", code="ambiguous_title")
+    return f"@{titled[0].number}"
 
 
 def _unknown_event(reader: Reader, name: str) -> InvalidInput:
@@ -42,6 +77,8 @@ def _unknown_event(reader: Reader, name: str) -> InvalidInput:
 
     otherwise = f"{command('list')} shows the events." if reader.exists else "Nothing has been recorded there yet."
     hint = suggestions.did_you_mean(name, lookups.all_event_names(reader), otherwise)
+    if names.handle(f"@{name}") and reader.numbers([f"@{name}"]):
+        hint = f"Did you mean the handle @{name}?"
     return InvalidInput(f"The ledger has no event {quoted(name)}.", hint, code="unknown_event")
 
 

@@ -4,16 +4,19 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
-from ledger.core import kinds
-from ledger.core.entries import Forecast
+from ledger.core import kinds, times
+from ledger.core.entries import WITHDRAWN, Change, Declaration, EventEntry, Forecast, Note, Resolution
+from ledger.core.names import VOID
 from ledger.core.pending import PendingWrite
 from ledger.core.state import Event, LedgerState
-from ledger.wording import Message
+from ledger.wording import Message, counted, quoted
 
 if TYPE_CHECKING:
     from ledger.importing.duplicates import PossibleDuplicate
     from ledger.proof.checkpoint import Checkpoint
     from ledger.reports.events import EventRecord
+
+_TIME_FIELDS = ("opens", "closes", "due", "known")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,32 @@ class Entered:
 
 
 @dataclass(frozen=True)
+class SimilarEvent:
+    """An open event that a new name may be a slip for."""
+
+    name: str
+    handle: str
+
+
+@dataclass(frozen=True)
+class ChangedDetail:
+    """A detail of an event before and after a write, as text. It is empty where the event did not have it."""
+
+    field: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class TakenBack:
+    """One entry that was retracted: a `forecast`, or else `what` it did in words."""
+
+    event: str
+    what: str
+    forecast: Entered | None = None
+
+
+@dataclass(frozen=True)
 class Created:
     """From `init`. `new` is false if the ledger was there already."""
 
@@ -54,8 +83,9 @@ class Created:
 
 @dataclass(frozen=True)
 class Added:
-    """From `add`. `changed` names the event's details that it set.
+    """From `add`. `changed` names the event's details that it set, and `changes` has the old and the new.
 
+    If it created the event, `similar` has the open events that the name may be a slip for.
     `kept_close` is true if a relative close was passed over because the event has one.
     `uncounted` says why this update will not be scored by default, and is empty if it will.
     `rolling` is true if the event scores each update for as long as it stands, once it has a close.
@@ -71,20 +101,72 @@ class Added:
     kept_close: bool = False
     uncounted: str = ""
     rolling: bool = False
+    due: date | datetime | None = None
+    changes: tuple[ChangedDetail, ...] = ()
+    similar: tuple[SimilarEvent, ...] = ()
+
+    def __repr__(self) -> str:
+        forecast = self.forecast
+        said = f"{forecast.forecaster} {forecast.quantiles or forecast.values}"
+        event = f"{self.handle} {quoted(forecast.event)}"
+        return _brief(self, event, said, *_times(self), *_slips(self), self.uncounted and "will not be scored")
+
+
+@dataclass(frozen=True)
+class Asked:
+    """From `ask`. A numeric event has no `outcomes`. The other fields are as in `Added`."""
+
+    write: int | None
+    event: str
+    handle: str
+    created: bool
+    outcomes: tuple[str, ...]
+    closes: date | datetime | None
+    due: date | datetime | None
+    changes: tuple[ChangedDetail, ...]
+    similar: tuple[SimilarEvent, ...]
+    kept_close: bool
+
+    def __repr__(self) -> str:
+        return _brief(self, f"{self.handle} {quoted(self.event)}", *_times(self), *_slips(self))
+
+
+@dataclass(frozen=True)
+class Noted:
+    """From `note`."""
+
+    write: int | None
+    event: str
+    handle: str
 
 
 @dataclass(frozen=True)
 class Updated:
-    """From `resolve`, `void`, `unresolve` and `event`. `late` lists the forecasts that it made late."""
+    """From `resolve`, `void`, `unresolve` and `event`. `late` lists the forecasts that it made late.
+
+    `times` has those of `opens`, `closes`, `due` and `known` that the write stated.
+    """
 
     write: int | None
     event: "EventRecord"
     late: tuple[Entered, ...]
+    times: dict[str, date | datetime] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        event = self.event
+        state = f"resolved as {event.outcome}" if event.outcome else event.state
+        stated = (f"{name} {times.show_with_weekday(moment)}" for name, moment in self.times.items())
+        return _brief(
+            self, f"{event.handle} {quoted(event.name)}", state, *stated, _count(len(self.late), "late forecast")
+        )
 
 
 @dataclass(frozen=True)
 class Retracted:
-    """From `retract`. `freed` counts the names let go; `locked` events stay shut to new forecasts."""
+    """From `retract` and `undo`. `freed` counts the names let go; `locked` events stay shut to new forecasts.
+
+    `taken_back` describes the first ten of the `entries`.
+    """
 
     write: int | None
     target: int
@@ -92,6 +174,11 @@ class Retracted:
     freed: int
     locked: tuple[str, ...]
     late: tuple[Entered, ...]
+    taken_back: tuple[TakenBack, ...] = ()
+
+    def __repr__(self) -> str:
+        entries = counted(self.entries, "entry", "entries")
+        return _brief(self, f"{entries} of write {self.target}", _count(len(self.locked), "locked event"))
 
 
 @dataclass(frozen=True)
@@ -147,6 +234,12 @@ class Imported:
         """New forecasts of either basis."""
         return self.live + self.history
 
+    def __repr__(self) -> str:
+        counts = {"added": self.added, "resolved": self.resolved, "voided": self.voided, "corrected": self.corrected}
+        counts |= {"skipped": sum(self.skipped.values()), "unmatched": self.unmatched, "late": len(self.late)}
+        done = (f"{count:,} {what}" for what, count in counts.items() if count)
+        return _brief(self, counted(self.rows, "row"), *done, "dry run" if self.dry_run else "")
+
 
 @dataclass(frozen=True)
 class Stamped:
@@ -164,6 +257,68 @@ class Copied:
 
     location: str
     checkpoint: "Checkpoint"
+
+
+def _brief(receipt: Added | Asked | Updated | Retracted | Imported, *facts: str) -> str:
+    write = f"write {receipt.write}" if receipt.write else "nothing written"
+    return f"<{type(receipt).__name__}: {', '.join(filter(None, facts))} ({write})>"
+
+
+def _count(count: int, noun: str) -> str:
+    return counted(count, noun) if count else ""
+
+
+def _times(receipt: Added | Asked) -> list[str]:
+    moments = {"closes": receipt.closes, "due": receipt.due}
+    return [f"{name} {times.show_with_weekday(moment)}" for name, moment in moments.items() if moment]
+
+
+def _slips(receipt: Added | Asked) -> list[str]:
+    return [f"new but like {event.handle} {quoted(event.name)}" for event in receipt.similar]
+
+
+def changed_details(pending: PendingWrite, before: Event) -> tuple[ChangedDetail, ...]:
+    """Return what a write changes of an event, given a copy of it from before."""
+
+    def shown(name: str, value: str) -> str:
+        return times.show_with_weekday(pending.state.calendar.value(value)) if name in _TIME_FIELDS else value
+
+    return tuple(
+        ChangedDetail(entry.field, shown(entry.field, before.detail(entry.field)), shown(entry.field, entry.value))
+        for entry in pending.entries
+        if isinstance(entry, Change)
+    )
+
+
+def stated_times(pending: PendingWrite) -> dict[str, date | datetime]:
+    """Return the times that a write's changes and resolutions state."""
+    stated = {entry.field: entry.value for entry in pending.entries if isinstance(entry, Change)}
+    stated |= {"known": entry.known for entry in pending.entries if isinstance(entry, Resolution)}
+    value = pending.state.calendar.value
+    return {name: moment for name in _TIME_FIELDS if (moment := value(stated.get(name, "")))}
+
+
+def taken_back(state: LedgerState, entry: EventEntry) -> TakenBack:
+    """Describe an entry that is being retracted. A note's text is left out, as it may be another's."""
+    event = state.events[entry.event]
+    if isinstance(entry, Forecast):
+        return TakenBack(event.name, "the forecast", Entered.of(state, event, entry))
+    if isinstance(entry, Declaration):
+        what = "its creation"
+    elif isinstance(entry, Note):
+        what = "a note"
+    elif isinstance(entry, Resolution):
+        what = {VOID: "its voiding", WITHDRAWN: "the withdrawal of its outcome"}.get(
+            entry.outcome, f"the outcome {entry.outcome}"
+        )
+    elif entry.field == "same_as":
+        what = f"its join to {quoted(entry.value)}"
+    elif entry.value:
+        value = state.calendar.show(entry.value) if entry.field in _TIME_FIELDS else quoted(entry.value)
+        what = f"the change of {entry.field} to {value}"
+    else:
+        what = f"the removal of {entry.field}"
+    return TakenBack(event.name, what)
 
 
 def written(pending: PendingWrite) -> int | None:

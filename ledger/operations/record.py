@@ -1,22 +1,33 @@
-"""The operations that record: init, add, resolve, void, unresolve, event and retract."""
+"""The operations that record: init, ask, add, resolve, void, unresolve, event, note, retract and undo."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ledger.core import cutoff, kinds, names, rules
 from ledger.core.access import Actor, Right
-from ledger.core.entries import CATEGORICAL, NUMBER, Change, Header, Retraction
+from ledger.core.entries import CATEGORICAL, NUMBER, Header, Retraction
 from ledger.core.names import VOID
 from ledger.core.pending import PendingWrite
 from ledger.core.repeats import ExistingForecasts
 from ledger.core.state import TEXT_FIELDS, Details, Event, LedgerState
 from ledger.core.updates import EDIT, STATE, Updater
-from ledger.errors import InvalidInput, command, option
+from ledger.errors import InvalidInput, TooLate, command, option
 from ledger.operations import receipts, writing
-from ledger.operations.lookup import find_event
-from ledger.operations.receipts import Added, Created, Entered, Retracted, Updated
-from ledger.parsing.arguments import Request, moment
+from ledger.operations.lookup import find_event, find_if_present
+from ledger.operations.receipts import (
+    Added,
+    Asked,
+    ChangedDetail,
+    Created,
+    Entered,
+    Retracted,
+    SimilarEvent,
+    Updated,
+)
+from ledger.operations.similar import similar_events
+from ledger.parsing.arguments import Request, moment, text
 from ledger.parsing.probabilities import ODDS_FORMATS, labels_and_values
 from ledger.parsing.quantiles import is_range, read_quantiles, read_range
 from ledger.parsing.times import TimeReader, When
@@ -37,7 +48,7 @@ class InitRequest(Request):
 
 @dataclass(frozen=True, kw_only=True)
 class _DetailsRequest(Request):
-    """An event, and the details that both `add` and `event` can set."""
+    """An event, and the details that `ask`, `add` and `event` can set."""
 
     event: str
     opens: When | None = None
@@ -86,7 +97,30 @@ class AddRequest(_DetailsRequest):
 class EventRequest(_DetailsRequest):
     """The arguments of `Ledger.event`."""
 
+    rename: str | None = field(default=None, metadata={"converter": text})
     same_as: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskRequest(_DetailsRequest):
+    """The arguments of `Ledger.ask`."""
+
+    outcomes: str | Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class NoteRequest(Request):
+    """The arguments of `Ledger.note`."""
+
+    event: str
+    text: str
+
+
+@dataclass(frozen=True)
+class UndoRequest(Request):
+    """The arguments of `Ledger.undo`."""
+
     reason: str | None = None
 
 
@@ -128,6 +162,18 @@ class _GivenForecast:
     devig: str = ""
 
 
+@dataclass(frozen=True)
+class _Stated:
+    """The event that `add` or `ask` created or amended. `kept_close` is true if a relative close was passed over."""
+
+    pending: PendingWrite
+    event: Event
+    created: bool = False
+    similar: tuple[SimilarEvent, ...] = ()
+    changes: tuple[ChangedDetail, ...] = ()
+    kept_close: bool = False
+
+
 def init(store: Store, actor: Actor, request: InitRequest) -> Created:
     """Create the ledger, unless it exists already with the settings asked for."""
     actor.require(Right.AMEND)
@@ -138,6 +184,48 @@ def init(store: Store, actor: Actor, request: InitRequest) -> Created:
         message = f"{store.backend.name} already has the zone {header.zone} and the metric {header.metric}."
         raise InvalidInput(message, f"Those are fixed when a ledger is created. Start another with {option('db')}.")
     return Created(store.backend.name, header.id, header.zone, header.metric, new)
+
+
+def ask(store: Store, actor: Actor, request: AskRequest) -> Asked:
+    """Create an event with no forecast, or set the details of the open one that has its name."""
+    actor.require(Right.AMEND)
+    name = names.required(request.event, "event name")
+    labels = _asked_outcomes(request.outcomes)
+
+    def plan(reader: Reader) -> tuple[PendingWrite, Asked]:
+        stated = _create_or_amend(reader, "ask", name, labels, request)
+        pending, event, calendar = stated.pending, stated.event, reader.calendar
+        if labels is not None and names.arrangement(labels, event.outcomes) is None:
+            message = f"{quoted(event.name)} exists already, and resolves as {listed(event.outcomes) or 'a number'}."
+            raise InvalidInput(message, "Outcomes never change. Use another name.", code="other_outcomes")
+        if not event.is_open(pending.write.recorded):
+            message = f"Nobody could forecast {quoted(event.name)}: its cut-off has passed."
+            raise TooLate(message, "Give a close that is still to come, and a name that is new.")
+        return pending, Asked(
+            write=receipts.written(pending),
+            event=event.name,
+            handle=f"@{event.number}",
+            created=stated.created,
+            outcomes=event.outcomes,
+            closes=calendar.value(event.closes),
+            due=calendar.value(event.due),
+            changes=stated.changes,
+            similar=stated.similar,
+            kept_close=stated.kept_close,
+        )
+
+    _, receipt = writing.write(store, actor, plan)
+    return receipt
+
+
+def _asked_outcomes(outcomes: str | Sequence[str] | None) -> kinds.Labels | None:
+    """Return the labels that were asked for, which for a number are none, or None if nothing was said."""
+    if outcomes is None:
+        return None
+    labels = tuple(outcomes.split(",") if isinstance(outcomes, str) else outcomes)
+    if len(labels) < 2 and list(map(names.normalize, labels)) != [NUMBER]:
+        raise InvalidInput("An event needs two or more outcomes.", "List them, as in home,draw,away, or write number.")
+    return names.outcomes(labels) if len(labels) > 1 else ()
 
 
 def add(store: Store, actor: Actor, request: AddRequest) -> Added:
@@ -151,10 +239,10 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
     note = names.free_text(request.note or "", "note")
 
     def plan(reader: Reader) -> tuple[PendingWrite, tuple[Added, Event, bool]]:
-        pending = reader.pending("add", reader.state(reader.numbers([name])))
+        stated = _create_or_amend(reader, "add", name, given.labels, request)
+        pending, event = stated.pending, stated.event
         state, now = pending.state, pending.write.recorded
         published = _time_reader(pending).typed(request.published, now)
-        event, kept_close = _event_to_forecast(pending, name, given, request)
         devig, levels = given.devig, given.levels
         values = given.values if levels else kinds.reorder(given.values, given.labels, event.outcomes)
         earlier = event.forecasts_by_forecaster().get(names.normalize(forecaster), [])
@@ -169,11 +257,14 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
             write=receipts.written(pending),
             forecast=Entered.of(state, event, forecast),
             handle=f"@{event.number}",
-            created=event.declaration.write is pending.write,
+            created=stated.created,
             closes=state.calendar.value(event.closes),
             replaces=replaced and Entered.of(state, event, replaced),
-            changed=tuple(entry.field for entry in pending.entries if isinstance(entry, Change)),
-            kept_close=kept_close,
+            changed=tuple(change.field for change in stated.changes),
+            kept_close=stated.kept_close,
+            due=state.calendar.value(event.due),
+            changes=stated.changes,
+            similar=stated.similar,
             rolling=event.rolling and event.kind != NUMBER,
         )
         live_times = (state.made(entry) for entry in (*earlier, forecast) if entry.live)
@@ -213,17 +304,22 @@ def _given_forecast(request: AddRequest) -> _GivenForecast:
     return _GivenForecast(values, labels, devig=devig)
 
 
-def _event_to_forecast(
-    pending: PendingWrite, name: str, given: _GivenForecast, request: AddRequest
-) -> tuple[Event, bool]:
-    """Create or amend a forecast's event. Return it, and whether it kept its close in place of a relative one."""
+def _create_or_amend(
+    reader: Reader, command_name: str, name: str, labels: kinds.Labels | None, request: _DetailsRequest
+) -> _Stated:
+    """Begin a write that creates an event or sets its details. A number has no `labels`; None means unstated."""
+    state, event = find_if_present(reader, name)
+    pending = reader.pending(command_name, state)
     details, now = request.details(pending), pending.write.recorded
-    event = pending.state.find(name)
-    _refuse_rolling_number(details, is_numeric=bool(given.levels))
+    if labels is None:
+        labels = event.outcomes if event else names.YES_NO
+    _refuse_rolling_number(details, is_numeric=not labels)
     if event is None:
         tags = tuple((key, value) for key, value in details.tags if value)
-        kind, outcomes = (NUMBER, ()) if given.levels else (CATEGORICAL, names.outcomes(given.labels))
-        return pending.declare(name, outcomes, details._replace(tags=tags, kind=kind)), False
+        kind, outcomes = (CATEGORICAL, names.outcomes(labels)) if labels else (NUMBER, ())
+        event = pending.declare(name, outcomes, details._replace(tags=tags, kind=kind))
+        return _Stated(pending, event, created=True, similar=similar_events(reader, name))
+    before = copy.copy(event)
     if event.unit and details.unit and names.normalize(event.unit) != names.normalize(details.unit):
         raise InvalidInput(
             f"{quoted(event.name)} is in {quoted(event.unit)}, not {quoted(details.unit)}.",

@@ -30,7 +30,7 @@ def require_rights(actor: Actor, pending: PendingWrite) -> None:
     """Raise NotAllowed unless the actor may make a write. Retracting an entry takes the right to have made it."""
     if all(map(actor.may, Right)):
         return
-    if pending.retracts and not _is_own_name(actor, pending.retracts.author):
+    if pending.retracts and not is_own_name(actor, pending.retracts.author):
         actor.require(Right.RETRACT_OTHERS)
     live_forecasters = set()
     for entry in (*pending.entries, *pending.taken_back):
@@ -49,10 +49,10 @@ def require_forecasting_as(actor: Actor, forecasters: Iterable[str]) -> None:
     confirm a guess at another's hidden forecast.
     """
     actor.require(Right.FORECAST)
-    if not all(_is_own_name(actor, forecaster) for forecaster in forecasters):
+    if not all(is_own_name(actor, forecaster) for forecaster in forecasters):
         actor.require(Right.FORECAST_AS_OTHERS)
 
 
-def _is_own_name(actor: Actor, name: str) -> bool:
+def is_own_name(actor: Actor, name: str) -> bool:
     """Return whether a name is the actor's. A write with no author is nobody's own."""
     return bool(name) and names.normalize(name) == names.normalize(actor.name)

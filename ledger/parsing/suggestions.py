@@ -1,9 +1,47 @@
 """Names that the user may have meant."""
 
+import re
 from collections.abc import Sequence
 
 from ledger.core import names
 from ledger.wording import quoted
+
+_WORD = re.compile(r"""(?:(?<!\S)-(?=\d))?(?:\d[.,](?=\d)|[^\s?!.,:;'"\u2018\u2019\u201c\u201d()_-])+""")
+"""Punctuation parts words, except for a number's sign and decimal mark. Symbols such as < and + belong to them."""
+_DIGIT = re.compile(r"\d")
+_ROMAN_NUMERAL = re.compile("[ivx]+")
+_LONGEST_CODE = 3
+_MOST_MISTYPED_WORDS = 2
+
+
+def identifiers(name: str) -> list[str]:
+    """Return the words of a name that hold a digit: its dates, ids and numbers."""
+    return list(filter(_DIGIT.search, _WORD.findall(names.normalize(name))))
+
+
+def is_slip(name: str, known: str) -> bool:
+    """Return whether two names differ only in punctuation and spaces, or by one keystroke in a word or two.
+
+    Names that differ in a date, an id, a number or a code of up to three letters differ by design.
+    """
+    words, known_words = _WORD.findall(names.normalize(name)), _WORD.findall(names.normalize(known))
+    if "".join(words) == "".join(known_words):
+        return bool(words) and identifiers(name) == identifiers(known)
+    if len(words) != len(known_words):
+        return False
+    differing = [(word, other) for word, other in zip(words, known_words, strict=True) if word != other]
+    return len(differing) <= _MOST_MISTYPED_WORDS and all(_is_mistyped(word, other) for word, other in differing)
+
+
+def _is_mistyped(word: str, other: str) -> bool:
+    both = word + other
+    if max(len(word), len(other)) <= _LONGEST_CODE or _DIGIT.search(both) or _ROMAN_NUMERAL.fullmatch(both):
+        return False
+    if len(set(word) ^ set(other)) > 2:  # One keystroke cannot do that, and most names are spared the import.
+        return False
+    from rapidfuzz.distance import OSA
+
+    return OSA.distance(word, other) == 1
 
 
 def similar(name: str, known: Sequence[str], most: int = 3) -> list[str]:

@@ -1,12 +1,12 @@
 """Answer small questions about a ledger without loading its events."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import Column, func, select
+from sqlalchemy import Column, ColumnElement, func, select
 
-from ledger.core import names
+from ledger.core import names, rules
 from ledger.core.entries import WITHDRAWN, Retraction, Write, WriteRecord
 from ledger.store.models import (
     CHANGES,
@@ -21,6 +21,9 @@ from ledger.store.models import (
 )
 from ledger.store.reader import CHUNK, Reader, entry_ranges
 
+RECENT_EVENTS = 2_000
+"""How many of the newest events are compared with the name of a new one."""
+_LENGTH_SLACK = 4
 _COUNTED = {"events": EVENTS, "forecasts": FORECASTS, "resolutions": RESOLUTIONS, "changes": CHANGES, "notes": NOTES}
 
 
@@ -51,7 +54,7 @@ def recent_writes(reader: Reader, limit: int | None) -> list[WriteSummary]:
                     summary.counts[kind] += count
                     summary.reason = summary.reason or why
                     first_events.setdefault(write, first)
-    event_names = reader.event_names(set(first_events.values()))
+    event_names = present_names(reader, set(first_events.values()))
     for write, first in first_events.items():
         summaries[write].first_event = event_names.get(first, "")
     for retraction in retractions(reader).values():
@@ -66,11 +69,71 @@ def all_event_names(reader: Reader, most: int = 200_000) -> list[str]:
 
 
 def event_names_from(reader: Reader, start: str, most: int = 200) -> list[str]:
-    """Return the newest events' names that begin with `start`."""
+    """Return the newest events' names that begin with `start`, those given by a rename first."""
     newest = select(EVENTS.c.name, EVENTS.c.write).order_by(EVENTS.c.id.desc()).limit(most)
     if start:
         newest = newest.where(EVENTS.c.key.startswith(names.normalize(start), autoescape=True))
-    return [name for name, write in reader.session.rows(newest) if write not in reader.retracted]
+    renamed = [
+        name for _, name in reversed(_renames(reader)) if names.normalize(name).startswith(names.normalize(start))
+    ]
+    declared = [name for name, write in reader.session.rows(newest) if write not in reader.retracted]
+    return list(dict.fromkeys(renamed + declared))[:most]
+
+
+def _renames(reader: Reader, *conditions: ColumnElement[bool]) -> list[tuple[int, str]]:
+    """Return the event and the new name of each rename that stands, oldest first."""
+    renames = select(CHANGES.c.seq, CHANGES.c.write, CHANGES.c.event, CHANGES.c.value).where(IS_RENAME, *conditions)
+    return [
+        (event, name)
+        for seq, write, event, name in sorted(reader.session.rows(renames))
+        if seq <= reader.head.size and write not in reader.retracted
+    ]
+
+
+def present_names(reader: Reader, numbers: Iterable[int]) -> dict[int, str]:
+    """Return the names that events have now."""
+    renamed = dict(_renames(reader))
+    return {number: renamed.get(number, name) for number, name in reader.event_names(numbers).items()}
+
+
+def _before_recent(reader: Reader) -> int:
+    """Return the number of the last event that is not among the recent ones."""
+    return reader.last_event() - RECENT_EVENTS
+
+
+def recent_names_like(reader: Reader, name: str, parts: Sequence[str]) -> list[tuple[int, str]]:
+    """Return the number and name of the recent events whose name is about as long as this and holds these parts."""
+    length, before = len(names.normalize(name)), _before_recent(reader)
+    declared = select(EVENTS.c.id, EVENTS.c.name).where(
+        EVENTS.c.id > before,
+        func.length(EVENTS.c.key).between(length - _LENGTH_SLACK, length + _LENGTH_SLACK),
+        *(EVENTS.c.key.contains(part, autoescape=True) for part in parts[:5]),
+    )
+    renamed = _renames(reader, CHANGES.c.event > before)
+    return sorted([*renamed, *((number, known) for number, known in reader.session.rows(declared))], reverse=True)
+
+
+def ever_titled(reader: Reader, title: str, *, recent: bool = False) -> set[int]:
+    """Return the events that were ever given a title: among all, or only among the `recent` ones."""
+    key, before = names.normalize(title), _before_recent(reader) if recent else 0
+
+    def may_match(column: Column[str]) -> ColumnElement[bool]:
+        return func.lower(column) == key if title.isascii() else column != ""  # SQLite folds only ASCII.
+
+    declared = select(EVENTS.c.id, EVENTS.c.title).where(EVENTS.c.id > before, may_match(EVENTS.c.title))
+    changed = select(CHANGES.c.event, CHANGES.c.value).where(
+        CHANGES.c.event > before, CHANGES.c.field == "title", may_match(CHANGES.c.value)
+    )
+    return {number for number, text in reader.session.rows(declared.union_all(changed)) if names.normalize(text) == key}
+
+
+def retractable_writes(reader: Reader) -> Iterator[Write]:
+    """Yield the writes that stand and are of a kind that can be retracted, newest first."""
+    columns = select(*WRITES.c[Write._fields]).where(WRITES.c.command.not_in(rules.FINAL_COMMANDS))
+    for last in range(reader.head.write.number, 0, -1_000):
+        page = columns.where(WRITES.c.number.between(last - 999, last)).order_by(WRITES.c.number.desc())
+        writes = (Write(*row) for row in reader.session.rows(page))
+        yield from (write for write in writes if write.number not in reader.retracted)
 
 
 def known_keys(reader: Reader, keys: Collection[str]) -> set[str]:
