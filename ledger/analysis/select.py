@@ -60,7 +60,8 @@ class Selection:
         self.dataset, self.options, self.is_numeric = dataset, options, numeric
         events, forecasts = dataset.events, dataset.forecasts
         time_reader = TimeReader(dataset.calendar.zone, dataset.calendar.zone)
-        self.since, self.until = (time_reader.typed(bound, dataset.now) for bound in (options.since, options.until))
+        self.since = time_reader.typed(options.since, dataset.now, edge="start")
+        self.until = time_reader.typed(options.until, dataset.now, edge="end")
         self.where = read_pairs(options.where, option("where"), "yes")
         self.lead = None if options.lead is None else duration(options.lead)
         self.chosen = distinct_names(options.as_)

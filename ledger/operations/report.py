@@ -268,11 +268,11 @@ def _both_kinds(selections: Sequence[Selection]) -> tuple[Selection, Selection |
 
 
 def _as_of(reader: Reader, options: ReportOptions) -> Reader:
-    """The ledger as it stood at an earlier time. A bare date means that day's end."""
+    """The ledger as it stood at an earlier time. A bare date or a month means its end, or now if that is sooner."""
     calendar = reader.calendar
-    stated = TimeReader(calendar.zone, calendar.zone).typed(options.as_of, reader.now)
-    if calendar.earliest(stated) > reader.now:
-        raise InvalidInput(
-            f"{option('as_of', calendar.show(stated))} is in the future.", "Give a time that has passed."
-        )
-    return reader.at(min(calendar.latest(stated), reader.now))
+    time_reader = TimeReader(calendar.zone, calendar.zone)
+    start = time_reader.typed(options.as_of, reader.now, edge="start")
+    if calendar.earliest(start) > reader.now:
+        raise InvalidInput(f"{option('as_of', calendar.show(start))} is in the future.", "Give a time that has passed.")
+    end = time_reader.typed(options.as_of, reader.now, edge="end")
+    return reader.at(min(calendar.latest(end), reader.now))

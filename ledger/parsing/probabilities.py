@@ -14,6 +14,12 @@ from ledger.wording import quoted
 _DIGITS = r"(?:[0-9]{1,30}(?:[.,][0-9]{0,400})?|[.,][0-9]{1,400})(?:[eE][+-]?[0-9]{1,3})?"
 _NUMBER = re.compile(rf"(?P<digits>[+-]?{_DIGITS})\s*(?:(?P<percent>%)|/\s*(?P<divisor>{_DIGITS}))?")
 _FORMS = "Write it like 0.7, 70% or 1/200."
+_ONE_IN = re.compile(r"(?P<count>[0-9.,]+)\s*(?P<word>in|out\s+of|/)\s*(?P<total>[0-9.,]+)", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:,[0-9]{3})+")
+_POINT_OR_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
+_REST = "rest"
+_ROUNDING = Decimal("1e-14")
+"""More than rounding leaves over from chances, such as three thirds, that add up to 1."""
 
 ODDS_FORMATS = ("decimal", "american", "fractional")
 MIXED = "mixed"
@@ -117,11 +123,56 @@ def labels_and_values(
     if isinstance(given, str):
         if odds:
             raise InvalidInput("Odds need a price for each outcome.", "Write yes=1.8 no=2.1.")
-        return YES_NO, probability(given)
+        return YES_NO, _typed_chance(given)
     labels = tuple(names.required(label, "outcome label") for label in given)
     odds_format = odds_format or odds_format_of(given.values())
-    values = ",".join(decimal_odds(text, odds_format) if odds else probability(text) for text in given.values())
+    values = ",".join((decimal_odds(text, odds_format) for text in given.values()) if odds else _typed_chances(given))
     if len(labels) == 1 and not odds and (is_yes := names.truth(labels[0])) is not None:
         return YES_NO, values if is_yes else kinds.complement(values)
     names.outcomes(labels)
     return labels, values
+
+
+def _typed_chance(text: str) -> str:
+    """Read a probability, which may also be like `1 in 200` or `1 in 10,000`."""
+    if _is_rest(text):
+        raise _rest_of_nothing()
+    if not (match := _ONE_IN.fullmatch(text.strip())):
+        return probability(text)
+    count, total = (
+        part.replace(",", "") if _THOUSANDS.fullmatch(part) else part for part in (match["count"], match["total"])
+    )
+    if match["word"] != "/" and _POINT_OR_THOUSANDS.fullmatch(total):
+        message = f"{quoted(text)} could be {count} in {total.replace('.', '')} or {count} in {float(total):g}."
+        raise InvalidInput(message, "Write the one that you mean.", code="ambiguous_probability")
+    try:
+        return probability(f"{count}/{total}")
+    except InvalidInput as error:
+        message = error.message_template.replace(quoted(f"{count}/{total}"), quoted(text))
+        raise InvalidInput(message, error.hint_template, code=error.code) from None
+
+
+def _typed_chances(given: Mapping[str, str]) -> list[str]:
+    """Read each label's chance. One of them may be `rest`, which is what the others leave."""
+    rests = [label for label, text in given.items() if _is_rest(text)]
+    if len(rests) > 1:
+        message = f"Only one outcome can take the rest, and {quoted(rests[0])} and {quoted(rests[1])} both ask for it."
+        raise InvalidInput(message, "Give a chance to all but one.", code="bad_probability")
+    chances = {label: _typed_chance(text) for label, text in given.items() if label not in rests}
+    if rests:
+        if not chances:
+            raise _rest_of_nothing()
+        total = sum(map(Decimal, chances.values()), Decimal())
+        if 1 - total < _ROUNDING:
+            message = f"Nothing is left for {quoted(rests[0])}: the other chances add up to {float(total):.10g}."
+            raise InvalidInput(message, "Lower them, or give it 0 if it cannot happen.", code="bad_probability")
+        chances[rests[0]] = kinds.complement(str(total))
+    return [chances[label] for label in given]
+
+
+def _is_rest(text: str) -> bool:
+    return text.strip().lower() == _REST
+
+
+def _rest_of_nothing() -> InvalidInput:
+    return InvalidInput('"rest" needs the chances of the other outcomes.', "Write it like march=0.2 later=rest.")

@@ -7,24 +7,45 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import lru_cache
+from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from ledger.core import times
 from ledger.errors import InvalidInput, option
+from ledger.parsing import calendar_words
 from ledger.wording import quoted
 
 When = str | date | datetime
 """A time as the Python API takes it."""
+Edge = Literal["start", "end"]
+"""Which end of a period, such as `March 2027`, is wanted."""
 
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NEAR_DAYS = {"yesterday": -1, "today": 0, "": 0, "tomorrow": 1}
 _UNITS = {
-    **dict.fromkeys(("s", "sec", "second", "seconds"), times.SECOND),
-    **dict.fromkeys(("m", "min", "minute", "minutes"), 60 * times.SECOND),
-    **dict.fromkeys(("h", "hour", "hours"), times.HOUR),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), times.SECOND),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60 * times.SECOND),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), times.HOUR),
     **dict.fromkeys(("d", "day", "days"), times.DAY),
-    **dict.fromkeys(("w", "week", "weeks"), 7 * times.DAY),
+    **dict.fromkeys(("w", "wk", "wks", "week", "weeks"), 7 * times.DAY),
 }
+_MONTHS_IN = {
+    **dict.fromkeys(("mo", "mos", "month", "months"), 1),
+    **dict.fromkeys(("y", "yr", "yrs", "year", "years"), 12),
+}
+_MAX_MONTHS = 12_000
+_NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_COUNTS = {"a": 1, "an": 1, **{word: count for count, word in enumerate(_NUMBER_WORDS, 1)}}
+_FROM_NOW = (
+    re.compile(r"(?:[+-] ?|in )(?P<length>.+)"),
+    re.compile(r"(?P<length>.+) (?:ago|from now)"),
+)
+_FEW_M = re.compile(r"(?P<count>[1-9]|1[0-2]) ?m")
+"""A length that is as likely to be meant in months as in minutes."""
+_NOON = re.compile(r"\b(?:12 )?(?:noon|midday)\b")
+_EVENING_FROM = 5
+"""The first hour on a 12-hour clock that `tonight` puts before midnight."""
+_YEARS_LATER = 3_000 * times.DAY
+"""Long enough for every relative time to move, `29 February` included."""
 _DURATION = re.compile(r"(?P<count>\d{1,9}(?:\.\d+)?) ?(?P<unit>[a-z]+)")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\d{8}T\d{4}")
 _ZONED_DAY = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)\[(?P<zone>.+)\]")
@@ -49,6 +70,18 @@ _EPOCH_SECONDS = range(315_532_800, 4_102_444_800)
 """From 1980 to 2099."""
 DAY_OR_MONTH_FIRST = f"{option('day_first', True)} or {option('month_first', True)}"
 _FORMS = "Write it like 2027-01-09, 2027-01-09 15:00 or 2027-01-09T15:00+01:00."
+_TYPED_FORMS = "Write it like 2027-01-09 15:00, 31 March, next friday 5pm, in 2 weeks, 3 days ago or end of month."
+
+
+class _Phrase(NamedTuple):
+    """A typed time in lower case, split into the words for its day and its time of day, and when it was typed."""
+
+    text: str
+    words: str
+    clock: re.Match[str] | None
+    now: int
+    today: date
+    ahead: bool
 
 
 def duration(text: str | timedelta) -> int:
@@ -85,32 +118,164 @@ class TimeReader:
     fold: int | None = None
     """Which reading to take of the hour that daylight saving repeats: 0 the earlier, 1 the later, None neither."""
 
-    def typed(self, value: When | None, now: int, *, ahead: bool = False) -> str:
-        """An option's value, which may be relative. A weekday is the coming one if `ahead`, else the past one."""
+    def typed(self, value: When | None, now: int, *, ahead: bool = False, edge: Edge | None = None) -> str:
+        """An option's value, which may be relative or in words.
+
+        `ahead` is for a close or a due date. `fri` and `31 March` are then the coming ones, not the past ones, and
+        `today` and `March 2027` run to their end. `edge` is for the bound of a filter, and says which end of a week,
+        month or year to take. With neither, the value must name one day or time.
+        """
         if value is None or isinstance(value, date):
             return self.written(value.isoformat()) if value else ""
         text = " ".join(str(value).lower().split())
         if text in ("", "now"):
             return times.format_instant(now) if text else ""
-        if text[0] in "+-":
-            return times.format_instant(now + int(text[0] + "1") * duration(text[1:]))
-        clock = _CLOCK.search(text)
-        word = text[: clock.start()] if clock else text
-        today = times.utc(now).astimezone(self.zone).date()
-        if word in _NEAR_DAYS:
-            return self._at(today + timedelta(days=_NEAR_DAYS[word]), clock, text)
-        for weekday, name in enumerate(_WEEKDAYS):
-            if len(word) >= 3 and name.startswith(word):
-                step = 1 if ahead else -1
-                day = today + timedelta(days=step * (step * (weekday - today.weekday()) % 7))
-                stated = self._at(day, clock, text)
-                wrong_side = (times.Calendar(self.home.key).earliest(stated) > now) != ahead
-                return self._at(day + timedelta(days=7 * step), clock, text) if wrong_side else stated
-        return self.written(str(value))
+        with_noon = _NOON.sub("12:00pm", text)
+        clock = _CLOCK.search(with_noon)
+        words = with_noon[: clock.start()] if clock else text
+        phrase = _Phrase(text, words, clock, now, times.utc(now).astimezone(self.zone).date(), ahead)
+        return (
+            self._from_now(phrase)
+            or self._end_of(phrase, edge)
+            or self._bare_weekday(phrase)
+            or self._named_day(phrase)
+            or self._period(phrase, edge)
+            or self._in_full(str(value) if with_noon == text else with_noon)
+        )
 
     def is_relative(self, value: When | None, now: int) -> bool:
-        """Whether an option's value, such as `+7d` or `fri`, would mean another time a few weeks from now."""
-        return self.typed(value, now, ahead=True) != self.typed(value, now + 22 * times.DAY, ahead=True)
+        """Whether a valid value, such as `+7d`, `fri` or `end of year`, would mean another time if typed later."""
+        try:
+            return self.typed(value, now, ahead=True) != self.typed(value, now + _YEARS_LATER, ahead=True)
+        except InvalidInput:  # It is refused only at some times, or only as a close, which no fixed time is.
+            return True
+
+    def _from_now(self, phrase: _Phrase) -> str | None:
+        """Read `+3d`, `-1y`, `in 2 weeks` or `a month ago`."""
+        match = next(filter(None, (form.fullmatch(phrase.words) for form in _FROM_NOW)), None)
+        if not match:
+            return None
+        is_signed = phrase.words[0] in "+-"
+        sign = -1 if phrase.words.startswith("-") or phrase.words.endswith(" ago") else 1
+        first_word, _, rest = match["length"].partition(" ")
+        length = f"{_COUNTS[first_word]} {rest}" if first_word in _COUNTS else match["length"]
+        if (few := _FEW_M.fullmatch(length)) and (not is_signed or (phrase.ahead and sign > 0)):
+            minutes, months = (phrase.text.replace(match["length"], few["count"] + unit) for unit in ("min", "mo"))
+            message = f"{quoted(phrase.text)} could be in minutes or in months."
+            raise InvalidInput(message, f"Write {minutes} or {months}.", code="ambiguous_time")
+        parts = _DURATION.fullmatch(length)
+        if parts and parts["unit"] in _MONTHS_IN:
+            month_count = Decimal(parts["count"]) * _MONTHS_IN[parts["unit"]]
+            if month_count % 1 or month_count > _MAX_MONTHS:
+                message = f"{quoted(phrase.text)} is not a whole number of months, up to {_MAX_MONTHS:,}."
+                raise InvalidInput(message, "Write it like +3mo, +1y or +45d.", code="bad_time")
+            day = calendar_words.add_months(phrase.today, sign * int(month_count))
+        else:
+            elapsed = sign * duration(length)
+            in_days = parts is not None and _UNITS[parts["unit"]] >= times.DAY and elapsed % times.DAY == 0
+            if phrase.clock and not in_days:
+                message = f"{quoted(phrase.text)} gives a time of day twice."
+                raise InvalidInput(message, "Write it like +3h, or like +2d 17:00.", code="bad_time")
+            if not in_days or (is_signed and not phrase.clock):
+                return times.format_instant(phrase.now + elapsed)
+            day = phrase.today + timedelta(microseconds=elapsed)
+        if phrase.clock:
+            return self._at(day, phrase.clock, phrase.text)
+        # Nobody chose this time of day, so an hour that daylight saving skips or repeats is no reason to refuse it.
+        wall_clock = times.utc(phrase.now).astimezone(self.zone).timetz()
+        return times.format_instant(times.micros(datetime.combine(day, wall_clock)))
+
+    def _end_of(self, phrase: _Phrase, edge: Edge | None) -> str | None:
+        """Read `tonight` or `end of year`."""
+        day = calendar_words.last_day(phrase.words, phrase.today, ahead=phrase.ahead)
+        if day is None:
+            return None
+        if phrase.clock is None:
+            return self._at(day, None, phrase.text) if edge == "end" else self._last_second(day)
+        if phrase.words == "tonight":
+            return self._tonight_at(day, phrase.clock, phrase.text)
+        return self._at(day, phrase.clock, phrase.text)
+
+    def _tonight_at(self, today: date, clock: re.Match[str], text: str) -> str:
+        """The small hours of tonight are tomorrow's, and `tonight 9:30` is in the evening."""
+        time_of_day = _time_of_day(clock, text)
+        if time_of_day.hour < _EVENING_FROM or (time_of_day.hour == 12 and not clock["half"]):
+            day, hour = today + timedelta(days=1), time_of_day.hour % 12
+        elif time_of_day.hour < 12 and clock["half"]:
+            message = f"{quoted(text)} could be this evening or tomorrow morning."
+            raise InvalidInput(message, "Write it like tonight 9pm or tomorrow 9am.", code="ambiguous_time")
+        else:
+            day, hour = today, time_of_day.hour % 12 + 12
+        return self._instant(datetime.combine(day, time_of_day.replace(hour=hour)), text)
+
+    def _bare_weekday(self, phrase: _Phrase) -> str | None:
+        """Read `fri` or `friday 17:00` as the nearest such time on one side of now."""
+        if (weekday := calendar_words.weekday_number(phrase.words)) is None:
+            return None
+        step = 1 if phrase.ahead else -1
+        day = phrase.today + timedelta(days=step * (step * (weekday - phrase.today.weekday()) % 7))
+        stated = self._at(day, phrase.clock, phrase.text)
+        if self._is_future(stated, phrase.now) == phrase.ahead:
+            return stated
+        return self._at(day + timedelta(days=7 * step), phrase.clock, phrase.text)
+
+    def _named_day(self, phrase: _Phrase) -> str | None:
+        """Read `tomorrow`, `next friday` or `31 March`."""
+        if phrase.words in _NEAR_DAYS:
+            day: date | None = phrase.today + timedelta(days=_NEAR_DAYS[phrase.words])
+        else:
+            day = calendar_words.qualified_weekday(phrase.words, phrase.today, ahead=phrase.ahead)
+        if day is None:
+            return self._day_without_year(phrase)
+        if phrase.ahead and day == phrase.today and phrase.clock is None:
+            return self._last_second(day)  # Its start has passed.
+        return self._at(day, phrase.clock, phrase.text)
+
+    def _day_without_year(self, phrase: _Phrase) -> str | None:
+        first_word, _, rest = phrase.words.partition(" ")
+        weekday = calendar_words.weekday_number(first_word.rstrip(","))
+        words = phrase.words if weekday is None else rest
+        if (day := calendar_words.day_without_year(words, phrase.today, ahead=phrase.ahead)) is None:
+            return None
+        if weekday not in (None, day.weekday()):
+            message = f"{quoted(phrase.text)} does not fit the calendar, which has {times.show_with_weekday(day)}."
+            raise InvalidInput(message, "Check the day, or add the year.", code="bad_time")
+        stated = self._at(day, phrase.clock, phrase.text)
+        if phrase.ahead and not self._is_future(stated, phrase.now):
+            later = calendar_words.day_without_year(words, day + timedelta(days=1), ahead=True)
+            message = f"{quoted(phrase.text)} could be today, {day}, or {later}."
+            raise InvalidInput(message, "Write today or tonight, or add the year.", code="ambiguous_date")
+        return stated
+
+    def _period(self, phrase: _Phrase, edge: Edge | None) -> str | None:
+        """Read `March 2027` or `last month`."""
+        if (period := calendar_words.period(phrase.words, phrase.today, ahead=phrase.ahead)) is None:
+            return None
+        qualifier, _, unit = phrase.words.partition(" ")
+        if phrase.ahead and qualifier == "next":
+            message = f"{quoted(phrase.text)} could be a {unit} from now, or the end of next {unit}, {period.last}."
+            raise InvalidInput(message, f'Write "in a {unit}" or "end of next {unit}".', code="ambiguous_date")
+        if phrase.clock or not (phrase.ahead or edge):
+            message = f"{quoted(phrase.text)} could be any day from {period.first} to {period.last}."
+            raise InvalidInput(message, "Name the day.", code="ambiguous_date")
+        if phrase.ahead:
+            return self._last_second(period.last)
+        return self._at(period.last if edge == "end" else period.first, None, phrase.text)
+
+    def _in_full(self, text: str) -> str:
+        """Read as `written` does, with a hint that fits a typed time."""
+        try:
+            return self.written(text)
+        except InvalidInput as error:
+            if error.code != "bad_time":
+                raise
+            raise InvalidInput(error.message_template, _TYPED_FORMS, code=error.code) from None
+
+    def _last_second(self, day: date) -> str:
+        return times.format_instant(times.day_start(day + timedelta(days=1), self.zone) - times.SECOND)
+
+    def _is_future(self, stated: str, now: int) -> bool:
+        return times.Calendar(self.home.key).earliest(stated) > now
 
     def cell(self, text: str) -> str:
         """A file's date or time, which may also be Excel's serial number, or seconds or milliseconds since 1970."""
@@ -155,10 +320,7 @@ class TimeReader:
             _check_year(day, text)
             at_home = times.day_start(day, self.zone) == times.day_start(day, self.home)
             return day.isoformat() if at_home else f"{day}[{self.zone.key}]"
-        try:
-            return self._instant(datetime.combine(day, _time(clock)), text)
-        except ValueError:
-            raise InvalidInput(f"{quoted(text)} is not a time of day.", _FORMS, code="bad_time") from None
+        return self._instant(datetime.combine(day, _time_of_day(clock, text)), text)
 
     def _instant(self, moment: datetime, text: str) -> str:
         _check_year(moment, text)
@@ -200,6 +362,13 @@ def _day(words: str, day_first: bool) -> date | None:
         with suppress(ValueError):
             return datetime.strptime(" ".join(parts), form).date()  # noqa: DTZ007
     return None
+
+
+def _time_of_day(clock: re.Match[str], text: str) -> time:
+    try:
+        return _time(clock)
+    except ValueError:
+        raise InvalidInput(f"{quoted(text)} is not a time of day.", _FORMS, code="bad_time") from None
 
 
 def _time(clock: re.Match[str]) -> time:
