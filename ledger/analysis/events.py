@@ -78,7 +78,8 @@ class Events:
     is_active : whether the event exists and is not an alias. `owner` is the event that an alias stands for.
     outcome : the position of what happened, UNRESOLVED or VOIDED. For a numeric event that has one, it is 0.
     number : what happened in a numeric event; otherwise NaN.
-    declared_by, declared_opens : the entry that declared each event from number 1 on, and the opening that it gave.
+    declared_by, declared_opens, declared_due : the entry that declared each event from number 1 on, and its times.
+    is_due : it is shut and has no outcome. A due date plays no part in this: see `Reminders`.
     resolved_by, resolved_at : the entry that resolved it, and when that was first recorded.
     locked_by : the entry that shut it for good.
     revised : the events that have more entries than a declaration and a resolution, without their forecasts.
@@ -119,6 +120,7 @@ class Events:
         self.is_rolling: Bools = np.concatenate(([False], declared["rolling"] != 0))
         self.declared_by: Ints = declared["seq"]
         self.declared_opens: Stated = declared["opens"]
+        self.declared_due: Stated = declared["due"]
 
     def _read_resolutions(self, resolved: Columns, stands: Bools, recorded: Ints) -> None:
         # Those that were retracted go to the number 0, which is then cleared.

@@ -1,5 +1,7 @@
 """The commands that look at the record."""
 
+from typing import Any
+
 import click
 
 from ledger.cli import console, record
@@ -16,18 +18,20 @@ def _row_limit(limit: int | None, format: str | None, output: str | None) -> int
     return MAX_ROWS if limit is None and console.chosen_format(format, output) in ("table", "markdown") else limit
 
 
-@click.command("list", epilog=examples("ledger list --due"))
+@click.command("list", epilog=examples("ledger list --due", "ledger list --search spanish --where work"))
 @click.option("--open", is_flag=True, help="Only those not yet resolved.")
-@click.option("--due", is_flag=True, help="Only those unresolved and past their close.")
+@click.option("--due", is_flag=True, help="Only those unresolved and past their due date, or with none their close.")
 @click.option("--resolved", is_flag=True, help="Only those resolved or void.")
+@click.option("--search", metavar="TEXT", help="Only those with this in a name, a former name or the title.")
+@click.option("--where", metavar="KEY=VALUE", multiple=True, help="Only those with this tag, series or period.")
 @_limit
 @console.formats()
-def list_(limit: int | None, format: str | None, output: str | None, **states: bool) -> None:
+def list_(limit: int | None, format: str | None, output: str | None, **filters: Any) -> None:
     """List events, each with a handle such as @12."""
     from ledger.render.formats.document import Document
     from ledger.render.views import events
 
-    table = console.ledger().list(limit=_row_limit(limit, format, output), **states)
+    table = console.ledger().list(limit=_row_limit(limit, format, output), **filters)
     console.emit(Document(lambda: events.event_list(table), table.attrs, {"events": table}), format, output)
 
 
@@ -68,4 +72,27 @@ def status(format: str | None, output: str | None) -> None:
     console.emit(Document(lambda: events.status(summary), summary), format, output)
 
 
-COMMANDS = (list_, show, log, status)
+@click.command(epilog=examples("ledger calendar -o forecasts.ics"))
+@click.option("-o", "--output", type=click.Path(), metavar="FILE", help="Write to a file, such as forecasts.ics.")
+def calendar(output: str | None) -> None:
+    """Write closes and due dates for a calendar app.
+
+    Importing a newer file updates the entries of an older one.
+    """
+    console.deliver(console.ledger().calendar(), output)
+
+
+@click.command(epilog=examples("ledger digest", "ledger digest --since 30d --format json"))
+@click.option("--since", default="7d", metavar="TIME", help="How far back to look for outcomes. Default: 7d.")
+@console.formats("table", "json")
+def digest(since: str, format: str | None, output: str | None) -> None:
+    """Sum up what is due, closes soon and has resolved."""
+    from ledger.render.formats.document import Document
+    from ledger.render.views.digest import blocks
+
+    format = console.chosen_format(format, output)
+    summary = console.ledger().digest(since=since)
+    console.deliver(Document(lambda: blocks(summary), summary).render(format), output, for_people=format == "table")
+
+
+COMMANDS = (list_, show, log, status, calendar, digest)

@@ -4,12 +4,15 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Literal
 
 from ledger.analysis.dataset import Dataset
+from ledger.analysis.grouping import events_where
+from ledger.analysis.options import ReportOptions
+from ledger.analysis.reminders import Reminders
 from ledger.core import names
 from ledger.core.access import Actor
 from ledger.errors import InvalidInput, option
 from ledger.operations.lookup import find_event, reading, row_limit
 from ledger.parsing.arguments import Request
-from ledger.parsing.values import one_of
+from ledger.parsing.values import Pairs, one_of, read_pairs
 from ledger.reports import events, listing
 from ledger.store import lookups
 from ledger.store.store import Store
@@ -54,6 +57,8 @@ class ListRequest(Request):
     due: bool = False
     resolved: bool = False
     limit: int | None = None
+    search: str | None = None
+    where: Pairs = None
 
 
 @dataclass(frozen=True)
@@ -104,7 +109,7 @@ def status(store: Store, actor: Actor) -> listing.Status:
 
 
 def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFrame":
-    """The events: the unresolved by their close, then the rest, latest first."""
+    """The events: the unresolved by their due date or else their close, then the rest, latest first."""
     import pandas as pd
 
     asked = [state for state in ("open", "due", "resolved") if getattr(request, state)]
@@ -112,10 +117,15 @@ def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFra
         raise InvalidInput(f"{option(asked[0])} and {option(asked[1])} cannot go together.", "Give one.")
     with reading(store, actor) as reader:
         dataset = Dataset(reader)
+        reminders = Reminders(reader, dataset)
         is_active, is_unresolved = dataset.events.is_active, dataset.events.is_unresolved
-        in_state = {"open": is_unresolved, "due": dataset.events.is_due, "resolved": is_active & ~is_unresolved}
-        numbers = listing.in_list_order(dataset, in_state[asked[0]] if asked else is_active)
-        lines = listing.event_lines(reader, dataset, numbers[: row_limit(request.limit)], actor.name)
+        in_state = {"open": is_unresolved, "due": reminders.is_due, "resolved": is_active & ~is_unresolved}
+        listed = in_state[asked[0]] if asked else is_active
+        listed = listed & events_where(dataset, read_pairs(request.where, option("where"), "yes"), ReportOptions())
+        if request.search:
+            listed = listing.matching(dataset, request.search, listed)
+        numbers = listing.in_list_order(dataset, listed, reminders.asked_at)
+        lines = listing.event_lines(reader, dataset, reminders, numbers[: row_limit(request.limit)], actor.name)
     table = pd.DataFrame(map(vars, lines), columns=[field.name for field in fields(listing.EventLine)])
     table.attrs["total"] = len(numbers)
     return table

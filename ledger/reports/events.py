@@ -8,7 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from ledger.analysis import picking, timing
+from ledger.analysis import picking, reminders, timing
 from ledger.analysis.events import load_events
 from ledger.core import cutoff, kinds, names, times
 from ledger.core.entries import CATEGORICAL, NUMBER, WITHDRAWN, Change, Declaration, Forecast, Note, Resolution, Stamp
@@ -92,6 +92,8 @@ class EventRecord:
 
     `opens` is as declared, or else the start of the window if the event is scored `over_time`.
     `kind` is categorical or number. `measured` is a numeric event's outcome, or the number that chose a bucket.
+    `is_due` says that it is time to ask for the outcome. A `due` date moves that time, and never changes `state`.
+    `aliases` are its former names and those of the events joined to it. `zone` is the ledger's.
     """
 
     name: str
@@ -117,11 +119,21 @@ class EventRecord:
     kind: str = CATEGORICAL
     unit: str = ""
     measured: float | None = None
+    due: date | datetime | None = None
+    is_due: bool = False
+    zone: str = "UTC"
 
 
 def state_name(has_outcome: bool, is_void: bool, is_open: bool) -> str:
     """An event's state in a word. Due means that it has no outcome and takes no more forecasts."""
     return names.VOID if is_void else "resolved" if has_outcome else "open" if is_open else "due"
+
+
+def former_names(state: LedgerState, event: Event) -> list[str]:
+    """The names that an event had before its present one, oldest first."""
+    renames = [entry.value for entry in state.standing(event) if isinstance(entry, Change) and entry.field == "name"]
+    earlier = dict.fromkeys([event.declared_name, *renames])
+    return [name for name in earlier if names.normalize(name) != names.normalize(event.name)]
 
 
 def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventRecord:
@@ -142,6 +154,8 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         )
     )
     is_void = resolution is not None and resolution.outcome == names.VOID
+    all_names = [name for member in family for name in (*former_names(state, member), member.name)]
+    is_due = resolution is None and bool(reminders.is_due(not event.is_open(now), calendar.earliest(event.due), now))
     return EventRecord(
         name=event.name,
         handle=f"@{event.number}",
@@ -155,7 +169,7 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         series=event.series,
         cluster=event.cluster,
         tags=dict(event.tags),
-        aliases=tuple(member.name for member in family if member is not event),
+        aliases=tuple(name for name in all_names if name != event.name),
         forecasts=records,
         history=tuple(_history_item(state, event, entry) for entry in entries if not isinstance(entry, Forecast)),
         first_counts=why_first,
@@ -166,6 +180,9 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         kind=event.kind,
         unit=event.unit,
         measured=_measured(event),
+        due=calendar.value(event.due),
+        is_due=is_due,
+        zone=calendar.zone.key,
     )
 
 
@@ -182,7 +199,8 @@ def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
     default_pick = picking.DefaultPick(load_events(reader))
     if not default_pick.first_counts[event.number]:
         return ""
-    (example,) = reader.event_names([default_pick.early_event_like(event.number)]).values()
+    early = default_pick.early_event_like(event.number)
+    example = reader.state([early], forecasts=False).events[early].name
     relation = "in its series" if event.series else "which also has no series"
     return f"{quoted(example)}, {relation}, was decided before its close"
 
@@ -358,12 +376,16 @@ def _describe_entry(entry: Declaration | Resolution | Change | Note, event: Even
         return "noted"
     if isinstance(entry, Declaration):
         closes = f", closing {calendar.show(entry.closes)}" if entry.closes else ""
-        return ("created" if entry.name == event.name else f"created as {entry.name}") + closes
+        due = f", due {calendar.show(entry.due)}" if entry.due else ""
+        return ("created" if entry.name == event.name else f"created as {entry.name}") + closes + due
     if isinstance(entry, Resolution):
         done = {WITHDRAWN: "resolution withdrawn", names.VOID: "voided"}.get(entry.outcome, f"resolved {entry.outcome}")
         done += f", measured {entry.measured}" if entry.measured else ""
         return done + (f", known {calendar.show(entry.known)}" if entry.known else "")
+    if entry.field == "name":
+        return f"renamed to {entry.value}"
     if entry.field in ("same_as", "locked"):
         return f"{entry.name} joined to {entry.value}" if entry.target else "locked against new forecasts"
-    value = calendar.show(entry.value) if entry.field in ("closes", "opens", "due") else entry.value
+    is_time = entry.field in ("closes", "opens", "due")
+    value = times.show_with_weekday(calendar.value(entry.value)) if is_time else entry.value
     return f"{entry.field} set to {value}" if value else f"{entry.field} removed"

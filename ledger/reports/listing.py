@@ -8,21 +8,23 @@ import numpy as np
 from ledger.analysis import picking
 from ledger.analysis.dataset import Dataset, Forecasts
 from ledger.analysis.events import VOIDED
+from ledger.analysis.reminders import Reminders
 from ledger.analysis.select import Selection
-from ledger.core import kinds, names, times
-from ledger.reports.events import state_name
+from ledger.core import kinds, names
+from ledger.core.times import NEVER
+from ledger.reports.events import former_names, state_name
 from ledger.scoring.arrays import Bools, Ints, Runs
 from ledger.store.reader import Reader
 
 _STATUS_ROWS = 10
-_SOON = 7 * times.DAY
 
 
 @dataclass(frozen=True)
 class EventLine:
     """An event in a list. `forecasts` counts them all, and `forecast` is the viewer's latest, or else anyone's.
 
-    On a numeric event, `quantiles` takes the place of `forecast`.
+    On a numeric event, `quantiles` takes the place of `forecast`. `reminder` is "due" if it is time to ask for the
+    outcome, and "idle" if the event has no close or due date and has been left alone for 30 days.
     """
 
     handle: str
@@ -36,6 +38,8 @@ class EventLine:
     title: str
     quantiles: dict[float, float] | None = None
     unit: str = ""
+    due: date | datetime | None = None
+    reminder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,9 @@ class Status:
 def status(reader: Reader, dataset: Dataset, viewer: str, location: str, *, exists: bool) -> Status:
     """What a ledger holds, what is due, and what closes within a week."""
     events, forecasts = dataset.events, dataset.forecasts
-    closes_soon = events.is_unresolved & ~events.is_due & (events.closes <= dataset.now + _SOON)
+    reminders = Reminders(reader, dataset)
+    next_due = in_list_order(dataset, reminders.is_due, reminders.asked_at)[:_STATUS_ROWS]
+    closing_soon = in_list_order(dataset, reminders.closes_soon, events.closes)[:_STATUS_ROWS]
     with_forecasts = np.flatnonzero(np.bincount(forecasts.forecaster[forecasts.stands])).tolist()
     return Status(
         location=location,
@@ -78,7 +84,7 @@ def status(reader: Reader, dataset: Dataset, viewer: str, location: str, *, exis
         entries=dataset.head.size if exists else 0,
         events=int(events.is_active.sum()),
         open=int(events.is_unresolved.sum()),
-        due=int(events.is_due.sum()),
+        due=int(reminders.is_due.sum()),
         resolved=int(events.has_outcome.sum()),
         void=int((events.is_active & (events.outcome == VOIDED)).sum()),
         live=int((forecasts.stands & forecasts.is_live).sum()),
@@ -86,20 +92,33 @@ def status(reader: Reader, dataset: Dataset, viewer: str, location: str, *, exis
         late=int((forecasts.stands & forecasts.is_late).sum()),
         forecasters=tuple(forecasts.names[code] for code in with_forecasts),
         stamped_entries=max((stamp.size for stamp in dataset.stamps), default=0),
-        next_due=tuple(event_lines(reader, dataset, in_list_order(dataset, events.is_due)[:_STATUS_ROWS], viewer)),
-        closing_soon=tuple(event_lines(reader, dataset, in_list_order(dataset, closes_soon)[:_STATUS_ROWS], viewer)),
+        next_due=tuple(event_lines(reader, dataset, reminders, next_due, viewer)),
+        closing_soon=tuple(event_lines(reader, dataset, reminders, closing_soon, viewer)),
     )
 
 
-def in_list_order(dataset: Dataset, listed: Bools) -> Ints:
-    """The numbers of the `listed` events: the unresolved, soonest close first; then the others, latest first."""
+def matching(dataset: Dataset, text: str, among: Bools) -> Bools:
+    """Those of some events whose name, title, former name or alias holds a text, in any case."""
+    events, wanted, numbers = dataset.events, names.normalize(text), np.flatnonzero(among)
+    is_match = np.zeros(events.size, dtype=bool)
+    for field in ("name", "title"):
+        texts = dataset.event_texts(numbers, field)
+        is_match[numbers] |= np.array([wanted in names.normalize(text) for text in texts], dtype=bool)
+    for number, event in events.revised.events.items():
+        if any(wanted in names.normalize(name) for name in (event.name, *former_names(events.revised, event))):
+            is_match[events.owner[number]] = True
+    return is_match & among
+
+
+def in_list_order(dataset: Dataset, listed: Bools, by: Ints) -> Ints:
+    """The numbers of the `listed` events: the unresolved, soonest `by` first; then the others, latest first."""
     events, numbers = dataset.events, np.flatnonzero(listed)
     is_done = ~events.is_unresolved[numbers]
-    when = np.where(is_done, -events.cutoff[numbers], events.closes[numbers])
+    when = np.where(is_done, -events.cutoff[numbers], by[numbers])
     return numbers[np.lexsort((np.where(is_done, -numbers, numbers), when, is_done))]
 
 
-def event_lines(reader: Reader, dataset: Dataset, numbers: Ints, viewer: str) -> list[EventLine]:
+def event_lines(reader: Reader, dataset: Dataset, reminders: Reminders, numbers: Ints, viewer: str) -> list[EventLine]:
     """A line for each of these events."""
     forecasts = dataset.forecasts
     rows = _latest_forecasts(dataset, np.isin(forecasts.event, numbers))
@@ -109,10 +128,14 @@ def event_lines(reader: Reader, dataset: Dataset, numbers: Ints, viewer: str) ->
     shown[by_event.keys] = rows[by_event.starts + by_event.sizes - 1]
     lines = _lines(dataset, numbers, shown[numbers])
     numeric = reader.state(numbers[dataset.events.is_numeric[numbers]].tolist(), forecasts=False).events
-    return [
-        replace(line, unit=numeric[number].unit) if number in numeric else line
-        for number, line in zip(numbers.tolist(), lines, strict=True)
-    ]
+    has_more = dataset.events.is_numeric | reminders.is_due | reminders.is_idle
+    has_more |= reminders.stated_due.earliest < NEVER
+    for place in np.flatnonzero(has_more[numbers]).tolist():
+        number = int(numbers[place])
+        unit = numeric[number].unit if number in numeric else ""
+        due, reminder = reminders.stated_due[number], reminders.reason(number)
+        lines[place] = replace(lines[place], unit=unit, due=due, reminder=reminder)
+    return lines
 
 
 def open_forecasts(selection: Selection, limit: int) -> tuple[list[EventLine], int]:

@@ -22,7 +22,7 @@ from ledger.core.times import NEVER
 from ledger.scoring.arrays import Floats, Ints
 from ledger.store import rows
 from ledger.store.backend import Rows, Session
-from ledger.store.models import CHANGES, EVENTS, FORECASTS, HAS_DETAILS, RESOLUTIONS, WRITES
+from ledger.store.models import CHANGES, EVENTS, FORECASTS, HAS_DETAILS, NOTES, RESOLUTIONS, WRITES
 from ledger.store.reader import Reader, entry_ranges
 
 _LAST_EVENT = select(EVENTS.c.id).where(EVENTS.c.seq <= bindparam("size")).order_by(EVENTS.c.seq.desc()).limit(1)
@@ -130,6 +130,11 @@ def resolutions(reader: Reader) -> Columns:
 def changes(reader: Reader) -> Columns:
     """Read which event each change is to."""
     return _read(reader, CHANGES.c.seq, reader.head.size, "event")
+
+
+def notes(reader: Reader) -> Columns:
+    """Read which event each visible standalone note is on."""
+    return _read(reader, NOTES.c.seq, reader.head.size, "event")
 
 
 def _last_event(reader: Reader) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ledger.analysis.reminders import DUE
 from ledger.core import kinds, times
 from ledger.core.entries import NUMBER
 from ledger.operations.receipts import Updated
@@ -35,11 +36,12 @@ def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
     """Describe an event for `show`: its details, its last `limit` forecasts, their scores, and its history."""
     details = {
         "Title": record.title,
-        "State": record.state + (f": {_outcome(record)}" if record.outcome else ""),
+        "State": _state(record.state, record.is_due) + (f": {_outcome(record)}" if record.outcome else ""),
         "Outcomes": outcomes_in_words(record, 30) + (" (ordered)" if record.ordered else ""),
         "Unit": record.unit,
         "Opens": times.show(record.opens),
         "Closes": times.show(record.closes) or "no close time",
+        "Due": times.show(record.due),
         "Rolling": "yes" if record.rolling else "",
         "Known": times.show(record.known),
         "Series": record.series,
@@ -57,6 +59,13 @@ def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
         blocks.append(Text(common.stamp_counts(stamped, len(live) - stamped)))
     history = [_history_row(item) for item in record.history]
     return [*blocks, Table(right("write") + left("recorded") + wrapping("author", "what"), history)]
+
+
+def _state(state: str, is_due: bool) -> str:
+    """Name a state, where a due date may have come before the close or may lie after it."""
+    if is_due:
+        return "due, still open" if state == "open" else state
+    return "closed" if state == "due" else state
 
 
 def outcomes_in_words(record: EventRecord, most: int = 8) -> str:
@@ -136,7 +145,7 @@ def _numeric_scores(record: EventRecord, limit: int | None) -> list[Block]:
             result.forecaster,
             result.basis,
             chances.quantiles_in_words(result.quantiles, result.quantiles.values(), record.unit),
-            _ranges_that_held(result.ranges, record.measured or 0),
+            ranges_that_held(result.ranges, record.measured or 0),
             numbers.amount(result.scores[WIS.name]),
         )
         for result in sorted(record.results, key=lambda result: result.scores[WIS.name])[:limit]
@@ -150,7 +159,7 @@ def _numeric_scores(record: EventRecord, limit: int | None) -> list[Block]:
     return blocks
 
 
-def _ranges_that_held(ranges: Sequence[RangeRecord], outcome: float) -> str:
+def ranges_that_held(ranges: Sequence[RangeRecord], outcome: float) -> str:
     """Name the widest range that missed and the narrowest that held. As ranges are nested, that settles the rest."""
     missed, holding = (
         [central for central in ranges if not central.held],
@@ -185,7 +194,10 @@ def _event_table(lines: Sequence[EventLine]) -> Table:
     rows = []
     for line in lines:
         forecast = _brief_forecast(line, with_forecaster=several_forecasters)
-        rows.append((line.handle, line.event, times.show(line.closes), line.outcome or line.state, forecast))
+        name = line.event + (f"\n{line.title}" if line.title not in ("", line.event) else "")
+        due = f"due {times.show(line.due)}" if line.due and not line.outcome else ""
+        dates = "\n".join(filter(None, (times.show(line.closes), due)))
+        rows.append((line.handle, name, dates, line.outcome or _state(line.state, line.reminder == DUE), forecast))
     return Table(right("") + wrapping("event") + left("closes") + wrapping("state", "forecast"), rows)
 
 
