@@ -1,12 +1,13 @@
 """What commands share: the ledger that they act on, and the terminal."""
 
+import codecs
 import os
 import shutil
 import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 import click
 
@@ -14,6 +15,7 @@ from ledger.cli.spelling import COMMAND_LINE
 from ledger.errors import InvalidInput, LedgerError, TooLate
 from ledger.feedback import Feedback
 from ledger.render.formats.blocks import Block, visible
+from ledger.render.formats.charset import Charset
 from ledger.wording import listed
 
 if TYPE_CHECKING:
@@ -59,7 +61,7 @@ class Terminal(Feedback):
 
     def say(self, message: str) -> None:
         self.clear()
-        click.echo(visible(COMMAND_LINE.spell(message)), err=True)
+        click.echo(_charset(sys.stderr).fit(visible(COMMAND_LINE.spell(message))), err=True)
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if time.monotonic() < self._next_update:
@@ -95,12 +97,24 @@ def interactive() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
-def _width_and_color() -> dict[str, Any]:
-    """Return the rendering options that suit standard output. A pipe gets the defaults."""
+def _charset(stream: TextIO | None) -> Charset:
+    """Return what a stream can show.
+
+    Python writes UTF-8 in the C locale. That keeps users' text whole, but whoever chose that locale gets plain bars.
+    """
+    locale = os.environ.get("LC_ALL") or os.environ.get("LANG")
+    is_encoding_chosen = os.environ.get("PYTHONIOENCODING") or os.environ.get("PYTHONUTF8")
+    in_c_locale = locale in ("C", "POSIX") and bool(sys.flags.utf8_mode) and not is_encoding_chosen
+    return Charset(codecs.lookup(getattr(stream, "encoding", None) or "utf-8").name, plain=in_c_locale)
+
+
+def _stdout_options() -> dict[str, Any]:
+    """Return the rendering options that suit standard output. A pipe gets the default width, and no colour."""
+    charset = _charset(sys.stdout)
     if sys.stdout is None or not sys.stdout.isatty():
-        return {}
+        return {"charset": charset}
     color = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return {"width": max(min(shutil.get_terminal_size().columns, 120), 40), "color": color}
+    return {"width": max(min(shutil.get_terminal_size().columns, 120), 40), "color": color, "charset": charset}
 
 
 def show(blocks: Sequence[Block], *, err: bool = False) -> None:
@@ -108,7 +122,8 @@ def show(blocks: Sequence[Block], *, err: bool = False) -> None:
     from ledger.render.formats import terminal
 
     _feedback().clear()
-    click.echo(terminal.render(blocks, **({} if err else _width_and_color())), nl=False, err=err)
+    options = {"charset": _charset(sys.stderr)} if err else _stdout_options()
+    click.echo(terminal.render(blocks, **options), nl=False, err=err)
 
 
 def print_error(error: LedgerError) -> None:
@@ -130,7 +145,7 @@ def chosen_format(format: str | None, output: str | None) -> str:
 def emit(document: "Document", format: str | None, output: str | None, table: str | None = None) -> None:
     """Print a result in any format but HTML, or save it in a private file."""
     format = chosen_format(format, output)
-    text = document.render(format, table=table, **(_width_and_color() if output in (None, "-") else {}))
+    text = document.render(format, table=table, **(_stdout_options() if output in (None, "-") else {}))
     deliver(text, output, for_people=format == "table")
     if format == "csv":
         show(document.csv_notes(), err=True)

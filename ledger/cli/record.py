@@ -9,7 +9,7 @@ from ledger.cli import completion, console
 from ledger.cli.console import examples
 from ledger.core.kinds import DEVIG_METHODS
 from ledger.errors import InvalidInput
-from ledger.parsing.probabilities import ODDS_FORMATS
+from ledger.parsing.probabilities import ODDS_FORMATS, is_one_in
 from ledger.parsing.quantiles import is_range
 from ledger.scoring.metrics import METRICS
 
@@ -108,7 +108,8 @@ def init(**options: Any) -> None:
 def add(event: str, forecast: tuple[str, ...], odds: bool, quantiles: bool, devig: str | None, **options: Any) -> None:
     """Record a forecast, creating its event if need be.
 
-    FORECAST is the chance of yes (0.7, 70% or 1/200), or LABEL=CHANCE for each outcome.
+    FORECAST is the chance of yes (0.7, 70% or 1 in 200), or LABEL=CHANCE for each outcome,
+    of which one may be LABEL=rest.
     For a number it is a range, LOW..HIGH or LOW..MEDIAN..HIGH.
     """
     from ledger.render.views import receipts
@@ -124,6 +125,8 @@ def add(event: str, forecast: tuple[str, ...], odds: bool, quantiles: bool, devi
 def _values(words: tuple[str, ...]) -> str | dict[str, str]:
     if words[1:] in ((), ("%",)) and "=" not in words[0]:
         return "".join(words)
+    if is_one_in(" ".join(words)):
+        return " ".join(words)
     if is_range(spaced := " ".join(words)) and "=" not in spaced:
         return spaced
     pairs = [word.rpartition("=") for word in words]

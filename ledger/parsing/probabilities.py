@@ -133,6 +133,11 @@ def labels_and_values(
     return labels, values
 
 
+def is_one_in(text: str) -> bool:
+    """Return whether a typed forecast is like `1 in 200`."""
+    return bool(_ONE_IN.fullmatch(text.strip()))
+
+
 def _typed_chance(text: str) -> str:
     """Read a probability, which may also be like `1 in 200` or `1 in 10,000`."""
     if _is_rest(text):

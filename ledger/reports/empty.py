@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ledger.analysis.dataset import Dataset
 from ledger.analysis.events import VOIDED
 from ledger.analysis.grouping import events_where
 from ledger.analysis.select import Selection
-from ledger.core import names
+from ledger.core import names, times
 from ledger.scoring.arrays import Bools
 from ledger.wording import counted, listed
 
@@ -15,8 +16,10 @@ def why_empty(selection: Selection) -> str:
     if len(selection.table):
         return ""
     events, forecasts = selection.dataset.events, selection.dataset.forecasts
+    if too_early := before_first_entry(selection.dataset):
+        return too_early
     if not forecasts.stands.any():
-        return "The ledger holds no forecasts."
+        return f"The ledger {'held no forecasts at that time' if selection.options.as_of else 'holds no forecasts'}."
     if not selection.event_in_filter.any():
         return _unmatched_filter(selection)
     left = selection.forecast_in_filter & forecasts.stands
@@ -40,6 +43,18 @@ def why_empty(selection: Selection) -> str:
         if not (left := left & passes).any():
             return cause
     return _nothing_shared(selection)
+
+
+def before_first_entry(dataset: Dataset) -> str:
+    """Say so, if the ledger was read as of a time before it began; otherwise return nothing."""
+    began = dataset.head.write.recorded
+    if dataset.now >= began:
+        return ""
+    asked, first = (
+        times.show_with_weekday(dataset.calendar.local(instant).replace(microsecond=0))
+        for instant in (dataset.now, began)
+    )
+    return f"{asked} is before the ledger's first entry, which was recorded on {first}."
 
 
 def _is_baseline(name: str) -> bool:

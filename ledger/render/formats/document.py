@@ -9,6 +9,7 @@ from ledger.errors import InvalidInput, option
 from ledger.parsing.values import one_of
 from ledger.render.formats import terminal
 from ledger.render.formats.blocks import Block, Text
+from ledger.render.formats.charset import UNICODE, Charset
 from ledger.wording import listed
 
 if TYPE_CHECKING:
@@ -53,15 +54,21 @@ class Document:
     charts: Callable[[], Sequence["PageBlock"]] = list
 
     def render(
-        self, format: str = "table", *, table: str | None = None, width: int = terminal.WIDTH, color: bool = False
+        self,
+        format: str = "table",
+        *,
+        table: str | None = None,
+        width: int = terminal.WIDTH,
+        color: bool = False,
+        charset: Charset = UNICODE,
     ) -> str:
-        """Return the text in one of FORMATS. `table` is for CSV; `width` and `color` are for the table format."""
+        """Return the text in one of FORMATS. `table` is for CSV; the other options are for the table format."""
         one_of(option("format"), format, FORMATS)
         if table is not None and (format != "csv" or table not in self.tables):
             hint = f"With {option('format', 'csv')}, choose from {listed(self.tables)}."
             raise InvalidInput(f"{option('table', table)} does not fit here.", hint)
         if format == "table":
-            return terminal.render(self.blocks(), width, color=color)
+            return terminal.render(self.blocks(), width, color=color, charset=charset)
         if format == "html":
             return self.page()
         from ledger.render.formats import data, markdown

@@ -2,11 +2,13 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from click import style
 
 from ledger.render.formats.blocks import Block, Column, Subheading, Table, Text, visible
+from ledger.render.formats.charset import UNICODE, Charset
 
 WIDTH = 80
 _MIN_WRAPPED_WIDTH = 12
@@ -14,11 +16,13 @@ _BLANK_LINE_BETWEEN = {("lead", "plain"), ("lead", "note"), ("plain", "note")}
 _CELL_COLORS = {"better": "green", "worse": "red", "only knows the base rate": "red", "late": "red"}
 
 
-def render(blocks: Sequence[Block], width: int = WIDTH, *, color: bool = False) -> str:
+def render(blocks: Sequence[Block], width: int = WIDTH, *, color: bool = False, charset: Charset = UNICODE) -> str:
     """Return the blocks as text of at most `width` columns, with blank lines around tables and before headings."""
     lines: list[str] = []
     previous = ""
     for block in blocks:
+        if charset != UNICODE:
+            block = _fitted(block, charset)
         if isinstance(block, Text) and block.style == "advice":
             block = Text(block.text, "note")
         kind = "table" if isinstance(block, Table) else block.style
@@ -27,6 +31,18 @@ def render(blocks: Sequence[Block], width: int = WIDTH, *, color: bool = False) 
         lines += _table(block, width, color) if isinstance(block, Table) else _paragraph(block, width, color)
         previous = kind
     return "".join(line + "\n" for line in lines)
+
+
+def _fitted(block: Block, charset: Charset) -> Block:
+    """Return a block in the output's characters. A stand-in may be wider, so this comes before the layout."""
+    if isinstance(block, Text):
+        return replace(block, text=charset.fit(block.text))
+    columns = [replace(column, title=charset.fit(column.title)) for column in block.columns]
+    rows = [
+        Subheading(charset.fit(row.text)) if isinstance(row, Subheading) else [charset.fit(cell) for cell in row]
+        for row in block.rows
+    ]
+    return Table(columns, rows)
 
 
 def _display_width(text: str) -> int:
