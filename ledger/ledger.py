@@ -10,13 +10,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal, Self
 
+from ledger import outputs
 from ledger.analysis.options import Names, ReportOptions
 from ledger.core.access import Actor
 from ledger.feedback import Feedback
-from ledger.operations import prove, record
+from ledger.operations import prove, record, similar
 from ledger.operations.open_store import open_store
 from ledger.operations.prove import Posted
-from ledger.operations.receipts import Added, Copied, Created, Imported, Retracted, Stamped, Updated
+from ledger.operations.receipts import (
+    Added,
+    Asked,
+    Copied,
+    Created,
+    Imported,
+    Noted,
+    Retracted,
+    SimilarEvent,
+    Stamped,
+    Updated,
+)
 from ledger.parsing.arguments import converted, documents_options
 from ledger.parsing.times import When
 from ledger.parsing.values import Pairs
@@ -175,7 +187,7 @@ class Ledger:
         Parameters
         ----------
         event : str
-            The event's name, or a handle such as "@12".
+            The event's name, its title if that is unique, or a handle such as "@12".
         probability : float, str or mapping, optional
             The chance of yes (0.7, "70%" or "1/200"), a chance for each outcome, or a range for a number: "8..15", or
             "8..11..15" with its median.
@@ -203,7 +215,8 @@ class Ledger:
         Returns
         -------
         Added
-            The forecast as entered, the one that it replaces, and the details that it set.
+            The forecast as entered, the one that it replaces, and the details that it set. If it created the event,
+            `similar` has the open events that the name may be a slip for.
 
         Raises
         ------
@@ -242,6 +255,66 @@ class Ledger:
             note=note,
         )
         return record.add(self._store, self._actor, request)
+
+    def ask(
+        self,
+        event: str,
+        *,
+        outcomes: Names = None,
+        closes: When | None = None,
+        due: When | None = None,
+        opens: When | None = None,
+        ordered: bool = False,
+        rolling: bool = False,
+        title: str | None = None,
+        series: str | None = None,
+        cluster: str | None = None,
+        tag: Pairs = None,
+        unit: str | None = None,
+    ) -> Asked:
+        """Create an event with no forecast. Asking again only sets the details that differ.
+
+        Parameters
+        ----------
+        event : str
+            The event's name.
+        outcomes : list of str, "A,B,C" or "number", optional
+            What it can resolve as. By default, yes or no.
+        closes, due, opens, ordered, rolling, title, series, cluster, tag, unit : optional
+            Details of the event, as for `Ledger.event`.
+
+        Returns
+        -------
+        Asked
+            The event's handle, outcomes and times.
+
+        Raises
+        ------
+        InvalidInput
+            If the event exists with other outcomes.
+        TooLate
+            If the event would take no forecasts.
+
+        Examples
+        --------
+        >>> ledger.ask("Cup", outcomes="ash,bay", closes="+1d").outcomes
+        ('ash', 'bay')
+        """
+        request = record.AskRequest(
+            event=event,
+            outcomes=outcomes,
+            closes=closes,
+            due=due,
+            opens=opens,
+            ordered=ordered,
+            rolling=rolling,
+            title=title,
+            series=series,
+            cluster=cluster,
+            tag=tag,
+            unit=unit,
+        )
+        return record.ask(self._store, self._actor, request)
 
     def resolve(
         self,
@@ -350,6 +423,7 @@ class Ledger:
         tag: Pairs = None,
         ordered: bool = False,
         unit: str | None = None,
+        rename: str | None = None,
         same_as: str | None = None,
         reason: str | None = None,
     ) -> Updated:
@@ -379,6 +453,8 @@ class Ledger:
             The outcomes have an order, so RPS applies.
         unit : str, optional
             What a number counts, such as "books". It is a label, and converts nothing.
+        rename : str, optional
+            A new name. The old one stays as an alias, and no score changes.
         same_as : str, optional
             Another event, which takes this one's forecasts and keeps its name as an alias.
         reason : str, optional
@@ -412,10 +488,62 @@ class Ledger:
             tag=tag,
             ordered=ordered,
             unit=unit,
+            rename=rename,
             same_as=same_as,
             reason=reason,
         )
         return record.event(self._store, self._actor, request)
+
+    def note(self, event: str, text: str) -> Noted:
+        """Keep a private note on an event, whether it is open or not.
+
+        Parameters
+        ----------
+        event : str
+            The event's name or handle.
+        text : str
+            The note.
+
+        Returns
+        -------
+        Noted
+            The write, and the event's name and handle.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.note("rain", "The glass is falling")
+        >>> ledger.show("rain").history[-1].note
+        'The glass is falling'
+        """
+        return record.note(self._store, self._actor, record.NoteRequest(event, text))
+
+    def undo(self, *, reason: str | None = None) -> Retracted:
+        """Retract the last write that stands of which this ledger's `forecaster` is the author.
+
+        Parameters
+        ----------
+        reason : str, optional
+            Why. It goes on the public record. By default, "undone".
+
+        Returns
+        -------
+        Retracted
+            The write that was the `target`, and what was `taken_back`.
+
+        Raises
+        ------
+        InvalidInput
+            If there is no such write.
+        TooLate
+            If it holds a live forecast whose cut-off has passed.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.add("rain", 0.07)
+        >>> ledger.undo().taken_back[0].forecast.values
+        {'yes': 0.07}
+        """
+        return record.undo(self._store, self._actor, record.UndoRequest(reason))
 
     def retract(self, write: int, *, reason: str) -> Retracted:
         """Take back a whole write.
@@ -1068,13 +1196,13 @@ class Ledger:
         return inspect.status(self._store, self._actor)
 
     @converted
-    def calendar(self, output: FilePath | IO[str] | None = None) -> str:
+    def calendar(self, output: FilePath | None = None) -> str:
         """Give the closes and due dates of unresolved events as an iCalendar (.ics) file.
 
         Parameters
         ----------
-        output : path or open text file, optional
-            Where to write it as well.
+        output : path, optional
+            A file to write it to as well.
 
         Returns
         -------
@@ -1091,7 +1219,8 @@ class Ledger:
 
         text = remind.calendar(self._store, self._actor)
         if output is not None:
-            outputs.write_text(output, text)
+            with outputs.text_file(output, self._store.location) as file:
+                file.write(text)
         return text
 
     def digest(self, since: When = "7d") -> "Digest":
@@ -1115,6 +1244,27 @@ class Ledger:
         from ledger.operations import remind
 
         return remind.digest(self._store, self._actor, remind.DigestRequest(since=since))
+
+    def similar(self, event: str) -> tuple[SimilarEvent, ...]:
+        """Give the open events that a new name may be a slip for, without writing anything.
+
+        Parameters
+        ----------
+        event : str
+            The name that `add` or `ask` would be given.
+
+        Returns
+        -------
+        tuple of SimilarEvent
+            Up to three, each with its `name` and `handle`. It is empty if the name means an event already.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7)
+        >>> ledger.similar("rian")
+        (SimilarEvent(name='rain', handle='@1'),)
+        """
+        return similar.similar(self._store, self._actor, similar.SimilarRequest(event))
 
     def complete(
         self, what: Literal["event", "forecaster", "outcome"], start: str = "", event: str = ""

@@ -1,7 +1,7 @@
 """The commands that record."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +12,9 @@ from ledger.errors import InvalidInput
 from ledger.parsing.probabilities import ODDS_FORMATS, is_one_in
 from ledger.parsing.quantiles import is_range
 from ledger.scoring.metrics import METRICS
+
+if TYPE_CHECKING:
+    from ledger.operations.receipts import Added, Asked
 
 METRIC = click.Choice(list(METRICS), case_sensitive=False)
 
@@ -112,6 +115,7 @@ def add(event: str, forecast: tuple[str, ...], odds: bool, quantiles: bool, devi
     of which one may be LABEL=rest.
     For a number it is a range, LOW..HIGH or LOW..MEDIAN..HIGH.
     """
+    from ledger.cli import typos
     from ledger.render.views import receipts
 
     if devig and not odds:
@@ -119,7 +123,40 @@ def add(event: str, forecast: tuple[str, ...], odds: bool, quantiles: bool, devi
     if odds and quantiles:
         raise InvalidInput("The values cannot be both odds and quantiles.", "Give --odds or --quantiles.")
     given: dict[str, Any] = {"odds" if odds else "quantiles" if quantiles else "probability": _values(forecast)}
-    console.show(receipts.added(console.ledger().add(event, **given, devig=devig or "power", **options)))
+    ledger = console.ledger()
+    receipt = ledger.add(typos.intended_event(ledger, event), **given, devig=devig or "power", **options)
+    console.show(receipts.added(receipt))
+    _point_out_slips(receipt)
+
+
+@click.command(
+    epilog=examples(
+        'ledger ask "Offer by Friday?" --closes "fri 17:00"',
+        "ledger ask ars-che --outcomes home,draw,away --ordered",
+        'ledger ask "Books this year" --outcomes number --unit books',
+    )
+)
+@event_argument
+@click.option("--outcomes", metavar="A,B,C|number", help="What it can resolve as. Default: yes,no.")
+@_details
+@click.option("--rolling", is_flag=True, help=_ROLLING)
+def ask(event: str, **options: Any) -> None:
+    """Create an event with no forecast."""
+    from ledger.cli import typos
+    from ledger.render.views import receipts
+
+    ledger = console.ledger()
+    receipt = ledger.ask(typos.intended_event(ledger, event), **options)
+    console.show(receipts.asked(receipt))
+    _point_out_slips(receipt)
+
+
+def _point_out_slips(receipt: "Added | Asked") -> None:
+    """Say if a new event's name may be a slip. A person at a terminal has been asked already."""
+    from ledger.render.views import receipts
+
+    if receipt.similar and not console.interactive():
+        console.show(receipts.possible_slips(receipt), err=True)
 
 
 def _values(words: tuple[str, ...]) -> str | dict[str, str]:
@@ -160,7 +197,7 @@ def _values(words: tuple[str, ...]) -> str | dict[str, str]:
 def resolve(event: str | None, outcome: str | None, yes: bool, **options: Any) -> None:
     """Record an outcome, or walk through those that are due."""
     from ledger.cli import prompts
-    from ledger.render.views import events
+    from ledger.render.views import events, receipts
 
     ledger = console.ledger()
     if event is None:
@@ -172,7 +209,8 @@ def resolve(event: str | None, outcome: str | None, yes: bool, **options: Any) -
     else:
         if not yes:
             prompts.confirm_early(ledger, event)
-        console.show(events.resolved(ledger.resolve(event, outcome, **options)))
+        receipt = ledger.resolve(event, outcome, **options)
+        console.show([*events.resolved(receipt), *receipts.stated_times(receipt)])
 
 
 @click.command(epilog=examples('ledger void ars-che --reason "abandoned at half time"'))
@@ -202,6 +240,7 @@ def unresolve(event: str, reason: str) -> None:
 @event_argument
 @_details
 @click.option("--rolling/--no-rolling", default=None, help=_ROLLING)
+@click.option("--rename", metavar="NAME", help="A new name. The old one stays as an alias.")
 @click.option(
     "--same-as",
     metavar="OTHER",
@@ -210,13 +249,24 @@ def unresolve(event: str, reason: str) -> None:
 )
 @click.option("--reason", help="Why. Needed to move a close into the past.")
 def change(event: str, **options: Any) -> None:
-    """Change an event's details, or join it to another.
+    """Change an event's details or name, or join it to another.
 
     An empty value, as in --series "" or --tag KEY=, removes that detail.
     """
-    from ledger.render.views import events
+    from ledger.render.views import events, receipts
 
-    console.show(events.changed(console.ledger().event(event, **options)))
+    receipt = console.ledger().event(event, **options)
+    console.show([*events.changed(receipt), *receipts.stated_times(receipt)])
+
+
+@click.command(cls=_TakesNegativeNumbers, epilog=examples('ledger note ars-che "Their keeper is injured"'))
+@event_argument
+@click.argument("text")
+def note(event: str, text: str) -> None:
+    """Keep a private note on an event. `show` prints it."""
+    from ledger.render.views import receipts
+
+    console.show(receipts.noted(console.ledger().note(event, text)))
 
 
 @click.command(epilog=examples('ledger retract 12 --reason "imported the wrong column"'))
@@ -229,4 +279,16 @@ def retract(write: int, reason: str) -> None:
     console.show(receipts.retracted(console.ledger().retract(write, reason=reason)))
 
 
-COMMANDS = (init, add, resolve, void, unresolve, change, retract)
+@click.command(epilog=examples("ledger undo"))
+@click.option("--reason", help="Why. It goes on the public record. Default: undone.")
+def undo(reason: str | None) -> None:
+    """Take back your own last write that stands.
+
+    It is `retract`, under the same rules. A second undo goes one write further back.
+    """
+    from ledger.render.views import receipts
+
+    console.show(receipts.retracted(console.ledger().undo(reason=reason)))
+
+
+COMMANDS = (init, ask, add, resolve, void, unresolve, change, note, undo, retract)

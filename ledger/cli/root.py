@@ -14,8 +14,8 @@ from ledger.cli import console, report
 from ledger.errors import InvalidInput, LedgerError
 
 _SECTIONS = {
-    "Record": ("add", "resolve", "void", "unresolve", "event", "retract", "import"),
-    "Look": ("list", "show", "log", "status"),
+    "Record": ("add", "ask", "resolve", "void", "unresolve", "event", "note", "undo", "retract", "import"),
+    "Look": ("list", "show", "log", "status", "digest", "calendar"),
     "Score": tuple(str(command.name) for command in report.COMMANDS),
     "Prove": ("verify", "checkpoint", "stamp", "bundle"),
     "Keep": ("init", "export", "copy", "demo", "completion"),

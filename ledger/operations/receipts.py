@@ -165,7 +165,7 @@ class Updated:
 class Retracted:
     """From `retract` and `undo`. `freed` counts the names let go; `locked` events stay shut to new forecasts.
 
-    `taken_back` describes the first ten of the `entries`.
+    After `undo`, `taken_back` describes the first ten of the `entries`.
     """
 
     write: int | None
@@ -293,13 +293,13 @@ def changed_details(pending: PendingWrite, before: Event) -> tuple[ChangedDetail
 def stated_times(pending: PendingWrite) -> dict[str, date | datetime]:
     """Return the times that a write's changes and resolutions state."""
     stated = {entry.field: entry.value for entry in pending.entries if isinstance(entry, Change)}
-    stated |= {"known": entry.known for entry in pending.entries if isinstance(entry, Resolution)}
+    stated["known"] = next((entry.known for entry in pending.entries if isinstance(entry, Resolution)), "")
     value = pending.state.calendar.value
     return {name: moment for name in _TIME_FIELDS if (moment := value(stated.get(name, "")))}
 
 
 def taken_back(state: LedgerState, entry: EventEntry) -> TakenBack:
-    """Describe an entry that is being retracted. A note's text is left out, as it may be another's."""
+    """Describe an entry that is being retracted. A note's text is left out."""
     event = state.events[entry.event]
     if isinstance(entry, Forecast):
         return TakenBack(event.name, "the forecast", Entered.of(state, event, entry))

@@ -7,7 +7,7 @@ from typing import Any
 
 from ledger.core import cutoff, kinds, names, rules
 from ledger.core.access import Actor, Right
-from ledger.core.entries import CATEGORICAL, NUMBER, Header, Retraction
+from ledger.core.entries import CATEGORICAL, NUMBER, Header, Note, Retraction
 from ledger.core.names import VOID
 from ledger.core.pending import PendingWrite
 from ledger.core.repeats import ExistingForecasts
@@ -15,13 +15,14 @@ from ledger.core.state import TEXT_FIELDS, Details, Event, LedgerState
 from ledger.core.updates import EDIT, STATE, Updater
 from ledger.errors import InvalidInput, TooLate, command, option
 from ledger.operations import receipts, writing
-from ledger.operations.lookup import find_event, find_if_present
+from ledger.operations.lookup import find_event, find_if_present, find_named
 from ledger.operations.receipts import (
     Added,
     Asked,
     ChangedDetail,
     Created,
     Entered,
+    Noted,
     Retracted,
     SimilarEvent,
     Updated,
@@ -33,9 +34,12 @@ from ledger.parsing.quantiles import is_range, read_quantiles, read_range
 from ledger.parsing.times import TimeReader, When
 from ledger.parsing.values import Pairs, one_of, read_tags
 from ledger.scoring.metrics import METRICS
+from ledger.store import lookups
 from ledger.store.reader import Reader
-from ledger.store.store import Store
+from ledger.store.store import Plan, Store
 from ledger.wording import listed, quoted
+
+_DESCRIBED_ENTRIES = 10
 
 
 @dataclass(frozen=True)
@@ -301,6 +305,8 @@ def _given_forecast(request: AddRequest) -> _GivenForecast:
         hint = f"{error.hint_template} To forecast a number, give a range like 8..15."
         raise InvalidInput(error.message_template, hint, code=error.code) from None
     devig = one_of(option("devig"), request.devig, kinds.DEVIG_METHODS) if has_odds else ""
+    if not labels:
+        names.outcomes(labels)  # Raises, so that chances for no outcomes are not taken for a number's forecast.
     return _GivenForecast(values, labels, devig=devig)
 
 
@@ -340,10 +346,10 @@ def _create_or_amend(
             details,
             reason,
             cleared=["due"] if request.due == "" else [],
-            labels=given.labels,
+            labels=labels,
             relative_close=relative,
         )
-    return event, kept_close
+    return _Stated(pending, event, changes=receipts.changed_details(pending, before), kept_close=kept_close)
 
 
 def _refuse_rolling_number(details: Details, *, is_numeric: bool) -> None:
@@ -392,83 +398,120 @@ def unresolve(store: Store, actor: Actor, request: ReasonedRequest) -> Updated:
 
 
 def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
-    """Change an event's details, or join it to another."""
+    """Change an event's details or its name, or join it to another."""
     reason = names.free_text(request.reason or "", "reason")
     cleared = [name for name in TEXT_FIELDS if getattr(request, name) == ""]
     cleared += ["rolling"] if request.rolling is False else []
     if request.closes == "":
         raise InvalidInput("A close can be moved, but not removed.", "Give a later time.")
+    new_name = "" if request.rename is None else names.required(request.rename, "new name")
+    if new_name and request.same_as:
+        message = f"{option('rename')} and {option('same_as')} cannot be given together."
+        raise InvalidInput(message, "Join the events first, and then rename the one that remains.")
 
-    def change(pending: PendingWrite, event: Event) -> None:
-        state, updater, details = pending.state, Updater(pending, EDIT), request.details(pending)
-        if details == Details() and not cleared and not request.same_as:
-            choices = (
-                "closes",
-                "due",
-                "title",
-                "tag",
-                "series",
-                "cluster",
-                "unit",
-                "ordered",
-                "rolling",
-                "opens",
-                "same_as",
-            )
-            raise InvalidInput(
-                "There is nothing to change.", f"Give one of {listed(map(option, choices), len(choices))}."
-            )
+    def plan(reader: Reader) -> tuple[PendingWrite, Event]:
+        given = [request.event, request.same_as] if request.same_as else [request.event]
+        state, (event, *others) = find_named(reader, given, also=[new_name] if new_name else [])
+        pending = reader.pending("event", state)
+        updater, details = Updater(pending, EDIT), request.details(pending)
+        if details == Details() and not (cleared or others or new_name):
+            choices = ("closes", "due", "title", "tag", "series", "cluster", "unit", "ordered", "rolling", "opens")
+            options = [option(choice) for choice in (*choices, "rename", "same_as")]
+            raise InvalidInput("There is nothing to change.", f"Give one of {listed(options, len(options))}.")
         _refuse_rolling_number(details, is_numeric=event.kind == NUMBER)
-        if request.same_as and (other := state.find(request.same_as.strip())):
-            updater.join(state.named(request.event.strip()) or event, other, reason)
-        updater.amend(state.owner(event), details, reason, cleared=cleared)
+        for other in others:
+            updater.join(event, state.owner(other), reason)
+        event = state.owner(event)
+        if new_name not in ("", event.name):
+            pending.change(event, "name", new_name, reason)
+        updater.amend(event, details, reason, cleared=cleared)
+        return pending, event
 
-    return _amend(store, actor, "event", change, request.event, *filter(None, [request.same_as]))
+    return _write_and_describe(store, actor, plan)
 
 
-def retract(store: Store, actor: Actor, request: RetractRequest) -> Retracted:
-    """Take back a whole write."""
+def note(store: Store, actor: Actor, request: NoteRequest) -> Noted:
+    """Record a private note on an event, unless it repeats the author's last one."""
     actor.require(Right.FORECAST)
-    number, reason = request.write, _required_reason(request.reason)
+    note_text = names.free_text(request.text, "note")
 
-    def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
-        target, previous = reader.write_record(number), reader.write_record(number - 1)
-        if target is None or not reader.exists:
-            raise InvalidInput(f"There is no write {number}.", f"{command('log')} lists the writes.")
-        if number in reader.retracted:
-            return reader.pending("retract", LedgerState(reader.calendar)), Retracted(None, number, 0, 0, (), ())
-        stored = reader.between(previous.size if previous else 0, target.size)
-        entries = [entry for entry in stored if not isinstance(entry, Header | Retraction)]
-        state = reader.state({entry.event for entry in entries})
-        existed = [event.number for event in state.events.values() if state.exists(event)]
-        pending = reader.pending("retract", state)
-        locked = tuple(event.name for event in pending.retract(target.write, entries, reader.latest, reason))
-        freed = sum(not state.exists(state.events[event_number]) for event_number in existed)
-        late = receipts.newly_late(pending)
-        return pending, Retracted(pending.write.number, number, len(entries), freed, locked, late)
+    def plan(reader: Reader) -> tuple[PendingWrite, Noted]:
+        state, event = find_event(reader, request.event)
+        pending = reader.pending("note", state)
+        notes = (entry for entry in state.standing(event) if isinstance(entry, Note))
+        own_notes = [entry.note for entry in notes if writing.is_own_name(actor, entry.write.author)]
+        if own_notes[-1:] != [note_text]:
+            pending.note(event, note_text)
+        return pending, Noted(receipts.written(pending), event.name, f"@{event.number}")
 
     _, receipt = writing.write(store, actor, plan)
     return receipt
 
 
+def retract(store: Store, actor: Actor, request: RetractRequest) -> Retracted:
+    """Take back a whole write."""
+    actor.require(Right.FORECAST)
+    reason = _required_reason(request.reason)
+    _, receipt = writing.write(store, actor, lambda reader: _plan_retraction(reader, request.write, reason))
+    return receipt
+
+
+def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
+    """Take back the actor's last write that stands. If the rules refuse that one, no earlier one is tried."""
+    actor.require(Right.FORECAST)
+    reason = names.free_text(request.reason or "", "reason") or "undone"
+
+    def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
+        for write in lookups.retractable_writes(reader):
+            if writing.is_own_name(actor, write.author):
+                return _plan_retraction(reader, write.number, reason)
+        hint = f"{command('log')} lists the writes and their authors."
+        raise InvalidInput(f"{quoted(actor.name)} has no write to undo.", hint, code="nothing_to_undo")
+
+    pending, receipt = writing.write(store, actor, plan)
+    first_entries = pending.taken_back[:_DESCRIBED_ENTRIES]
+    return replace(receipt, taken_back=tuple(receipts.taken_back(pending.state, entry) for entry in first_entries))
+
+
+def _plan_retraction(reader: Reader, number: int, reason: str) -> tuple[PendingWrite, Retracted]:
+    target, previous = reader.write_record(number), reader.write_record(number - 1)
+    if target is None or not reader.exists:
+        raise InvalidInput(f"There is no write {number}.", f"{command('log')} lists the writes.")
+    if number in reader.retracted:
+        return reader.pending("retract", LedgerState(reader.calendar)), Retracted(None, number, 0, 0, (), ())
+    stored = reader.between(previous.size if previous else 0, target.size)
+    entries = [entry for entry in stored if not isinstance(entry, Header | Retraction)]
+    state = reader.state({entry.event for entry in entries})
+    existed = [event.number for event in state.events.values() if state.exists(event)]
+    pending = reader.pending("retract", state)
+    locked = tuple(event.name for event in pending.retract(target.write, entries, reader.latest, reason))
+    freed = sum(not state.exists(state.events[event_number]) for event_number in existed)
+    late = receipts.newly_late(pending)
+    return pending, Retracted(pending.write.number, number, len(entries), freed, locked, late)
+
+
 def _amend(
-    store: Store, actor: Actor, command_name: str, change: Callable[[PendingWrite, Event], None], *event_names: str
+    store: Store, actor: Actor, command_name: str, change: Callable[[PendingWrite, Event], None], name: str
 ) -> Updated:
-    """Make a change to the first of these events, all of which must exist, and describe it afterwards."""
+    """Make a change to an event, which must exist, and describe it afterwards."""
+
+    def plan(reader: Reader) -> tuple[PendingWrite, Event]:
+        state, event = find_event(reader, name)
+        pending = reader.pending(command_name, state)
+        change(pending, event)
+        return pending, event
+
+    return _write_and_describe(store, actor, plan)
+
+
+def _write_and_describe(store: Store, actor: Actor, plan: Plan[Event]) -> Updated:
     from ledger.reports import events
 
     actor.require(Right.AMEND)
-
-    def plan(reader: Reader) -> tuple[PendingWrite, Event]:
-        state, event = find_event(reader, *event_names)
-        pending = reader.pending(command_name, state)
-        change(pending, event)
-        return pending, state.owner(event)
-
     pending, event = writing.write(store, actor, plan)
     with store.read(actor) as reader:
         record = events.record(reader, pending.state, event, pending.write.recorded)
-    return Updated(receipts.written(pending), record, receipts.newly_late(pending))
+    return Updated(receipts.written(pending), record, receipts.newly_late(pending), receipts.stated_times(pending))
 
 
 def _time_reader(pending: PendingWrite) -> TimeReader:
@@ -476,7 +519,7 @@ def _time_reader(pending: PendingWrite) -> TimeReader:
     return TimeReader(zone, zone)
 
 
-def _required_reason(text: str) -> str:
-    if reason := names.free_text(text, "reason"):
+def _required_reason(given: str) -> str:
+    if reason := names.free_text(given, "reason"):
         return reason
     raise InvalidInput("The reason is empty.", rules.GIVE_A_REASON)

@@ -5,7 +5,20 @@ from collections.abc import Sequence
 
 from ledger.core import times
 from ledger.importing.reasons import rows_in_words
-from ledger.operations.receipts import Added, Copied, Created, Entered, Imported, PreviewRow, Retracted, Stamped
+from ledger.operations.receipts import (
+    Added,
+    Asked,
+    Copied,
+    Created,
+    Entered,
+    Imported,
+    Noted,
+    PreviewRow,
+    Retracted,
+    Stamped,
+    TakenBack,
+    Updated,
+)
 from ledger.render.formats.blocks import (
     Block,
     Subheading,
@@ -49,10 +62,9 @@ def created(receipt: Created) -> list[Block]:
 def added(receipt: Added) -> list[Block]:
     """Describe the result of `add`."""
     new, old = receipt.forecast, receipt.replaces
-    closes = f"Closes {times.show(receipt.closes)}." if receipt.closes else "No close time."
     lines = [f"Created event {receipt.handle} {quoted(new.event)}."] if receipt.created else []
     lines.append(f"{new.forecaster}: {_chances(new)} on {quoted(new.event)} {write_label(receipt.write)}.")
-    lines.append(f"Recorded {times.show(new.recorded)}. {closes}")
+    lines.append(f"Recorded {times.show(new.recorded)}. {_close_and_due(receipt)}")
     if old:
         verb = "Follows" if receipt.uncounted or receipt.rolling else "Replaces"
         lines.append(f"{verb} {_chances(old)}, recorded {times.show(old.recorded)}.")
@@ -71,11 +83,51 @@ def added(receipt: Added) -> list[Block]:
         lines.append("Each update is scored for as long as it stands.")
     elif receipt.rolling:
         lines.append("The event is rolling, but until it has a close only the first forecast is scored.")
-    if receipt.kept_close:
-        lines.append("A relative time does not move a close that is set. To move it, use `ledger event --closes`.")
-    if receipt.changed:
-        lines.append(f"Also set: {listed(receipt.changed)}.")
-    return [Text(line) for line in lines]
+    return [Text(line) for line in lines + _changed_details(receipt)]
+
+
+def asked(receipt: Asked) -> list[Block]:
+    """Describe the result of `ask`."""
+    start = "Created event" if receipt.created else "There is already an event"
+    lines = [
+        f"{start} {receipt.handle} {quoted(receipt.event)} {write_label(receipt.write)}.",
+        f"Outcomes: {listed(receipt.outcomes) or 'a number'}. {_close_and_due(receipt)}",
+    ]
+    return [Text(line) for line in lines + _changed_details(receipt)]
+
+
+def _close_and_due(receipt: Added | Asked) -> str:
+    closes = f"Closes {times.show_with_weekday(receipt.closes)}." if receipt.closes else "No close time."
+    return closes + (f" Due {times.show_with_weekday(receipt.due)}." if receipt.due else "")
+
+
+def _changed_details(receipt: Added | Asked) -> list[str]:
+    kept = "A relative time does not move a close that is set. To move it, use `ledger event --closes`."
+    lines = [kept] if receipt.kept_close else []
+    return lines + [
+        f"Changed {change.field}: {change.old or '(none)'} → {change.new or '(none)'}." for change in receipt.changes
+    ]
+
+
+def possible_slips(receipt: Added | Asked) -> list[Block]:
+    """Point out the open events that a new event's name may be a slip for, with the commands that mend it."""
+    blocks: list[Block] = []
+    for event in receipt.similar:
+        blocks += [
+            Text(f"Did you mean {event.handle} {quoted(event.name)}? If so, join the new event to it:"),
+            Text(f"ledger event {receipt.handle} --same-as {event.handle} --reason typo", "command"),
+        ]
+    return [*blocks, Text("Or take this back:"), Text(f"ledger retract {receipt.write} --reason typo", "command")]
+
+
+def stated_times(receipt: Updated) -> list[Block]:
+    """Echo the times that a write stated, with their weekdays."""
+    return [Text(f"{name.capitalize()} {times.show_with_weekday(moment)}.") for name, moment in receipt.times.items()]
+
+
+def noted(receipt: Noted) -> list[Block]:
+    """Describe the result of `note`."""
+    return [Text(f"Noted on {receipt.handle} {quoted(receipt.event)} {write_label(receipt.write)}.")]
 
 
 def late_forecasts(forecasts: Sequence[Entered]) -> list[Block]:
@@ -91,15 +143,23 @@ def late_forecasts(forecasts: Sequence[Entered]) -> list[Block]:
 
 
 def retracted(receipt: Retracted) -> list[Block]:
-    """Describe the result of `retract`."""
+    """Describe the result of `retract` or `undo`."""
     if receipt.write is None:
         return [Text(f"Write {receipt.target} was retracted already (unchanged).")]
     lines = [f"Retracted write {receipt.target} {write_label(receipt.write)}."]
+    lines += map(_taken_back, receipt.taken_back)
+    if receipt.taken_back and (more := receipt.entries - len(receipt.taken_back)):
+        lines.append(f"Took back {counted(more, 'more entry', 'more entries')}.")
     if receipt.freed:
         lines.append(f"Freed {counted(receipt.freed, 'event name')}.")
     if receipt.locked:
         lines.append(f"Still shut to new forecasts: {listed(receipt.locked, 5)}.")
     return [*map(Text, lines), *late_forecasts(receipt.late)]
+
+
+def _taken_back(entry: TakenBack) -> str:
+    forecast = f" by {entry.forecast.forecaster}, {_chances(entry.forecast)}" if entry.forecast else ""
+    return f"{quoted(entry.event)}: took back {entry.what}{forecast}."
 
 
 def imported(receipt: Imported) -> list[Block]:
