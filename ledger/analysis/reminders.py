@@ -16,7 +16,7 @@ _SOON = 7 * times.DAY
 
 
 def is_due(is_shut: Bools | bool, due: Ints | int, now: int) -> Bools:
-    """Whether it is time to ask for a missing outcome: the due date has come, or there is none and the event is shut."""
+    """Whether to ask for a missing outcome: the due date has come, or there is none and the event is shut."""
     return np.where(due < NEVER, due <= now, is_shut)
 
 
