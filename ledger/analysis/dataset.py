@@ -25,6 +25,7 @@ class Dataset:
 
     def __init__(self, reader: Reader) -> None:
         self.header, self.now, self.calendar = reader.header, reader.now, reader.calendar
+        self.ledger_exists = reader.exists
         # The secret stays behind: with it, whoever is sent a pickled report could test guesses against a proof.
         self.head, self.stamps = reader.head._replace(secret=b""), reader.stamps()
         with rows.decoding(reader.name):

@@ -48,7 +48,7 @@ def _start(reader: Reader, since: object) -> int:
         stated = time_reader.typed("-" + text.removeprefix("+"), reader.now)
     except InvalidInput:
         try:
-            stated = time_reader.typed(since if isinstance(since, date) else text, reader.now)
+            stated = time_reader.typed(since if isinstance(since, date) else text, reader.now, edge="start")
         except InvalidInput as error:
             raise InvalidInput(error.message_template, _SINCE_FORMS, code="bad_time") from None
     if (start := reader.calendar.earliest(stated)) > reader.now:

@@ -21,7 +21,6 @@ from ledger.operations.lookup import reading, row_limit
 from ledger.parsing import probabilities
 from ledger.parsing.times import TimeReader
 from ledger.parsing.values import one_of
-from ledger.reports.empty import before_first_entry
 from ledger.reports.meta import comparing_metric, report_metric, with_joined_meta, with_meta
 from ledger.scoring.metrics import ALL_METRICS, LOG_WIS, Metric
 from ledger.store.reader import Reader
@@ -238,13 +237,7 @@ def _select(store: Store, actor: Actor, options: ReportOptions, against: Sequenc
         if reader.head.size > _LARGE_LEDGER:
             meanwhile.submit(import_module, "ledger.reports.skill")
         dataset = Dataset(_as_of(reader, options) if options.as_of else reader)
-    try:
-        selections = select_by_kind(dataset, options, against)
-    except InvalidInput as error:
-        if too_early := before_first_entry(dataset):  # No forecaster or tag was known yet.
-            hint = f"Give a later {option('as_of')}, or choose events by their dates with {option('until')}."
-            raise InvalidInput(f"{too_early} {error.message_template}", hint, code=error.code) from None
-        raise
+    selections = select_by_kind(dataset, options, against)
     scored_kinds = {selection.is_numeric for selection in selections if len(selection.table)}
     if metric and scored_kinds and metric.is_numeric not in scored_kinds:
         message = f"{metric.name} applies only to {_KINDS[metric.is_numeric]}, and none was scored."

@@ -76,7 +76,7 @@ def check(report: SkillReport, gate: Gate) -> Check:
         missing = [asked for asked in others if (names.normalize(name), asked) not in covered]
         failures += [f"Nothing was scored for {name} against {reference_name(asked)}." for asked in missing]
     if not judged and not failures:
-        failures.append("Nothing was scored.")
+        failures.append(report.meta.why_empty if report.meta.is_too_early else "Nothing was scored.")
     groups, group_keys = report.groups.iloc[:0].assign(ok=False), {}
     if settings["grouped"] == BY:
         group_keys = report.group_keys

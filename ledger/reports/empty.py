@@ -16,7 +16,7 @@ def why_empty(selection: Selection) -> str:
     if len(selection.table):
         return ""
     events, forecasts = selection.dataset.events, selection.dataset.forecasts
-    if too_early := before_first_entry(selection.dataset):
+    if too_early := _before_first_entry(selection.dataset):
         return too_early
     if not forecasts.stands.any():
         return f"The ledger {'held no forecasts at that time' if selection.options.as_of else 'holds no forecasts'}."
@@ -45,10 +45,10 @@ def why_empty(selection: Selection) -> str:
     return _nothing_shared(selection)
 
 
-def before_first_entry(dataset: Dataset) -> str:
+def _before_first_entry(dataset: Dataset) -> str:
     """Say so, if the ledger was read as of a time before it began; otherwise return nothing."""
     began = dataset.head.write.recorded
-    if dataset.now >= began:
+    if dataset.now >= began or not dataset.ledger_exists:
         return ""
     asked, first = (
         times.show_with_weekday(dataset.calendar.local(instant).replace(microsecond=0))

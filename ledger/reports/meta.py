@@ -49,6 +49,11 @@ class ReportMeta:
         """The metric that leads the report."""
         return ALL_METRICS[self.settings["metric"]]
 
+    @property
+    def is_too_early(self) -> bool:
+        """Whether the report is as of a time when nothing had been recorded. `why_empty` then says so."""
+        return bool(self.settings["as_of"]) and self.settings["entries"] <= 1
+
     def as_dict(self) -> dict[str, Any]:
         """The settings, counts and notes as plain data, which JSON and Parquet can hold."""
         return {"settings": self.settings, "counts": self.counts, "notes": self.notes, "why_empty": self.why_empty}

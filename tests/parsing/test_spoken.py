@@ -187,9 +187,13 @@ def test_as_of_before_the_first_entry(cli, command):
     assert "Nothing has been scored" not in said
 
 
-def test_as_of_before_the_first_entry_explains_an_unknown_forecaster(cli):
+def test_a_check_as_of_before_the_first_entry_fails_and_says_why(cli):
     cli("add e 0.5")
-    assert "before the ledger's first entry" in cli("report --as me --as-of 2026-12-25", INVALID).stderr
+    assert "before the ledger's first entry" in " ".join(cli("check --as-of 2026-12-25", 1).stdout.split())
+
+
+def test_a_missing_ledger_has_no_first_entry(cli):
+    assert "held no forecasts at that time" in cli("report --as-of 2026-12-25").stdout
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,8 @@ def document(report: "AuditReport", *, name_unresolved: bool = True) -> Document
 
 
 def _body(report: "AuditReport", name_unresolved: bool) -> list[Block]:
+    if report.meta.is_too_early:
+        return common.nothing_scored(report.meta)
     if report.audit.empty:
         return [Text(_NOTHING, "lead")]
     blocks: list[Block] = [Text(f"The audit has {counted(len(report.audit), 'finding')}.", "lead")]

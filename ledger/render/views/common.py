@@ -67,7 +67,7 @@ def metric_heading(name: str) -> str:
 
 def nothing_scored(meta: "ReportMeta") -> list[Block]:
     """What an empty report says."""
-    if meta.settings["as_of"] and meta.settings["entries"] <= 1:
+    if meta.is_too_early:
         hint = "--as-of goes by when entries were recorded. To choose events by their dates, use --until."
         return [Text(meta.why_empty, "lead"), Text(hint, "advice")]
     steps: list[Block] = []
