@@ -1308,8 +1308,8 @@ class Ledger:
         Parameters
         ----------
         open, due, resolved : bool
-            Only those with no outcome; only those of them that are shut or past their due date; or only those
-            resolved or void.
+            Only those with no outcome; only those of them that are past their due date or, with none, shut; or only
+            those resolved or void.
         search : str, optional
             Only those whose name or title holds this text, in any case.
         where : mapping or list of "KEY=VALUE", optional
