@@ -110,7 +110,7 @@ def test_published_and_known_are_never_in_the_future(cli, line):
     assert "in the future" in cli(line, INVALID).stderr
 
 
-@pytest.mark.parametrize("line", ["resolve e yes --at 2027-01-04", "event e --closes today --reason x"])
+@pytest.mark.parametrize("line", ["resolve e yes --at 2027-01-04", "event e --closes 2027-01-04 --reason x"])
 def test_a_bare_date_never_makes_that_days_forecast_late(cli, line):
     cli("add e 0.5")
     assert "time of day" in cli(line, INVALID).stderr
