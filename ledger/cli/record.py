@@ -253,10 +253,9 @@ def change(event: str, **options: Any) -> None:
 
     An empty value, as in --series "" or --tag KEY=, removes that detail.
     """
-    from ledger.render.views import events, receipts
+    from ledger.render.views import events
 
-    receipt = console.ledger().event(event, **options)
-    console.show([*events.changed(receipt), *receipts.stated_times(receipt)])
+    console.show(events.changed(console.ledger().event(event, **options)))
 
 
 @click.command(cls=_TakesNegativeNumbers, epilog=examples('ledger note ars-che "Their keeper is injured"'))

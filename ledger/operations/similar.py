@@ -34,8 +34,10 @@ def similar(store: Store, actor: Actor, request: SimilarRequest) -> tuple[Simila
 def similar_events(reader: Reader, name: str) -> tuple[SimilarEvent, ...]:
     """Return the open events whose name is nearly this new one, or whose handle is this without its `@`."""
     handle = names.handle(f"@{name}")
-    candidates = lookups.recent_names_like(reader, name, suggestions.identifiers(name))
-    numbers = [handle] if handle else [number for number, known in candidates if suggestions.is_slip(name, known)]
+    if handle:
+        numbers = [handle]
+    else:
+        numbers = suggestions.slips(name, lookups.recent_names_like(reader, name, suggestions.identifiers(name)))
     if not (numbers := numbers[:_MOST_CHECKED]):
         return ()
     state = reader.state(reader.numbers([f"@{number}" for number in numbers]), forecasts=False)

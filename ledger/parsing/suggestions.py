@@ -19,6 +19,15 @@ def identifiers(name: str) -> list[str]:
     return list(filter(_DIGIT.search, _WORD.findall(names.normalize(name))))
 
 
+def slips(name: str, known: Sequence[tuple[int, str]]) -> list[int]:
+    """Return the numbers of those normalized names that this one may be a slip for."""
+    letters = set(filter(str.isalnum, names.normalize(name)))
+    # Each keystroke brings in one letter at most, which rules out most names cheaply.
+    return [
+        number for number, key in known if len(letters.difference(key)) <= _MOST_MISTYPED_WORDS and is_slip(name, key)
+    ]
+
+
 def is_slip(name: str, known: str) -> bool:
     """Return whether two names differ only in punctuation and spaces, or by one keystroke in a word or two.
 

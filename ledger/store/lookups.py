@@ -21,7 +21,7 @@ from ledger.store.models import (
 )
 from ledger.store.reader import CHUNK, Reader, entry_ranges
 
-RECENT_EVENTS = 2_000
+RECENT_EVENTS = 1_000
 """How many of the newest events are compared with the name of a new one."""
 _LENGTH_SLACK = 4
 _COUNTED = {"events": EVENTS, "forecasts": FORECASTS, "resolutions": RESOLUTIONS, "changes": CHANGES, "notes": NOTES}
@@ -102,14 +102,14 @@ def _before_recent(reader: Reader) -> int:
 
 
 def recent_names_like(reader: Reader, name: str, parts: Sequence[str]) -> list[tuple[int, str]]:
-    """Return the number and name of the recent events whose name is about as long as this and holds these parts."""
+    """Return the numbers and normalized names of recent events: the renamed, and those of this length and parts."""
     length, before = len(names.normalize(name)), _before_recent(reader)
-    declared = select(EVENTS.c.id, EVENTS.c.name).where(
+    declared = select(EVENTS.c.id, EVENTS.c.key).where(
         EVENTS.c.id > before,
         func.length(EVENTS.c.key).between(length - _LENGTH_SLACK, length + _LENGTH_SLACK),
         *(EVENTS.c.key.contains(part, autoescape=True) for part in parts[:5]),
     )
-    renamed = _renames(reader, CHANGES.c.event > before)
+    renamed = [(number, names.normalize(new)) for number, new in _renames(reader, CHANGES.c.event > before)]
     return sorted([*renamed, *((number, known) for number, known in reader.session.rows(declared))], reverse=True)
 
 

@@ -145,7 +145,7 @@ def test_receipts_echo_weekdays_and_changes(cli):
     assert "closes: Sat 2027-01-09 → Fri 2027-01-08" in added
     assert "due: Sun 2027-01-10 → (none)" in added
     assert "took back the forecast by me, yes 50%" in cli(["undo"]).stdout
-    assert "Due Mon 2027-01-11" in cli(["event", "a", "--due", "2027-01-11"]).stdout
+    assert "Mon 2027-01-11" in cli(["event", "a", "--due", "2027-01-11"]).stdout
     assert "Known Sun 2027-01-03" in cli(["resolve", "a", "yes", "--at", "2027-01-03"]).stdout
 
 
