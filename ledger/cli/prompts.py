@@ -11,7 +11,7 @@ from ledger.errors import InvalidInput
 from ledger.ledger import Ledger
 from ledger.parsing.times import TimeReader
 from ledger.render.formats.blocks import MAX_ROWS, Text, visible
-from ledger.render.views import events
+from ledger.render.views import events, receipts
 from ledger.reports.events import COUNTS, EventRecord
 from ledger.wording import quoted
 
@@ -82,7 +82,8 @@ def _ask(ledger: Ledger, record: EventRecord, place: str, options: dict[str, Any
             action = None
         try:
             if action is None or names.position(record.outcomes, answer) is not None:
-                console.show(events.resolved(ledger.resolve(record.handle, answer, **options)))
+                receipt = ledger.resolve(record.handle, answer, **options)
+                console.show([*events.resolved(receipt), *receipts.stated_times(receipt)])
             elif action == "void":
                 console.show(events.resolved(ledger.void(record.handle, reason=click.prompt("Reason"))))
             elif action == "snooze":
@@ -111,4 +112,6 @@ def _snooze(ledger: Ledger, record: EventRecord, until: str) -> None:
     stated = TimeReader(calendar.zone, calendar.zone).typed(until, now, ahead=True)
     if not stated or calendar.earliest(stated) <= now:
         raise InvalidInput(f"{quoted(until)} is not in the future.", "Snooze until a time such as +3d or friday.")
-    console.show(events.changed(ledger.event(record.handle, due=until)))
+    receipt = ledger.event(record.handle, due=until)
+    due = times.show_with_weekday(receipt.event.due)
+    console.show([Text(f"Snoozed until {due} {receipts.write_label(receipt.write)}.")])

@@ -32,6 +32,7 @@ _LOG_COLUMNS = (
     "retracts",
     "retracted",
     "author",
+    "notes",
 )
 
 
@@ -94,6 +95,7 @@ def log(store: Store, actor: Actor, request: LogRequest) -> "pd.DataFrame":
                 "retracts": summary.retracts,
                 "retracted": summary.record.write.number in reader.retracted,
                 "author": summary.record.write.author,
+                "notes": summary.counts.get("notes", 0),
             }
             for summary in summaries
         ]

@@ -16,6 +16,7 @@ from ledger.core.state import Event, LedgerState
 from ledger.scoring import odds, over_time
 from ledger.scoring.arrays import Floats, Ints
 from ledger.scoring.metrics import WIS, applicable_metrics
+from ledger.store import lookups
 from ledger.store.reader import Reader
 from ledger.wording import quoted
 
@@ -129,13 +130,6 @@ def state_name(has_outcome: bool, is_void: bool, is_open: bool) -> str:
     return names.VOID if is_void else "resolved" if has_outcome else "open" if is_open else "due"
 
 
-def former_names(state: LedgerState, event: Event) -> list[str]:
-    """The names that an event had before its present one, oldest first."""
-    renames = [entry.value for entry in state.standing(event) if isinstance(entry, Change) and entry.field == "name"]
-    earlier = dict.fromkeys([event.declared_name, *renames])
-    return [name for name in earlier if names.normalize(name) != names.normalize(event.name)]
-
-
 def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventRecord:
     """All that the ledger holds about an event and those joined to it."""
     calendar, resolution = state.calendar, event.resolution
@@ -154,7 +148,6 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         )
     )
     is_void = resolution is not None and resolution.outcome == names.VOID
-    all_names = [name for member in family for name in (*former_names(state, member), member.name)]
     is_due = resolution is None and bool(reminders.is_due(not event.is_open(now), calendar.earliest(event.due), now))
     return EventRecord(
         name=event.name,
@@ -169,7 +162,7 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         series=event.series,
         cluster=event.cluster,
         tags=dict(event.tags),
-        aliases=tuple(name for name in all_names if name != event.name),
+        aliases=tuple(state.aliases(event)),
         forecasts=records,
         history=tuple(_history_item(state, event, entry) for entry in entries if not isinstance(entry, Forecast)),
         first_counts=why_first,
@@ -199,8 +192,7 @@ def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
     default_pick = picking.DefaultPick(load_events(reader))
     if not default_pick.first_counts[event.number]:
         return ""
-    early = default_pick.early_event_like(event.number)
-    example = reader.state([early], forecasts=False).events[early].name
+    (example,) = lookups.present_names(reader, [default_pick.early_event_like(event.number)]).values()
     relation = "in its series" if event.series else "which also has no series"
     return f"{quoted(example)}, {relation}, was decided before its close"
 
@@ -386,6 +378,5 @@ def _describe_entry(entry: Declaration | Resolution | Change | Note, event: Even
         return f"renamed to {entry.value}"
     if entry.field in ("same_as", "locked"):
         return f"{entry.name} joined to {entry.value}" if entry.target else "locked against new forecasts"
-    is_time = entry.field in ("closes", "opens", "due")
-    value = times.show_with_weekday(calendar.value(entry.value)) if is_time else entry.value
+    value = calendar.show(entry.value) if entry.field in ("closes", "opens", "due") else entry.value
     return f"{entry.field} set to {value}" if value else f"{entry.field} removed"

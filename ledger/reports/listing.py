@@ -12,7 +12,7 @@ from ledger.analysis.reminders import Reminders
 from ledger.analysis.select import Selection
 from ledger.core import kinds, names
 from ledger.core.times import NEVER
-from ledger.reports.events import former_names, state_name
+from ledger.reports.events import state_name
 from ledger.scoring.arrays import Bools, Ints, Runs
 from ledger.store.reader import Reader
 
@@ -105,8 +105,7 @@ def matching(dataset: Dataset, text: str, among: Bools) -> Bools:
         texts = dataset.event_texts(numbers, field)
         is_match[numbers] |= np.array([wanted in names.normalize(text) for text in texts], dtype=bool)
     for number, event in events.revised.events.items():
-        if any(wanted in names.normalize(name) for name in (event.name, *former_names(events.revised, event))):
-            is_match[events.owner[number]] = True
+        is_match[number] |= any(wanted in names.normalize(alias) for alias in events.revised.aliases(event))
     return is_match & among
 
 

@@ -49,17 +49,16 @@ class TestDueDates:
         assert (reminded.counts, reminded.headline, reminded.notes) == (plain.counts, plain.headline, plain.notes)
         assert reminded.scores.equals(plain.scores)
 
-    def test_an_undated_event_is_idle_30_days_after_its_last_entry(self, new_db, clock):
-        with Ledger(new_db()) as ledger:
-            for name in ("left", "updated", "titled", "noted"):
-                ledger.add(name, 0.5)
-            ledger.add("dated", 0.5, closes="2030-01-01")
-            clock.advance(29 * 24)
-            assert ledger.list()["reminder"].isna().all()
-            ledger.add("updated", 0.6), ledger.event("titled", title="A title"), ledger.note("noted", "Still unsure")
-            clock.advance(2 * 24)
-            assert one(ledger.list(), reminder="idle")["event"] == "left"
-            assert listed(ledger, due=True) == []
+    def test_an_undated_event_is_idle_30_days_after_its_last_entry(self, ledger, clock):
+        for name in ("left", "updated", "titled", "noted"):
+            ledger.add(name, 0.5)
+        ledger.add("dated", 0.5, closes="2030-01-01")
+        clock.advance(29 * 24)
+        assert ledger.list()["reminder"].isna().all()
+        ledger.add("updated", 0.6), ledger.event("titled", title="A title"), ledger.note("noted", "Still unsure")
+        clock.advance(2 * 24)
+        assert one(ledger.list(), reminder="idle")["event"] == "left"
+        assert listed(ledger, due=True) == []
 
     def test_show_gives_the_due_date_notes_and_former_names(self, ledger, cli):
         ledger.add("Cup", 0.5, due="2027-03-01")
@@ -68,6 +67,7 @@ class TestDueDates:
         text = " ".join(cli("show Cup").stdout.split())
         for expected in ("@1 County cup", "Due 2027-03-01", "Also called Cup", "Note: The keeper is injured"):
             assert expected in text
+        assert "1 note" in cli("log").stdout
 
 
 class TestAtATerminal:
@@ -137,7 +137,9 @@ class TestLists:
         assert "rain" not in text
         assert "No event has the tag" in cli("list --where wrok", exits=INVALID).stderr
 
-    @pytest.mark.parametrize("command", ["list", "losses", "misses", "digest", "export --format csv", "show later"])
+    @pytest.mark.parametrize(
+        "command", ["list", "losses", "misses", "digest", "log", "export --format csv", "show later"]
+    )
     def test_a_renamed_event_has_its_new_name(self, ledger, cli, clock, command):
         ledger.add("first-name", 0.9, closes="+9d"), ledger.add("later", 0.5, closes="+9d")
         clock.advance(2)
@@ -177,7 +179,10 @@ class TestCalendar:
         versions.append(entries(ledger)["Due: Shield"])
         assert len({version["uid"] for version in versions}) == 1
         assert [(version["sequence"], version["dtstart"].dt.month) for version in versions] == [
-            *[(0, 2), (1, 2), (2, 3), (3, 2)]
+            (0, 2),
+            (1, 2),
+            (2, 3),
+            (3, 2),
         ]
         other = Ledger("other.db")
         other.add("Cup", 0.5, due="2027-02-01")
@@ -205,7 +210,9 @@ class TestDigest:
         digest = cli.json("digest")
         assert digest["counts"] == {"due": 1, "closing_soon": 1, "due_soon": 1, "resolved": 3, "idle": 0}
         assert [digest[part][0]["event"] for part in ("due", "closing_soon", "due_soon")] == [
-            *["waiting", "soon", "ask me"]
+            "waiting",
+            "soon",
+            "ask me",
         ]
         books, closed, no_close = (one(line["results"])["scores"] for line in digest["resolved"])
         # The pinball losses are 0.1 × 9 and 0.9 × 2, and WIS is twice their mean.

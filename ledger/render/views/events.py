@@ -228,7 +228,7 @@ def log(table: "pd.DataFrame") -> list[Block]:
         return [Text("Nothing has been written.")]
     rows = []
     for write in table.to_dict("records"):
-        counts = {kind: write[f"{kind}s"] for kind in ("event", "forecast", "resolution", "change")}
+        counts = {kind: write[f"{kind}s"] for kind in ("event", "forecast", "resolution", "change", "note")}
         contents = ", ".join(counted(n, kind) for kind, n in counts.items() if n)
         subject = f"write {write['retracts']}" if write["retracts"] else write["source"] or write["event"]
         what = ": ".join(filter(None, (subject, contents))) + _extra_line("Reason", write["reason"])
