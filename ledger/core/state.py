@@ -135,6 +135,16 @@ class LedgerState:
             event = self.events[event.same_as]
         return event
 
+    def aliases(self, event: Event) -> list[str]:
+        """Return an event's former names, and the names of the events that were joined to it."""
+        spellings: dict[str, str] = {}
+        for number in sorted(self.family([event.number])):
+            if self.owner(member := self.events[number]) is event:
+                changes = [entry for entry in self.standing(member) if isinstance(entry, Change)]
+                for name in (member.declared_name, *(change.value for change in changes if change.field == "name")):
+                    spellings.setdefault(names.normalize(name), name)
+        return [name for key, name in spellings.items() if key != names.normalize(event.name)]
+
     def exists(self, event: Event) -> bool:
         """Return whether an event's declaration stands, or something that stands still uses the event."""
         if event.declaration.write.number not in self.retracted:

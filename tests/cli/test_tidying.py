@@ -139,7 +139,8 @@ def test_a_script_is_told_how_to_mend_a_slip(cli, ledger):
 
 def test_receipts_echo_weekdays_and_changes(cli):
     assert (
-        "Closes Sat 2027-01-09. Due Sun 2027-01-10." in cli("ask a --closes 2027-01-09 --due 2027-01-10".split()).stdout
+        "Closes Sat 2027-01-09. Due Sun 2027-01-10."
+        in cli(["ask", "a", "--closes", "2027-01-09", "--due", "2027-01-10"]).stdout
     )
     added = cli(["add", "a", "0.5", "--closes", "2027-01-08", "--due", "", "--tag", "k=v"]).stdout
     assert "closes: Sat 2027-01-09 → Fri 2027-01-08" in added
