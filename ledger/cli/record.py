@@ -253,9 +253,10 @@ def change(event: str, **options: Any) -> None:
 
     An empty value, as in --series "" or --tag KEY=, removes that detail.
     """
-    from ledger.render.views import events
+    from ledger.render.views import events, receipts
 
-    console.show(events.changed(console.ledger().event(event, **options)))
+    receipt = console.ledger().event(event, **options)
+    console.show([*events.changed(receipt), *receipts.stated_times(receipt)])
 
 
 @click.command(cls=_TakesNegativeNumbers, epilog=examples('ledger note ars-che "Their keeper is injured"'))
