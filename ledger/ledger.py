@@ -10,13 +10,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal, Self
 
+from ledger import outputs
 from ledger.analysis.options import Names, ReportOptions
 from ledger.core.access import Actor
 from ledger.feedback import Feedback
-from ledger.operations import prove, record
+from ledger.operations import prove, record, similar
 from ledger.operations.open_store import open_store
 from ledger.operations.prove import Posted
-from ledger.operations.receipts import Added, Copied, Created, Imported, Retracted, Stamped, Updated
+from ledger.operations.receipts import (
+    Added,
+    Asked,
+    Copied,
+    Created,
+    Imported,
+    Noted,
+    Retracted,
+    SimilarEvent,
+    Stamped,
+    Updated,
+)
 from ledger.parsing.arguments import converted, documents_options
 from ledger.parsing.times import When
 from ledger.parsing.values import Pairs
@@ -31,6 +43,7 @@ if TYPE_CHECKING:
     from ledger.proof.bundle import Bundle
     from ledger.proof.verify import Verification
     from ledger.reports.check import Check
+    from ledger.reports.digest import Digest
     from ledger.reports.events import EventRecord
     from ledger.reports.listing import Status
     from ledger.results import Accuracy, Audit, Calibration, Report
@@ -158,6 +171,7 @@ class Ledger:
         unit: str | None = None,
         as_: str | None = None,
         closes: When | None = None,
+        due: When | None = None,
         opens: When | None = None,
         published: When | None = None,
         ordered: bool = False,
@@ -173,7 +187,7 @@ class Ledger:
         Parameters
         ----------
         event : str
-            The event's name, or a handle such as "@12".
+            The event's name, its title if that is unique, or a handle such as "@12".
         probability : float, str or mapping, optional
             The chance of yes (0.7, "70%" or "1/200"), a chance for each outcome, or a range for a number: "8..15", or
             "8..11..15" with its median.
@@ -193,7 +207,7 @@ class Ledger:
             No forecast is taken after this. A relative time, such as "+3d", never moves a close that is set.
         published : str, date or datetime, optional
             When the forecast first appeared elsewhere. It changes no cut-off.
-        opens, ordered, rolling, title, series, cluster, tag, unit : optional
+        due, opens, ordered, rolling, title, series, cluster, tag, unit : optional
             Details of the event, as for `Ledger.event`.
         note : str, optional
             A private note.
@@ -201,7 +215,8 @@ class Ledger:
         Returns
         -------
         Added
-            The forecast as entered, the one that it replaces, and the details that it set.
+            The forecast as entered, the one that it replaces, and the details that it set. If it created the event,
+            `similar` has the open events that the name may be a slip for.
 
         Raises
         ------
@@ -228,6 +243,7 @@ class Ledger:
             unit=unit,
             as_=as_,
             closes=closes,
+            due=due,
             opens=opens,
             rolling=rolling,
             published=published,
@@ -239,6 +255,66 @@ class Ledger:
             note=note,
         )
         return record.add(self._store, self._actor, request)
+
+    def ask(
+        self,
+        event: str,
+        *,
+        outcomes: Names = None,
+        closes: When | None = None,
+        due: When | None = None,
+        opens: When | None = None,
+        ordered: bool = False,
+        rolling: bool = False,
+        title: str | None = None,
+        series: str | None = None,
+        cluster: str | None = None,
+        tag: Pairs = None,
+        unit: str | None = None,
+    ) -> Asked:
+        """Create an event with no forecast. Asking again only sets the details that differ.
+
+        Parameters
+        ----------
+        event : str
+            The event's name.
+        outcomes : list of str, "A,B,C" or "number", optional
+            What it can resolve as. By default, yes or no.
+        closes, due, opens, ordered, rolling, title, series, cluster, tag, unit : optional
+            Details of the event, as for `Ledger.event`.
+
+        Returns
+        -------
+        Asked
+            The event's handle, outcomes and times.
+
+        Raises
+        ------
+        InvalidInput
+            If the event exists with other outcomes.
+        TooLate
+            If the event would take no forecasts.
+
+        Examples
+        --------
+        >>> ledger.ask("Cup", outcomes="ash,bay", closes="+1d").outcomes
+        ('ash', 'bay')
+        """
+        request = record.AskRequest(
+            event=event,
+            outcomes=outcomes,
+            closes=closes,
+            due=due,
+            opens=opens,
+            ordered=ordered,
+            rolling=rolling,
+            title=title,
+            series=series,
+            cluster=cluster,
+            tag=tag,
+            unit=unit,
+        )
+        return record.ask(self._store, self._actor, request)
 
     def resolve(
         self,
@@ -338,6 +414,7 @@ class Ledger:
         event: str,
         *,
         closes: When | None = None,
+        due: When | None = None,
         opens: When | None = None,
         rolling: bool | None = None,
         title: str | None = None,
@@ -346,10 +423,11 @@ class Ledger:
         tag: Pairs = None,
         ordered: bool = False,
         unit: str | None = None,
+        rename: str | None = None,
         same_as: str | None = None,
         reason: str | None = None,
     ) -> Updated:
-        """Change an event's details, or join it to another. An empty title, series, cluster or tag value removes it.
+        """Change an event's details, or join it to another. An empty value removes any detail but the close.
 
         Parameters
         ----------
@@ -357,6 +435,8 @@ class Ledger:
             The event's name or handle.
         closes : str, date or datetime, optional
             A new close. It can move later only while the event is open.
+        due : str, date or datetime, optional
+            When to be asked for the outcome. It locks nothing and changes no score.
         opens : str, date or datetime, optional
             When the event opened to forecasts, from which updates are weighed by time.
         rolling : bool, optional
@@ -373,6 +453,8 @@ class Ledger:
             The outcomes have an order, so RPS applies.
         unit : str, optional
             What a number counts, such as "books". It is a label, and converts nothing.
+        rename : str, optional
+            A new name. The old one stays as an alias, and no score changes.
         same_as : str, optional
             Another event, which takes this one's forecasts and keeps its name as an alias.
         reason : str, optional
@@ -397,6 +479,7 @@ class Ledger:
         request = record.EventRequest(
             event=event,
             closes=closes,
+            due=due,
             opens=opens,
             rolling=rolling,
             title=title,
@@ -405,10 +488,62 @@ class Ledger:
             tag=tag,
             ordered=ordered,
             unit=unit,
+            rename=rename,
             same_as=same_as,
             reason=reason,
         )
         return record.event(self._store, self._actor, request)
+
+    def note(self, event: str, text: str) -> Noted:
+        """Keep a private note on an event, whether it is open or not.
+
+        Parameters
+        ----------
+        event : str
+            The event's name or handle.
+        text : str
+            The note.
+
+        Returns
+        -------
+        Noted
+            The write, and the event's name and handle.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.note("rain", "The glass is falling")
+        >>> ledger.show("rain").history[-1].note
+        'The glass is falling'
+        """
+        return record.note(self._store, self._actor, record.NoteRequest(event, text))
+
+    def undo(self, *, reason: str | None = None) -> Retracted:
+        """Retract the last write that stands of which this ledger's `forecaster` is the author.
+
+        Parameters
+        ----------
+        reason : str, optional
+            Why. It goes on the public record. By default, "undone".
+
+        Returns
+        -------
+        Retracted
+            The write that was the `target`, and what was `taken_back`.
+
+        Raises
+        ------
+        InvalidInput
+            If there is no such write.
+        TooLate
+            If it holds a live forecast whose cut-off has passed.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.add("rain", 0.07)
+        >>> ledger.undo().taken_back[0].forecast.values
+        {'yes': 0.07}
+        """
+        return record.undo(self._store, self._actor, record.UndoRequest(reason))
 
     def retract(self, write: int, *, reason: str) -> Retracted:
         """Take back a whole write.
@@ -1060,6 +1195,77 @@ class Ledger:
 
         return inspect.status(self._store, self._actor)
 
+    @converted
+    def calendar(self, output: FilePath | None = None) -> str:
+        """Give the closes and due dates of unresolved events as an iCalendar (.ics) file.
+
+        Parameters
+        ----------
+        output : path, optional
+            A file to write it to as well.
+
+        Returns
+        -------
+        str
+            The file's text. Importing a later one updates its entries.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7, due="+2d")
+        >>> ledger.calendar("forecasts.ics").splitlines()[0]
+        'BEGIN:VCALENDAR'
+        """
+        from ledger.operations import remind
+
+        text = remind.calendar(self._store, self._actor)
+        if output is not None:
+            with outputs.text_file(output, self._store.location) as file:
+                file.write(text)
+        return text
+
+    def digest(self, since: When = "7d") -> "Digest":
+        """Sum up what is due, what closes soon, and what was resolved lately and how it scored.
+
+        Parameters
+        ----------
+        since : str, timedelta, date or datetime, default "7d"
+            How far back to look for resolutions.
+
+        Returns
+        -------
+        Digest
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7), ledger.resolve("rain", "yes")
+        >>> len(ledger.digest().resolved)
+        1
+        """
+        from ledger.operations import remind
+
+        return remind.digest(self._store, self._actor, remind.DigestRequest(since=since))
+
+    def similar(self, event: str) -> tuple[SimilarEvent, ...]:
+        """Give the open events that a new name may be a slip for, without writing anything.
+
+        Parameters
+        ----------
+        event : str
+            The name that `add` or `ask` would be given.
+
+        Returns
+        -------
+        tuple of SimilarEvent
+            Up to three, each with its `name` and `handle`. It is empty if the name means an event already.
+
+        Examples
+        --------
+        >>> _ = ledger.add("rain", 0.7)
+        >>> ledger.similar("rian")
+        (SimilarEvent(name='rain', handle='@1'),)
+        """
+        return similar.similar(self._store, self._actor, similar.SimilarRequest(event))
+
     def complete(
         self, what: Literal["event", "forecaster", "outcome"], start: str = "", event: str = ""
     ) -> tuple[str, ...]:
@@ -1088,14 +1294,26 @@ class Ledger:
         return inspect.complete(self._store, self._actor, inspect.CompleteRequest(what, start, event))
 
     def list(
-        self, *, open: bool = False, due: bool = False, resolved: bool = False, limit: int | None = None
+        self,
+        *,
+        open: bool = False,
+        due: bool = False,
+        resolved: bool = False,
+        search: str | None = None,
+        where: Pairs = None,
+        limit: int | None = None,
     ) -> "pd.DataFrame":
         """List events: the unresolved by their close, then the rest, latest first.
 
         Parameters
         ----------
         open, due, resolved : bool
-            Only those with no outcome; only those of them that are shut; or only those resolved or void.
+            Only those with no outcome; only those of them that are past their due date or, with none, shut; or only
+            those resolved or void.
+        search : str, optional
+            Only those whose name or title holds this text, in any case.
+        where : mapping or list of "KEY=VALUE", optional
+            Only those with these tags, series or clusters.
         limit : int, optional
             How many. By default all.
 
@@ -1112,4 +1330,5 @@ class Ledger:
         """
         from ledger.operations import inspect
 
-        return inspect.list_events(self._store, self._actor, inspect.ListRequest(open, due, resolved, limit))
+        request = inspect.ListRequest(open=open, due=due, resolved=resolved, limit=limit, search=search, where=where)
+        return inspect.list_events(self._store, self._actor, request)

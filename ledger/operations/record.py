@@ -1,30 +1,45 @@
-"""The operations that record: init, add, resolve, void, unresolve, event and retract."""
+"""The operations that record: init, ask, add, resolve, void, unresolve, event, note, retract and undo."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ledger.core import cutoff, kinds, names, rules
 from ledger.core.access import Actor, Right
-from ledger.core.entries import CATEGORICAL, NUMBER, Change, Header, Retraction
+from ledger.core.entries import CATEGORICAL, NUMBER, Header, Note, Retraction
 from ledger.core.names import VOID
 from ledger.core.pending import PendingWrite
 from ledger.core.repeats import ExistingForecasts
-from ledger.core.state import Details, Event, LedgerState
+from ledger.core.state import TEXT_FIELDS, Details, Event, LedgerState
 from ledger.core.updates import EDIT, STATE, Updater
-from ledger.errors import InvalidInput, command, option
+from ledger.errors import InvalidInput, TooLate, command, option
 from ledger.operations import receipts, writing
-from ledger.operations.lookup import find_event
-from ledger.operations.receipts import Added, Created, Entered, Retracted, Updated
-from ledger.parsing.arguments import Request
+from ledger.operations.lookup import find_event, find_if_present, find_named
+from ledger.operations.receipts import (
+    Added,
+    Asked,
+    ChangedDetail,
+    Created,
+    Entered,
+    Noted,
+    Retracted,
+    SimilarEvent,
+    Updated,
+)
+from ledger.operations.similar import similar_events
+from ledger.parsing.arguments import Request, moment, text
 from ledger.parsing.probabilities import ODDS_FORMATS, labels_and_values
 from ledger.parsing.quantiles import is_range, read_quantiles, read_range
 from ledger.parsing.times import TimeReader, When
 from ledger.parsing.values import Pairs, one_of, read_tags
 from ledger.scoring.metrics import METRICS
+from ledger.store import lookups
 from ledger.store.reader import Reader
-from ledger.store.store import Store
+from ledger.store.store import Plan, Store
 from ledger.wording import listed, quoted
+
+_DESCRIBED_ENTRIES = 10
 
 
 @dataclass(frozen=True)
@@ -37,11 +52,12 @@ class InitRequest(Request):
 
 @dataclass(frozen=True, kw_only=True)
 class _DetailsRequest(Request):
-    """An event, and the details that both `add` and `event` can set."""
+    """An event, and the details that `ask`, `add` and `event` can set."""
 
     event: str
     opens: When | None = None
     closes: When | None = None
+    due: When | None = field(default=None, metadata={"converter": moment})
     rolling: bool | None = None
     ordered: bool = False
     title: str | None = None
@@ -61,6 +77,7 @@ class _DetailsRequest(Request):
             tags=read_tags(self.tag),
             unit=names.tidy(self.unit or "", "unit"),
             opens=_time_reader(pending).typed(self.opens, pending.write.recorded),
+            due=_time_reader(pending).typed(self.due, pending.write.recorded, ahead=True),
             rolling=bool(self.rolling),
         )
 
@@ -84,7 +101,30 @@ class AddRequest(_DetailsRequest):
 class EventRequest(_DetailsRequest):
     """The arguments of `Ledger.event`."""
 
+    rename: str | None = field(default=None, metadata={"converter": text})
     same_as: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskRequest(_DetailsRequest):
+    """The arguments of `Ledger.ask`."""
+
+    outcomes: str | Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class NoteRequest(Request):
+    """The arguments of `Ledger.note`."""
+
+    event: str
+    text: str
+
+
+@dataclass(frozen=True)
+class UndoRequest(Request):
+    """The arguments of `Ledger.undo`."""
+
     reason: str | None = None
 
 
@@ -126,6 +166,18 @@ class _GivenForecast:
     devig: str = ""
 
 
+@dataclass(frozen=True)
+class _Stated:
+    """The event that `add` or `ask` created or amended. `kept_close` is true if a relative close was passed over."""
+
+    pending: PendingWrite
+    event: Event
+    created: bool = False
+    similar: tuple[SimilarEvent, ...] = ()
+    changes: tuple[ChangedDetail, ...] = ()
+    kept_close: bool = False
+
+
 def init(store: Store, actor: Actor, request: InitRequest) -> Created:
     """Create the ledger, unless it exists already with the settings asked for."""
     actor.require(Right.AMEND)
@@ -136,6 +188,48 @@ def init(store: Store, actor: Actor, request: InitRequest) -> Created:
         message = f"{store.backend.name} already has the zone {header.zone} and the metric {header.metric}."
         raise InvalidInput(message, f"Those are fixed when a ledger is created. Start another with {option('db')}.")
     return Created(store.backend.name, header.id, header.zone, header.metric, new)
+
+
+def ask(store: Store, actor: Actor, request: AskRequest) -> Asked:
+    """Create an event with no forecast, or set the details of the open one that has its name."""
+    actor.require(Right.AMEND)
+    name = names.required(request.event, "event name")
+    labels = _asked_outcomes(request.outcomes)
+
+    def plan(reader: Reader) -> tuple[PendingWrite, Asked]:
+        stated = _create_or_amend(reader, "ask", name, labels, request)
+        pending, event, calendar = stated.pending, stated.event, reader.calendar
+        if labels is not None and names.arrangement(labels, event.outcomes) is None:
+            message = f"{quoted(event.name)} exists already, and resolves as {listed(event.outcomes) or 'a number'}."
+            raise InvalidInput(message, "Outcomes never change. Use another name.", code="other_outcomes")
+        if not event.is_open(pending.write.recorded):
+            message = f"Nobody could forecast {quoted(event.name)}: its cut-off has passed."
+            raise TooLate(message, "Give a close that is still to come, and a name that is new.")
+        return pending, Asked(
+            write=receipts.written(pending),
+            event=event.name,
+            handle=f"@{event.number}",
+            created=stated.created,
+            outcomes=event.outcomes,
+            closes=calendar.value(event.closes),
+            due=calendar.value(event.due),
+            changes=stated.changes,
+            similar=stated.similar,
+            kept_close=stated.kept_close,
+        )
+
+    _, receipt = writing.write(store, actor, plan)
+    return receipt
+
+
+def _asked_outcomes(outcomes: str | Sequence[str] | None) -> kinds.Labels | None:
+    """Return the labels that were asked for, which for a number are none, or None if nothing was said."""
+    if outcomes is None:
+        return None
+    labels = tuple(outcomes.split(",") if isinstance(outcomes, str) else outcomes)
+    if len(labels) < 2 and list(map(names.normalize, labels)) != [NUMBER]:
+        raise InvalidInput("An event needs two or more outcomes.", "List them, as in home,draw,away, or write number.")
+    return names.outcomes(labels) if len(labels) > 1 else ()
 
 
 def add(store: Store, actor: Actor, request: AddRequest) -> Added:
@@ -149,10 +243,10 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
     note = names.free_text(request.note or "", "note")
 
     def plan(reader: Reader) -> tuple[PendingWrite, tuple[Added, Event, bool]]:
-        pending = reader.pending("add", reader.state(reader.numbers([name])))
+        stated = _create_or_amend(reader, "add", name, given.labels, request)
+        pending, event = stated.pending, stated.event
         state, now = pending.state, pending.write.recorded
         published = _time_reader(pending).typed(request.published, now)
-        event, kept_close = _event_to_forecast(pending, name, given, request)
         devig, levels = given.devig, given.levels
         values = given.values if levels else kinds.reorder(given.values, given.labels, event.outcomes)
         earlier = event.forecasts_by_forecaster().get(names.normalize(forecaster), [])
@@ -167,11 +261,14 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
             write=receipts.written(pending),
             forecast=Entered.of(state, event, forecast),
             handle=f"@{event.number}",
-            created=event.declaration.write is pending.write,
+            created=stated.created,
             closes=state.calendar.value(event.closes),
             replaces=replaced and Entered.of(state, event, replaced),
-            changed=tuple(entry.field for entry in pending.entries if isinstance(entry, Change)),
-            kept_close=kept_close,
+            changed=tuple(change.field for change in stated.changes),
+            kept_close=stated.kept_close,
+            due=state.calendar.value(event.due),
+            changes=stated.changes,
+            similar=stated.similar,
             rolling=event.rolling and event.kind != NUMBER,
         )
         live_times = (state.made(entry) for entry in (*earlier, forecast) if entry.live)
@@ -208,20 +305,27 @@ def _given_forecast(request: AddRequest) -> _GivenForecast:
         hint = f"{error.hint_template} To forecast a number, give a range like 8..15."
         raise InvalidInput(error.message_template, hint, code=error.code) from None
     devig = one_of(option("devig"), request.devig, kinds.DEVIG_METHODS) if has_odds else ""
+    if not labels:
+        names.outcomes(labels)  # Raises, so that chances for no outcomes are not taken for a number's forecast.
     return _GivenForecast(values, labels, devig=devig)
 
 
-def _event_to_forecast(
-    pending: PendingWrite, name: str, given: _GivenForecast, request: AddRequest
-) -> tuple[Event, bool]:
-    """Create or amend a forecast's event. Return it, and whether it kept its close in place of a relative one."""
+def _create_or_amend(
+    reader: Reader, command_name: str, name: str, labels: kinds.Labels | None, request: _DetailsRequest
+) -> _Stated:
+    """Begin a write that creates an event or sets its details. A number has no `labels`; None means unstated."""
+    state, event = find_if_present(reader, name)
+    pending = reader.pending(command_name, state)
     details, now = request.details(pending), pending.write.recorded
-    event = pending.state.find(name)
-    _refuse_rolling_number(details, is_numeric=bool(given.levels))
+    if labels is None:
+        labels = event.outcomes if event else names.YES_NO
+    _refuse_rolling_number(details, is_numeric=not labels)
     if event is None:
         tags = tuple((key, value) for key, value in details.tags if value)
-        kind, outcomes = (NUMBER, ()) if given.levels else (CATEGORICAL, names.outcomes(given.labels))
-        return pending.declare(name, outcomes, details._replace(tags=tags, kind=kind)), False
+        kind, outcomes = (CATEGORICAL, names.outcomes(labels)) if labels else (NUMBER, ())
+        event = pending.declare(name, outcomes, details._replace(tags=tags, kind=kind))
+        return _Stated(pending, event, created=True, similar=similar_events(reader, name))
+    before = copy.copy(event)
     if event.unit and details.unit and names.normalize(event.unit) != names.normalize(details.unit):
         raise InvalidInput(
             f"{quoted(event.name)} is in {quoted(event.unit)}, not {quoted(details.unit)}.",
@@ -231,12 +335,21 @@ def _event_to_forecast(
     kept_close = updater.keeps_close(event, relative=relative)
     if event.opens and _time_reader(pending).is_relative(request.opens, now):
         details = details._replace(opens="")  # Each repeat would move it.
+    if event.due and _time_reader(pending).is_relative(request.due, now):
+        details = details._replace(due="")
     if event.is_open(now):
         # A close in the past makes the forecast too late. With a reason, that is the error that the user gets.
         in_the_past = not kept_close and pending.state.calendar.earliest(details.closes) <= now
         reason = "stated with a forecast" if in_the_past else ""
-        updater.amend(event, details, reason, labels=given.labels, relative_close=relative)
-    return event, kept_close
+        updater.amend(
+            event,
+            details,
+            reason,
+            cleared=["due"] if request.due == "" else [],
+            labels=labels,
+            relative_close=relative,
+        )
+    return _Stated(pending, event, changes=receipts.changed_details(pending, before), kept_close=kept_close)
 
 
 def _refuse_rolling_number(details: Details, *, is_numeric: bool) -> None:
@@ -285,71 +398,120 @@ def unresolve(store: Store, actor: Actor, request: ReasonedRequest) -> Updated:
 
 
 def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
-    """Change an event's details, or join it to another."""
+    """Change an event's details or its name, or join it to another."""
     reason = names.free_text(request.reason or "", "reason")
-    cleared = [field for field in ("title", "series", "cluster", "opens", "unit") if getattr(request, field) == ""]
+    cleared = [name for name in TEXT_FIELDS if getattr(request, name) == ""]
     cleared += ["rolling"] if request.rolling is False else []
     if request.closes == "":
         raise InvalidInput("A close can be moved, but not removed.", "Give a later time.")
+    new_name = "" if request.rename is None else names.required(request.rename, "new name")
+    if new_name and request.same_as:
+        message = f"{option('rename')} and {option('same_as')} cannot be given together."
+        raise InvalidInput(message, "Join the events first, and then rename the one that remains.")
 
-    def change(pending: PendingWrite, event: Event) -> None:
-        state, updater, details = pending.state, Updater(pending, EDIT), request.details(pending)
-        if details == Details() and not cleared and not request.same_as:
-            choices = ("closes", "title", "tag", "series", "cluster", "unit", "ordered", "rolling", "opens", "same_as")
-            raise InvalidInput(
-                "There is nothing to change.", f"Give one of {listed(map(option, choices), len(choices))}."
-            )
+    def plan(reader: Reader) -> tuple[PendingWrite, Event]:
+        given = [request.event, request.same_as] if request.same_as else [request.event]
+        state, (event, *others) = find_named(reader, given, also=[new_name] if new_name else [])
+        pending = reader.pending("event", state)
+        updater, details = Updater(pending, EDIT), request.details(pending)
+        if details == Details() and not (cleared or others or new_name):
+            choices = ("closes", "due", "title", "tag", "series", "cluster", "unit", "ordered", "rolling", "opens")
+            options = [option(choice) for choice in (*choices, "rename", "same_as")]
+            raise InvalidInput("There is nothing to change.", f"Give one of {listed(options, len(options))}.")
         _refuse_rolling_number(details, is_numeric=event.kind == NUMBER)
-        if request.same_as and (other := state.find(request.same_as.strip())):
-            updater.join(state.named(request.event.strip()) or event, other, reason)
-        updater.amend(state.owner(event), details, reason, cleared=cleared)
+        for other in others:
+            updater.join(event, state.owner(other), reason)
+        event = state.owner(event)
+        if new_name not in ("", event.name):
+            pending.change(event, "name", new_name, reason)
+        updater.amend(event, details, reason, cleared=cleared)
+        return pending, event
 
-    return _amend(store, actor, "event", change, request.event, *filter(None, [request.same_as]))
+    return _write_and_describe(store, actor, plan)
 
 
-def retract(store: Store, actor: Actor, request: RetractRequest) -> Retracted:
-    """Take back a whole write."""
+def note(store: Store, actor: Actor, request: NoteRequest) -> Noted:
+    """Record a private note on an event, unless it repeats the author's last one."""
     actor.require(Right.FORECAST)
-    number, reason = request.write, _required_reason(request.reason)
+    note_text = names.free_text(request.text, "note")
 
-    def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
-        target, previous = reader.write_record(number), reader.write_record(number - 1)
-        if target is None or not reader.exists:
-            raise InvalidInput(f"There is no write {number}.", f"{command('log')} lists the writes.")
-        if number in reader.retracted:
-            return reader.pending("retract", LedgerState(reader.calendar)), Retracted(None, number, 0, 0, (), ())
-        stored = reader.between(previous.size if previous else 0, target.size)
-        entries = [entry for entry in stored if not isinstance(entry, Header | Retraction)]
-        state = reader.state({entry.event for entry in entries})
-        existed = [event.number for event in state.events.values() if state.exists(event)]
-        pending = reader.pending("retract", state)
-        locked = tuple(event.name for event in pending.retract(target.write, entries, reader.latest, reason))
-        freed = sum(not state.exists(state.events[event_number]) for event_number in existed)
-        late = receipts.newly_late(pending)
-        return pending, Retracted(pending.write.number, number, len(entries), freed, locked, late)
+    def plan(reader: Reader) -> tuple[PendingWrite, Noted]:
+        state, event = find_event(reader, request.event)
+        pending = reader.pending("note", state)
+        notes = (entry for entry in state.standing(event) if isinstance(entry, Note))
+        own_notes = [entry.note for entry in notes if writing.is_own_name(actor, entry.write.author)]
+        if own_notes[-1:] != [note_text]:
+            pending.note(event, note_text)
+        return pending, Noted(receipts.written(pending), event.name, f"@{event.number}")
 
     _, receipt = writing.write(store, actor, plan)
     return receipt
 
 
+def retract(store: Store, actor: Actor, request: RetractRequest) -> Retracted:
+    """Take back a whole write."""
+    actor.require(Right.FORECAST)
+    reason = _required_reason(request.reason)
+    _, receipt = writing.write(store, actor, lambda reader: _plan_retraction(reader, request.write, reason))
+    return receipt
+
+
+def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
+    """Take back the actor's last write that stands. If the rules refuse that one, no earlier one is tried."""
+    actor.require(Right.FORECAST)
+    reason = names.free_text(request.reason or "", "reason") or "undone"
+
+    def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
+        for write in lookups.retractable_writes(reader):
+            if writing.is_own_name(actor, write.author):
+                return _plan_retraction(reader, write.number, reason)
+        hint = f"{command('log')} lists the writes and their authors."
+        raise InvalidInput(f"{quoted(actor.name)} has no write to undo.", hint, code="nothing_to_undo")
+
+    pending, receipt = writing.write(store, actor, plan)
+    first_entries = pending.taken_back[:_DESCRIBED_ENTRIES]
+    return replace(receipt, taken_back=tuple(receipts.taken_back(pending.state, entry) for entry in first_entries))
+
+
+def _plan_retraction(reader: Reader, number: int, reason: str) -> tuple[PendingWrite, Retracted]:
+    target, previous = reader.write_record(number), reader.write_record(number - 1)
+    if target is None or not reader.exists:
+        raise InvalidInput(f"There is no write {number}.", f"{command('log')} lists the writes.")
+    if number in reader.retracted:
+        return reader.pending("retract", LedgerState(reader.calendar)), Retracted(None, number, 0, 0, (), ())
+    stored = reader.between(previous.size if previous else 0, target.size)
+    entries = [entry for entry in stored if not isinstance(entry, Header | Retraction)]
+    state = reader.state({entry.event for entry in entries})
+    existed = [event.number for event in state.events.values() if state.exists(event)]
+    pending = reader.pending("retract", state)
+    locked = tuple(event.name for event in pending.retract(target.write, entries, reader.latest, reason))
+    freed = sum(not state.exists(state.events[event_number]) for event_number in existed)
+    late = receipts.newly_late(pending)
+    return pending, Retracted(pending.write.number, number, len(entries), freed, locked, late)
+
+
 def _amend(
-    store: Store, actor: Actor, command_name: str, change: Callable[[PendingWrite, Event], None], *event_names: str
+    store: Store, actor: Actor, command_name: str, change: Callable[[PendingWrite, Event], None], name: str
 ) -> Updated:
-    """Make a change to the first of these events, all of which must exist, and describe it afterwards."""
+    """Make a change to an event, which must exist, and describe it afterwards."""
+
+    def plan(reader: Reader) -> tuple[PendingWrite, Event]:
+        state, event = find_event(reader, name)
+        pending = reader.pending(command_name, state)
+        change(pending, event)
+        return pending, event
+
+    return _write_and_describe(store, actor, plan)
+
+
+def _write_and_describe(store: Store, actor: Actor, plan: Plan[Event]) -> Updated:
     from ledger.reports import events
 
     actor.require(Right.AMEND)
-
-    def plan(reader: Reader) -> tuple[PendingWrite, Event]:
-        state, event = find_event(reader, *event_names)
-        pending = reader.pending(command_name, state)
-        change(pending, event)
-        return pending, state.owner(event)
-
     pending, event = writing.write(store, actor, plan)
     with store.read(actor) as reader:
         record = events.record(reader, pending.state, event, pending.write.recorded)
-    return Updated(receipts.written(pending), record, receipts.newly_late(pending))
+    return Updated(receipts.written(pending), record, receipts.newly_late(pending), receipts.stated_times(pending))
 
 
 def _time_reader(pending: PendingWrite) -> TimeReader:
@@ -357,7 +519,7 @@ def _time_reader(pending: PendingWrite) -> TimeReader:
     return TimeReader(zone, zone)
 
 
-def _required_reason(text: str) -> str:
-    if reason := names.free_text(text, "reason"):
+def _required_reason(given: str) -> str:
+    if reason := names.free_text(given, "reason"):
         return reason
     raise InvalidInput("The reason is empty.", rules.GIVE_A_REASON)

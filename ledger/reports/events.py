@@ -8,7 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from ledger.analysis import picking, timing
+from ledger.analysis import picking, reminders, timing
 from ledger.analysis.events import load_events
 from ledger.core import cutoff, kinds, names, times
 from ledger.core.entries import CATEGORICAL, NUMBER, WITHDRAWN, Change, Declaration, Forecast, Note, Resolution, Stamp
@@ -16,6 +16,7 @@ from ledger.core.state import Event, LedgerState
 from ledger.scoring import odds, over_time
 from ledger.scoring.arrays import Floats, Ints
 from ledger.scoring.metrics import WIS, applicable_metrics
+from ledger.store import lookups
 from ledger.store.reader import Reader
 from ledger.wording import quoted
 
@@ -92,6 +93,8 @@ class EventRecord:
 
     `opens` is as declared, or else the start of the window if the event is scored `over_time`.
     `kind` is categorical or number. `measured` is a numeric event's outcome, or the number that chose a bucket.
+    `is_due` says that it is time to ask for the outcome. A `due` date moves that time, and never changes `state`.
+    `aliases` are its former names and those of the events joined to it. `zone` is the ledger's.
     """
 
     name: str
@@ -117,6 +120,9 @@ class EventRecord:
     kind: str = CATEGORICAL
     unit: str = ""
     measured: float | None = None
+    due: date | datetime | None = None
+    is_due: bool = False
+    zone: str = "UTC"
 
 
 def state_name(has_outcome: bool, is_void: bool, is_open: bool) -> str:
@@ -142,6 +148,7 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         )
     )
     is_void = resolution is not None and resolution.outcome == names.VOID
+    is_due = resolution is None and bool(reminders.is_due(not event.is_open(now), calendar.earliest(event.due), now))
     return EventRecord(
         name=event.name,
         handle=f"@{event.number}",
@@ -155,7 +162,7 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         series=event.series,
         cluster=event.cluster,
         tags=dict(event.tags),
-        aliases=tuple(member.name for member in family if member is not event),
+        aliases=tuple(state.aliases(event)),
         forecasts=records,
         history=tuple(_history_item(state, event, entry) for entry in entries if not isinstance(entry, Forecast)),
         first_counts=why_first,
@@ -166,6 +173,9 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         kind=event.kind,
         unit=event.unit,
         measured=_measured(event),
+        due=calendar.value(event.due),
+        is_due=is_due,
+        zone=calendar.zone.key,
     )
 
 
@@ -182,7 +192,7 @@ def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
     default_pick = picking.DefaultPick(load_events(reader))
     if not default_pick.first_counts[event.number]:
         return ""
-    (example,) = reader.event_names([default_pick.early_event_like(event.number)]).values()
+    (example,) = lookups.present_names(reader, [default_pick.early_event_like(event.number)]).values()
     relation = "in its series" if event.series else "which also has no series"
     return f"{quoted(example)}, {relation}, was decided before its close"
 
@@ -358,11 +368,14 @@ def _describe_entry(entry: Declaration | Resolution | Change | Note, event: Even
         return "noted"
     if isinstance(entry, Declaration):
         closes = f", closing {calendar.show(entry.closes)}" if entry.closes else ""
-        return ("created" if entry.name == event.name else f"created as {entry.name}") + closes
+        due = f", due {calendar.show(entry.due)}" if entry.due else ""
+        return ("created" if entry.name == event.name else f"created as {entry.name}") + closes + due
     if isinstance(entry, Resolution):
         done = {WITHDRAWN: "resolution withdrawn", names.VOID: "voided"}.get(entry.outcome, f"resolved {entry.outcome}")
         done += f", measured {entry.measured}" if entry.measured else ""
         return done + (f", known {calendar.show(entry.known)}" if entry.known else "")
+    if entry.field == "name":
+        return f"renamed to {entry.value}"
     if entry.field in ("same_as", "locked"):
         return f"{entry.name} joined to {entry.value}" if entry.target else "locked against new forecasts"
     value = calendar.show(entry.value) if entry.field in ("closes", "opens", "due") else entry.value
