@@ -47,10 +47,13 @@ def number(text: str) -> Number | None:
     match = _NUMBER.fullmatch(text.strip())
     if not match:
         return None
-    divisor = Decimal(100 if match["percent"] else (match["divisor"] or "1").replace(",", "."))
+    digits, below = match["digits"], match["divisor"]
+    if below:  # In a fraction, as in 1/1,000, a comma before three digits separates thousands.
+        digits, below = (part.replace(",", "") if _THOUSANDS.fullmatch(part) else part for part in (digits, below))
+    divisor = Decimal(100 if match["percent"] else (below or "1").replace(",", "."))
     if not divisor:
         return None
-    value = float(Decimal(match["digits"].replace(",", ".")) / divisor) + 0.0  # Adding zero turns -0 into 0.
+    value = float(Decimal(digits.replace(",", ".")) / divisor) + 0.0  # Adding zero turns -0 into 0.
     return Number(value, match["percent"] or ("/" if match["divisor"] else ""))
 
 
@@ -144,9 +147,8 @@ def _typed_chance(text: str) -> str:
         raise _rest_of_nothing()
     if not (match := _ONE_IN.fullmatch(text.strip())):
         return probability(text)
-    count, total = (
-        part.replace(",", "") if _THOUSANDS.fullmatch(part) else part for part in (match["count"], match["total"])
-    )
+    count, total = match["count"], match["total"]
+    count, total = (part.replace(",", "") if _THOUSANDS.fullmatch(part) else part for part in (count, total))
     if match["word"] != "/" and _POINT_OR_THOUSANDS.fullmatch(total):
         message = f"{quoted(text)} could be {count} in {total.replace('.', '')} or {count} in {float(total):g}."
         raise InvalidInput(message, "Write the one that you mean.", code="ambiguous_probability")

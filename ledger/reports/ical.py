@@ -52,10 +52,10 @@ def _entry(dataset: Dataset, event: Event, field: str, when: date | datetime) ->
         entry.add("dtend", when + timedelta(days=1))
     # Some calendars read a description as HTML, so it holds none of the user's text.
     if field == "due":
-        entry.add("description", f"Give the outcome with: ledger resolve @{event.number}")
+        entry.add("description", f"The outcome of @{event.number} is due.")
     else:
         moment = "this time" if isinstance(when, datetime) else "the start of this day"
-        entry.add("description", f"No forecast is taken from {moment}. See: ledger show @{event.number}")
+        entry.add("description", f"No forecast is taken from {moment}. Its handle is @{event.number}.")
     entry.add("class", "PRIVATE")
     entry.add("transp", "TRANSPARENT")
     return entry

@@ -133,3 +133,8 @@ def test_many_refused_rows_are_grouped_by_reason(cli):
     assert "30 rows with a forecast from after the cut-off, such as:" in said
     assert len(said.splitlines()) < 20
     assert "1,200 rows with a probability" in " ".join(cli("import f.csv --skip-invalid").stdout.split())
+
+
+def test_a_comma_in_a_fraction_separates_thousands(ledger):
+    ledger.import_(sheet("event,probability", 'a,"1/1,000"', 'b,"0,5/2"'))
+    assert [ledger.show(name).forecasts[0].probabilities["yes"] for name in "ab"] == [0.001, 0.25]
