@@ -9,7 +9,7 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 from ledger import urls
 
@@ -26,6 +26,21 @@ def option(name: str, value: object = None) -> str:
 def command(name: str, *arguments: object, **options: object) -> str:
     """Mention a command in a message, by its name in Python, with the arguments and options to give it."""
     return f"\0{_MARK}{json.dumps(['command', name, arguments, options], default=str)}\0"
+
+
+Parts = list[str | list[Any]]
+"""A message that another process can spell: pieces of text, and a list for each mention."""
+
+
+def to_parts(template: str) -> Parts:
+    """Split a message at its mentions. The password of any URL is hidden."""
+    pieces = _MENTION.split(template)
+    return [json.loads(piece) if place % 2 else urls.hide_passwords(piece) for place, piece in enumerate(pieces)]
+
+
+def from_parts(parts: Parts) -> str:
+    """Put a message together again, with this process's mark."""
+    return "".join(part if isinstance(part, str) else f"\0{_MARK}{json.dumps(part)}\0" for part in parts)
 
 
 class Spelling:
@@ -95,8 +110,13 @@ class LedgerError(Exception):
         return f"{self.message} {self.hint}".strip()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle the text as spelled, since another process has another mark."""
-        return type(self), (self.message, self.hint), {"code": self.code}
+        """Pickle the text in parts, since another process has another mark."""
+        return self.from_parts, (to_parts(self.message_template), to_parts(self.hint_template), self.code)
+
+    @classmethod
+    def from_parts(cls, message: Parts, hint: Parts, code: str) -> Self:
+        """Rebuild an error that was raised in another process."""
+        return cls(from_parts(message), from_parts(hint), code=code)
 
 
 class InvalidInput(LedgerError):
@@ -117,6 +137,18 @@ class NotAllowed(LedgerError):
     """The actor lacks the right to do this."""
 
     default_code = "not_allowed"
+
+
+class NotSignedIn(NotAllowed):
+    """A server was given no token, or one that it does not know."""
+
+    default_code = "not_signed_in"
+
+
+class OverLimit(LedgerError):
+    """A server was sent too many requests in a short time."""
+
+    default_code = "too_many_requests"
 
 
 class StorageError(LedgerError):

@@ -3,7 +3,6 @@
 Operations that need numpy or pandas are imported when they are called, so that recording a forecast stays quick.
 """
 
-import getpass
 import os
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,9 +11,10 @@ from typing import IO, TYPE_CHECKING, Any, Literal, Self
 
 from ledger import outputs
 from ledger.analysis.options import Names, ReportOptions
-from ledger.core.access import Actor
+from ledger.core.access import Actor, local_user
 from ledger.feedback import Feedback
-from ledger.operations import prove, record, similar
+from ledger.operations import members, prove, record, similar
+from ledger.operations.members import Invited, Member, Revoked
 from ledger.operations.open_store import open_store
 from ledger.operations.prove import Posted
 from ledger.operations.receipts import (
@@ -121,12 +121,7 @@ class Ledger:
 
     @property
     def _actor(self) -> Actor:
-        try:
-            return Actor((self._forecaster or os.environ.get("LEDGER_FORECASTER") or getpass.getuser()).strip())
-        except (KeyError, OSError):  # The system has no name for this user.
-            return Actor("")
-
-    # Recording
+        return local_user(self._forecaster)
 
     def init(self, *, tz: str | None = None, metric: str | None = None) -> Created:
         """Create the ledger; if none was named, as `ledger.db` in this folder. Any first write also creates one.
@@ -1079,6 +1074,65 @@ class Ledger:
         (3, 0, True)
         """
         return prove.bundle(self._store, self._actor, prove.BundleRequest(output, event, notes, checkpoint))
+
+    def invite(self, name: str, *, role: str | None = None, url: str | None = None) -> Invited:
+        """Make the secret with which someone signs in to the served ledger. It replaces any that they had.
+
+        Parameters
+        ----------
+        name : str
+            The name under which they forecast.
+        role : {"member", "organiser"}, optional
+            By default the one that they have, else member.
+        url : str, optional
+            The server's address, for the link. By default that of the last invitation, else this machine's.
+
+        Returns
+        -------
+        Invited
+            The `link` and the `token`. Only a hash is kept, so they cannot be shown again.
+
+        Examples
+        --------
+        >>> ledger.invite("ann", url="https://league.example.org").link
+        'https://league.example.org/join/...'
+        """
+        return members.invite(self._store, self._actor, members.InviteRequest(name, role, url))
+
+    def revoke(self, name: str) -> Revoked:
+        """End someone's secret and their sessions at once. Their forecasts stay.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        Revoked
+
+        Examples
+        --------
+        >>> _ = ledger.invite("ann")
+        >>> ledger.revoke("ann")
+        Revoked(name='ann', new=True)
+        """
+        return members.revoke(self._store, self._actor, members.RevokeRequest(name))
+
+    def members(self) -> tuple[Member, ...]:
+        """List those who can sign in to the served ledger.
+
+        Returns
+        -------
+        tuple of Member
+            Each has a `name` and a `role`, and says when and by whom they were invited.
+
+        Examples
+        --------
+        >>> _ = ledger.invite("ann", role="organiser")
+        >>> [(member.name, member.role) for member in ledger.members()]
+        [('ann', 'organiser')]
+        """
+        return members.members(self._store, self._actor)
 
     def copy(self, target: FilePath) -> Copied:
         """Copy the ledger exactly, even while others write to it.

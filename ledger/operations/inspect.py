@@ -8,7 +8,7 @@ from ledger.analysis.grouping import events_where
 from ledger.analysis.options import ReportOptions
 from ledger.analysis.reminders import Reminders
 from ledger.core import names
-from ledger.core.access import Actor
+from ledger.core.access import Actor, Right
 from ledger.errors import InvalidInput, option
 from ledger.operations.lookup import find_event, reading, row_limit
 from ledger.parsing.arguments import Request
@@ -74,13 +74,17 @@ class CompleteRequest(Request):
 def show(store: Store, actor: Actor, request: ShowRequest) -> events.EventRecord:
     """One event, with its forecasts, scores and history."""
     with store.read(actor) as reader:
-        return events.record(reader, *find_event(reader, request.event), reader.now)
+        state, event = find_event(reader, request.event)
+        if event.is_open(reader.now):
+            actor.require(Right.READ_OPEN)
+        return events.record(reader, state, event, reader.now)
 
 
 def log(store: Store, actor: Actor, request: LogRequest) -> "pd.DataFrame":
     """The writes, newest first."""
     import pandas as pd
 
+    actor.require(Right.READ_OPEN)
     with reading(store, actor) as reader:
         summaries = lookups.recent_writes(reader, row_limit(request.limit)) if reader.exists else []
         rows = [
@@ -106,6 +110,7 @@ def log(store: Store, actor: Actor, request: LogRequest) -> "pd.DataFrame":
 
 def status(store: Store, actor: Actor) -> listing.Status:
     """Where the ledger is, what it holds, what is due and what closes within a week."""
+    actor.require(Right.READ_OPEN)
     with store.read(actor) as reader:
         return listing.status(reader, Dataset(reader), actor.name, store.backend.name, exists=reader.exists)
 
@@ -114,6 +119,7 @@ def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFra
     """The events: the unresolved by their due date or else their close, then the rest, latest first."""
     import pandas as pd
 
+    actor.require(Right.READ_OPEN)
     asked = [state for state in ("open", "due", "resolved") if getattr(request, state)]
     if len(asked) > 1:
         raise InvalidInput(f"{option(asked[0])} and {option(asked[1])} cannot go together.", "Give one.")
@@ -135,6 +141,7 @@ def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFra
 
 def complete(store: Store, actor: Actor, request: CompleteRequest) -> tuple[str, ...]:
     """The names of events, of forecasters or of one event's outcomes that begin with some text."""
+    actor.require(Right.READ_OPEN)
     what = one_of(option("what"), request.what, ("event", "forecaster", "outcome"))
     start = names.normalize(request.start)
     with store.read(actor) as reader:

@@ -72,10 +72,7 @@ def stamp(store: Store, actor: Actor, request: StampRequest) -> Stamped:
     store.require_database()
     with reading(store, actor, must_exist=True) as reader:
         head, stamps = _head(reader), reader.stamps()
-    url = request.authority or (stamps[-1].authority if stamps else None)
-    if url is None:
-        hint = f"Name one, once: {command('stamp', authority='URL')}"
-        raise InvalidInput("No timestamp authority has been chosen.", hint)
+    url = request.authority or remembered_authority(store, actor)
     address = urls.hide_password_options(re.sub(r"(?<=//)[^/]*@", "", url.strip()))
     roots = trusted_roots(store, request.trust)
     kept = next((saved for saved in stamps if (saved.size, saved.authority) == (head.size, address)), None)
@@ -90,6 +87,15 @@ def stamp(store: Store, actor: Actor, request: StampRequest) -> Stamped:
         except tokens.BadToken as error:
             raise LedgerError(f"The token held from {address} {error.message}.", f"Check {option('trust')}.") from None
     return Stamped(head, reader.calendar.local(kept.time), kept.authority, new=False)
+
+
+def remembered_authority(store: Store, actor: Actor) -> str:
+    """Return the address of the authority that last stamped the ledger. There must be one."""
+    with store.read(actor) as reader:
+        if stamps := reader.stamps():
+            return stamps[-1].authority
+    hint = f"Name one, once: {command('stamp', authority='URL')}"
+    raise InvalidInput("No timestamp authority has been chosen.", hint)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from ledger.analysis.dataset import Dataset
-from ledger.core.access import Actor
+from ledger.core.access import Actor, Right
 from ledger.errors import InvalidInput, option
 from ledger.operations.lookup import reading
 from ledger.parsing.arguments import Request
@@ -30,12 +30,14 @@ def calendar(store: Store, actor: Actor) -> str:
     """The closes and due dates of the unresolved events, as the text of an .ics file."""
     from ledger.reports import ical
 
+    actor.require(Right.READ_OPEN)
     with reading(store, actor, must_exist=True) as reader:
         return ical.calendar(reader, Dataset(reader))
 
 
 def digest(store: Store, actor: Actor, request: DigestRequest) -> Digest:
     """What is due, what comes within a week, and what resolved lately and how it scored."""
+    actor.require(Right.READ_OPEN)
     with reading(store, actor, must_exist=True) as reader:
         since = _start(reader, request.since)
         return digests.digest(reader, Dataset(reader), actor.name, since)

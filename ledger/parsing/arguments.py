@@ -178,8 +178,8 @@ def checkpoints(value: Any) -> list[Any]:
 
 _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
     text: "a authority b basis brier_scale cluster devig encoding event forecaster format metric min_coverage "
-    "min_skill name note odds_format outcome pick positive reason require same_as season_start series sheet "
-    "table threshold title start what range unit search text",
+    "min_skill name note odds_format outcome pick positive reason require role same_as season_start series sheet "
+    "table threshold title start what range unit url search text",
     texts: "against by each missing outcomes",
     some_texts: "as_",
     pairs: "alias blend map only rename where",

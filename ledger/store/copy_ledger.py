@@ -11,7 +11,7 @@ from ledger.errors import InvalidInput, StorageError, file_errors
 from ledger.feedback import Feedback
 from ledger.store.backend import Backend, Session
 from ledger.store.location import Location
-from ledger.store.models import ENTRY_TABLES, FORECASTERS, STAMPS, WRITES
+from ledger.store.models import ENTRY_TABLES, FORECASTERS, INVITATIONS, STAMPS, WRITES
 from ledger.store.reader import Reader, entry_ranges
 from ledger.store.sqlite import Sqlite
 from ledger.store.store import Store
@@ -70,6 +70,7 @@ def _require_no_ledger(session: Session) -> None:
 def _copy_rows(reader: Reader, target: Backend) -> None:
     """Create the schema and fill it, in one transaction."""
     last_write, stamps = reader.head.write.number, reader.stamps()
+    invitations = reader.session.rows(select(INVITATIONS))
     ranges = [(WRITES.c.number, last_write), (FORECASTERS.c.write, last_write)]
     ranges += [(table.c.seq, reader.head.size) for table in ENTRY_TABLES]
     with target.session() as session, session.locked():
@@ -82,3 +83,4 @@ def _copy_rows(reader: Reader, target: Backend) -> None:
                     rows = reader.session.rows(select(column.table).where(column.between(*chunk)).order_by(column))
                 session.insert(column.table, rows)
         session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])
+        session.insert(INVITATIONS, invitations)

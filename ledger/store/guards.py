@@ -1,6 +1,6 @@
-"""Triggers that keep a table append-only. They guard against accidents; `verify` finds the rest."""
+"""Guard a new table with triggers and grants. They stop accidents; `verify` finds the rest."""
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
 _MESSAGE = "the ledger is append-only"
 
@@ -22,3 +22,20 @@ def append_only(connection: Connection, table: str) -> None:
         f"CREATE TRIGGER {table}_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} "
         "FOR EACH STATEMENT EXECUTE FUNCTION ledger_refuse()"
     )
+
+
+def copy_privileges(connection: Connection, model: str, table: str) -> None:
+    """Give a PostgreSQL table the owner and the grants of another."""
+    statements = connection.execute(
+        text(f"""
+            SELECT 'ALTER TABLE {table} OWNER TO ' || relowner::regrole::text
+            FROM pg_class WHERE oid = '{model}'::regclass
+            UNION ALL
+            SELECT 'GRANT ' || privilege_type || ' ON {table} TO '
+                || CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+                || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END
+            FROM pg_class, aclexplode(relacl) WHERE oid = '{model}'::regclass
+        """)
+    )
+    for statement in statements.scalars().all():
+        connection.exec_driver_sql(statement.replace("%", "%%"))

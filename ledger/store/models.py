@@ -13,7 +13,7 @@ from sqlmodel import Field, SQLModel
 
 from ledger.core.entries import CATEGORICAL
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "ledger_version"
 
 IS_RENAME = text("key <> ''")
@@ -164,12 +164,29 @@ class StampRow(Row, table=True):
     digest: bytes
 
 
+class InvitationRow(Row, table=True):
+    __tablename__ = "ledger_invitation"
+    __table_args__ = (
+        Index("ix_ledger_invitation_key", "key", postgresql_using="hash"),
+        Index("ix_ledger_invitation_digest", "digest", postgresql_using="hash"),
+    )
+    id: int = _key()
+    name: str = _text()
+    key: str = _text()
+    role: str = _text()
+    digest: str = _text()
+    address: str = _text()
+    author: str = _text()
+    recorded: int = _number()
+    after_write: int = _number()
+
+
 def _table(name: str) -> Table:
     return Row.metadata.tables[f"ledger_{name}"]
 
 
 WRITES, HEADER, EVENTS, FORECASTERS = map(_table, ("write", "header", "event", "forecaster"))
 FORECASTS, RESOLUTIONS, CHANGES = map(_table, ("forecast", "resolution", "change"))
-NOTES, RETRACTIONS, STAMPS = map(_table, ("note", "retraction", "stamp"))
+NOTES, RETRACTIONS, STAMPS, INVITATIONS = map(_table, ("note", "retraction", "stamp", "invitation"))
 ENTRY_TABLES = (HEADER, EVENTS, FORECASTS, RESOLUTIONS, CHANGES, NOTES, RETRACTIONS)
 """The tables that hold entries, in an order that meets the foreign keys."""

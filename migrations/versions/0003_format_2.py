@@ -6,7 +6,7 @@ Each new column has a default, so no row is rewritten and no trigger is dropped.
 import sqlalchemy as sa
 from alembic import op
 
-from ledger.store.guards import append_only
+from ledger.store.guards import append_only, copy_privileges
 
 revision = "0003"
 down_revision = "0002"
@@ -52,7 +52,7 @@ def upgrade() -> None:
     if connection.dialect.name == "postgresql":
         make_deferrable(connection)
         check_keys_by_statement(connection)
-        copy_privileges(connection)
+        copy_privileges(connection, "ledger_forecast", "ledger_note")
 
 
 def make_deferrable(connection: sa.Connection) -> None:
@@ -102,20 +102,3 @@ def check_keys_by_statement(connection: sa.Connection) -> None:
                 CREATE TRIGGER ledger_{table}_has_{parent} AFTER INSERT ON ledger_{table}
                 REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION ledger_require_{parent}()
             """)
-
-
-def copy_privileges(connection: sa.Connection) -> None:
-    """Give the table of notes the owner and the grants of the table of forecasts."""
-    statements = connection.execute(
-        sa.text("""
-            SELECT 'ALTER TABLE ledger_note OWNER TO ' || relowner::regrole::text
-            FROM pg_class WHERE oid = 'ledger_forecast'::regclass
-            UNION ALL
-            SELECT 'GRANT ' || privilege_type || ' ON ledger_note TO '
-                || CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-                || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END
-            FROM pg_class, aclexplode(relacl) WHERE oid = 'ledger_forecast'::regclass
-        """)
-    )
-    for statement in statements.scalars().all():
-        connection.exec_driver_sql(statement.replace("%", "%%"))

@@ -80,6 +80,7 @@ def test_every_table_is_append_only(new_db, authority):
         ledger.event("a", title="t")
         ledger.retract(ledger.resolve("a", "yes").write, reason="r")
         ledger.stamp(authority=authority.url)
+        ledger.invite("ann")
     faults.execute(db, "INSERT INTO ledger_note VALUES (99, 2, 1, 'a note')")
     for name, table in models.Row.metadata.tables.items():
         column = table.c.keys()[1]

@@ -45,7 +45,7 @@ def test_a_released_ledger_verifies_and_takes_new_entries(new_db, monkeypatch):
     assert leaves[:24] == (FROZEN / "bundle-1/entries.jsonl").read_bytes().splitlines()
     assert [(leaf["v"], leaf["author"]) for leaf in map(json.loads, leaves[24:])] == [(2, "me")] * 2
     assert json.loads(Path("mixed/bundle.json").read_text())["format"] == 2
-    assert faults.execute(db, "SELECT version_num FROM ledger_version") == [("0003",)]
+    assert faults.execute(db, "SELECT version_num FROM ledger_version") == [("0004",)]
 
 
 @contextmanager
@@ -82,7 +82,9 @@ def test_a_member_reads_before_the_upgrade_and_keeps_their_grants(new_postgres):
     url, role = new_postgres(), f"Member {uuid.uuid4().hex[:8]}"
     faults.older_ledger(url, "0002")
     grants = re.search(r"```sql\n(.*?)```", (ROOT / "docs/teams.md").read_text(), re.DOTALL)[1]
-    faults.execute(url, grants.replace(" ledger_note,", "").replace(" forecaster", f' "{role}"'))
+    faults.execute(
+        url, grants.replace(" ledger_note,", "").replace(", ledger_invitation", "").replace(" forecaster", f' "{role}"')
+    )
     may = f"SELECT has_table_privilege('{role}', 'ledger_note', p) FROM unnest('{{SELECT,INSERT,UPDATE}}'::text[]) p"
     try:
         with Ledger(f"postgresql://{role.replace(' ', '%20')}:choose%20one@{url.rpartition('@')[2]}") as member:

@@ -8,7 +8,7 @@ from functools import cache
 from importlib import resources
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import BaseLoader, Environment, PackageLoader, StrictUndefined, Template
 
 from ledger.render.formats.blocks import Block, Column, Subheading, Table, Text, visible
 
@@ -140,12 +140,16 @@ def content_security_policy() -> str:
 @cache
 def template(name: str) -> Template:
     """Load a file of `templates/`."""
-    loader = PackageLoader("ledger.render")
-    environment = Environment(
+    return environment(PackageLoader("ledger.render")).get_template(name)
+
+
+def environment(loader: BaseLoader) -> Environment:
+    """Return a template engine that escapes all text, and has the filters that `blocks.html` needs."""
+    engine = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"visible": visible, "kind": _kind, "printable": _printable}
-    return environment.get_template(name)
+    engine.filters |= {"visible": visible, "kind": _kind, "printable": _printable}
+    return engine
 
 
 @cache
