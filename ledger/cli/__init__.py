@@ -4,10 +4,10 @@ import gc
 import io
 import sys
 
-from ledger.cli import completion, demo, files, inspect, prove, record, report
+from ledger.cli import completion, demo, files, inspect, prove, record, report, share
 from ledger.cli.root import cli
 
-for _module in (record, files, inspect, report, prove, demo, completion):
+for _module in (record, files, inspect, report, prove, share, demo, completion):
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

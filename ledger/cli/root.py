@@ -18,6 +18,7 @@ _SECTIONS = {
     "Look": ("list", "show", "log", "status", "digest", "calendar"),
     "Score": tuple(str(command.name) for command in report.COMMANDS),
     "Prove": ("verify", "checkpoint", "stamp", "bundle"),
+    "Share": ("serve", "invite", "revoke", "members"),
     "Keep": ("init", "export", "copy", "demo", "completion"),
 }
 

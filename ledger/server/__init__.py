@@ -1,0 +1,1 @@
+"""`ledger serve`: pages and a JSON API over the operations. No rule, right or formula lives here."""

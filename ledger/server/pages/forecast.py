@@ -1,0 +1,5 @@
+"""The forecast page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

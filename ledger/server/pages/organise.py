@@ -1,0 +1,5 @@
+"""The organise page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

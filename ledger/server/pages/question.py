@@ -1,0 +1,5 @@
+"""The question page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The record page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

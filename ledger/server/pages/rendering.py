@@ -1,0 +1,42 @@
+"""Fill the pages' templates. All text is escaped."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import ChoiceLoader, PackageLoader
+
+from ledger.core.access import VISITOR, Right
+from ledger.errors import LedgerError, Spelling
+from ledger.render.formats import html
+from ledger.server.asking import signed_in, site_of
+
+
+class _PageSpelling(Spelling):
+    """Spells an option as a form's field is labelled, and a command by its name."""
+
+    def option(self, name: str, value: object) -> str:
+        return f"“{name.rstrip('_').replace('_', ' ')}”"
+
+    def command(self, name: str, arguments: Sequence[object], options: Mapping[str, object]) -> str:
+        return f"“{name.rstrip('_')}”"
+
+
+PAGE = _PageSpelling()
+
+_TEMPLATES = html.environment(ChoiceLoader([PackageLoader("ledger.server"), PackageLoader("ledger.render")]))
+_TEMPLATES.filters["spelled"] = PAGE.spell
+_TEMPLATES.globals["Right"] = Right
+
+
+def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **values: Any) -> HTMLResponse:
+    """Return a page. Every template also gets the `actor`, the `site` and the request's `path`."""
+    shared = {"actor": signed_in(request) or VISITOR, "site": site_of(request), "path": request.scope["path"]}
+    return HTMLResponse(_TEMPLATES.get_template(template).render(shared | values), status)
+
+
+def failure_page(request: Request, error: LedgerError, status: int) -> HTMLResponse:
+    """Return the page that says why a request failed."""
+    return page(request, "failure.html", status, error=error, title=HTTPStatus(status).phrase)

@@ -1,0 +1,5 @@
+"""The standings page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,84 @@
+"""Listen for requests until interrupted, and timestamp the record meanwhile."""
+
+import logging
+import socket
+import threading
+import time
+import webbrowser
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import replace
+
+import uvicorn
+
+from ledger.core import times
+from ledger.core.access import Actor
+from ledger.errors import InvalidInput, LedgerError, option
+from ledger.operations import members, prove
+from ledger.parsing.times import duration
+from ledger.server.app import create_app
+from ledger.server.settings import Settings
+from ledger.server.site import Site
+from ledger.store.location import Location
+
+_WAITING_CONNECTIONS = 2_048
+_SECONDS_TO_FINISH = 10
+
+
+def run(
+    place: Location, host: Actor, settings: Settings, announce: Callable[[Site], None], *, open_browser: bool
+) -> None:
+    """Serve a ledger. `announce` is called once connections are accepted. Port 0 means any that is free."""
+    with (
+        closing(_listen(settings)) as listener,
+        Site(place, host, replace(settings, port=listener.getsockname()[1])) as site,
+    ):
+        if settings.stamp_every:
+            _start_stamping(site, duration(settings.stamp_every) / times.SECOND)
+        # There is no log of requests, since it would hold the invitation links.
+        config = uvicorn.Config(
+            create_app(site),
+            access_log=False,
+            log_level="warning",
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        announce(site)
+        if open_browser and not settings.url:
+            link = members.join_link(str(site.settings.address), site.opening_secret or "")
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=_WAITING_CONNECTIONS)
+    except OSError as error:
+        hint = f"If another server is using it, choose another {option('port')}."
+        raise LedgerError(
+            f"Cannot listen on port {settings.port} of {settings.host}: {error.strerror}.", hint
+        ) from None
+    # Connections inherit this. Without it, each answer's body would wait 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _start_stamping(site: Site, seconds: float) -> None:
+    """Stamp now and then at intervals. A failure is logged, and the next attempt is made all the same."""
+    if seconds < 1:
+        raise InvalidInput(f"{option('stamp_every')} is under a second.", "Give a length of time, such as 1h.")
+    host = Actor(site.host_name)
+    request = prove.StampRequest(prove.remembered_authority(site.store, host))
+
+    def stamp_forever() -> None:
+        while True:
+            try:
+                prove.stamp(site.store, host, request)
+            except LedgerError as error:
+                logging.getLogger("ledger").warning("The record was not timestamped. %s", error)
+            time.sleep(seconds)
+
+    threading.Thread(target=stamp_forever, daemon=True).start()
