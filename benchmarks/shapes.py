@@ -13,6 +13,7 @@ class Shape:
     updates: int = 1
     three_way: bool = False
     seasons: int = 10
+    published: bool = False
 
 
 SHAPES = {
@@ -22,6 +23,8 @@ SHAPES = {
     "many-forecasters": Shape(50, 200),
     "many-groups": Shape(10, 10, seasons=2000),
     "one-forecaster": Shape(1, 1),
+    "published": Shape(10, 10, published=True),
+    "one-forecaster-published": Shape(1, 1, published=True),
 }
 ONE_SEASON = Shape(3, 3, seasons=1)
 
@@ -78,6 +81,9 @@ def forecasts(shape, rows, seed):
     table["closes"] = np.datetime_as_string(closes).astype(object)[event]
     if shape.updates > 1:
         earlier = np.tile(np.arange(shape.updates, 0, -1), events * shape.per_event).astype("timedelta64[D]")
+        table["published"] = np.datetime_as_string(closes[event] - earlier)
+    elif shape.published:
+        earlier = random.integers(3600, 7 * 86_400, len(event)).astype("timedelta64[s]")
         table["published"] = np.datetime_as_string(closes[event] - earlier)
     table["tag_season"] = (np.arange(events) * shape.seasons // events)[event]
     return pd.DataFrame(table)
