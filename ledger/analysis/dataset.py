@@ -5,17 +5,18 @@ from functools import cached_property
 import numpy as np
 
 from ledger.analysis.column_types import StatedTimes, merge_spellings
-from ledger.analysis.events import Events, Writes
+from ledger.analysis.events import Events
 from ledger.analysis.levels import Levels
 from ledger.analysis.picking import DefaultPick
+from ledger.analysis.record import StoredRecord, Writes, read_record
 from ledger.core import cutoff, names
 from ledger.core.times import NEVER
 from ledger.errors import InvalidInput
 from ledger.parsing import suggestions
 from ledger.scoring import odds
 from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, pair_key
-from ledger.store import columns, lookups, rows
-from ledger.store.columns import Coded, Columns, Ragged, Stated
+from ledger.store import rows
+from ledger.store.columns import Coded, Ragged, Stated, TextColumn
 from ledger.store.reader import Reader
 from ledger.wording import listed, quoted
 
@@ -23,19 +24,21 @@ from ledger.wording import listed, quoted
 class Dataset:
     """A ledger's events and forecasts as columns, with their names, notes and reasons. It can be pickled."""
 
-    def __init__(self, reader: Reader) -> None:
-        self.header, self.now, self.calendar = reader.header, reader.now, reader.calendar
-        self.ledger_exists = reader.exists
-        # The secret stays behind: with it, whoever is sent a pickled report could test guesses against a proof.
-        self.head, self.stamps = reader.head._replace(secret=b""), reader.stamps()
+    def __init__(self, record: StoredRecord) -> None:
+        self.header, self.now, self.ledger_exists = record.events.header, record.events.now, record.exists
+        self.head, self.stamps, self.notes, self.reasons = record.head, record.stamps, record.notes, record.reasons
+        self.writes = Writes(record.events.writes, record.events.retractions)
+        stands = self.writes.standing(record.forecasts["seq"])
+        self.events = Events(record.events, self.writes, record.forecasts["event"][stands])
+        self.calendar = self.events.calendar
+        self.forecasts = Forecasts(record, self.writes, self.events, stands)
+        self._texts = {field: TextColumn(joined) for field, joined in record.texts.items()}
+
+    @classmethod
+    def read(cls, reader: Reader) -> "Dataset":
+        """The dataset of what a reader sees."""
         with rows.decoding(reader.name):
-            self.writes = Writes(reader)
-            stored = columns.forecasts(reader)
-            stands = self.writes.standing(stored["seq"])
-            self.events = Events(reader, self.writes, stored["event"][stands])
-            self.forecasts = Forecasts(reader, self.writes, self.events, stored, stands)
-            self._texts = {field: columns.event_texts(reader, field) for field in ("name", "title")}
-        self.notes, self.reasons = lookups.all_notes(reader), lookups.resolution_reasons(reader)
+            return cls(read_record(reader))
 
     def event_texts(self, events: Ints, field: str = "name") -> list[str]:
         """The present name, or title, of each of these events."""
@@ -70,8 +73,8 @@ class Forecasts:
     retracted_count : how many live forecasts were retracted in all, typos included.
     """
 
-    def __init__(self, reader: Reader, writes: Writes, events: Events, stored: Columns, stands: Bools) -> None:
-        self._events = events
+    def __init__(self, record: StoredRecord, writes: Writes, events: Events, stands: Bools) -> None:
+        self._events, stored = events, record.forecasts
         recorded, is_live = writes.of_entries(writes.recorded, stored["seq"]), stored["live"] != 0
         self.retracted_count = int(np.count_nonzero(is_live & ~stands))
         kept: slice | Bools = slice(None)
@@ -84,15 +87,14 @@ class Forecasts:
         self.is_live: Bools = is_live[kept]
 
         self._stored_event: Ints = stored["event"][kept]
-        self.question = self._stored_event if self.stands.all() else _successors(reader, events, self._stored_event)
+        self.question = self._stored_event if self.stands.all() else _successors(record, events, self._stored_event)
         self.event: Ints = events.owner[self.question]
 
         numbers, number_codes = codes_of(stored["forecaster"][kept])
-        name_of_number = lookups.forecaster_names(reader)
-        codes, self.names = merge_spellings(name_of_number[number] for number in numbers.tolist())
+        codes, self.names = merge_spellings(record.forecaster_names[number] for number in numbers.tolist())
         self.forecaster: Ints = codes[number_codes]
 
-        published = StatedTimes(stored["published"], reader.calendar).earliest[kept]
+        published = StatedTimes(stored["published"], events.calendar).earliest[kept]
         self.made: Ints = np.where(
             self.is_live, recorded[kept], np.where(published < NEVER, published, cutoff.UNSTATED)
         )
@@ -100,7 +102,7 @@ class Forecasts:
         until: Stated = stored["until"]
         self.until: Ints = np.broadcast_to(NEVER, len(self.entry))
         if any(until.others.values) or (until.instants < NEVER).any():
-            self.until = StatedTimes(until, reader.calendar).latest[kept]
+            self.until = StatedTimes(until, events.calendar).latest[kept]
 
         values: Ragged = stored["chances"]
         self._values = Ragged(values.start[kept], values.width[kept], values.flat)
@@ -109,7 +111,7 @@ class Forecasts:
         is_chance_of_yes = (self._values.width == 1) & events.is_yes_no[self._stored_event]
         self.levels = Levels.constant(len(self.entry), ())
         if events.is_numeric.any():
-            levels = columns.forecast_levels(reader)
+            levels = stored["levels"]
             self.levels = Levels.from_stored(levels.codes[kept], levels.values)
             level_count = np.array([len(levels or ()) for levels in self.levels.sets], dtype=np.int64)
             width = np.where(width == 0, level_count[self.levels.codes], width)
@@ -181,12 +183,11 @@ class Forecasts:
         return p
 
 
-def _successors(reader: Reader, events: Events, stored_event: Ints) -> Ints:
+def _successors(record: StoredRecord, events: Events, stored_event: Ints) -> Ints:
     """Each forecast's event; or, if a retraction freed that event's name, the like event that has the name now."""
     successor = np.arange(events.size)
-    freed = np.unique(stored_event[~events.is_active[events.owner[stored_event]]]).tolist()
-    for old, new in lookups.namesakes(reader, freed):
+    for old, new in record.namesakes:
         alike = names.arrangement(events.outcomes[old].labels, events.outcomes[new].labels) is not None
-        if alike and events.is_active[events.owner[new]]:
+        if alike and not events.is_active[events.owner[old]] and events.is_active[events.owner[new]]:
             successor[old] = new
     return np.asarray(successor[stored_event])

@@ -1,4 +1,4 @@
-"""A ledger's writes and events, as columns.
+"""A ledger's events, as columns.
 
 An event with one declaration and at most one resolution is read straight from the database's columns. One that was
 changed, corrected or joined is worked out by the `LedgerState` that the rules use, so what stands is defined once.
@@ -10,42 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ledger.analysis.column_types import Categories, StatedTimes, local_days, merge_spellings
+from ledger.analysis.record import StoredEvents, Writes, read_events
 from ledger.core import cutoff, names
 from ledger.core.entries import WITHDRAWN, Change, Declaration
-from ledger.core.state import Event
-from ledger.core.times import NEVER
+from ledger.core.state import Event, LedgerState
+from ledger.core.times import NEVER, Calendar
 from ledger.scoring.accuracy import NO_POSITIVE
 from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, pair_key
-from ledger.store import columns, lookups, rows
+from ledger.store import rows
 from ledger.store.columns import Columns, Stated
 from ledger.store.reader import Reader
 
 UNRESOLVED, VOIDED = -1, -2
 """In place of an outcome's position."""
-
-
-class Writes:
-    """By write number less one: when each was recorded, by whom, and when it was retracted."""
-
-    def __init__(self, reader: Reader) -> None:
-        stored = columns.writes(reader)
-        self._last_entry, self.recorded, self.authors = stored["size"], stored["recorded"], stored["author"]
-        self.retractions = lookups.retractions(reader)
-        self.retracted_at = np.full(len(self.recorded), NEVER)
-        for target, retraction in self.retractions.items():
-            self.retracted_at[target - 1] = retraction.write.recorded
-
-    def of_entries(self, values: np.ndarray, entries: Ints) -> np.ndarray:
-        """A value per write, repeated for each of these rising entry numbers."""
-        return np.repeat(values, np.diff(np.searchsorted(entries, self._last_entry, side="right"), prepend=0))
-
-    def standing(self, entries: Ints) -> Bools:
-        """Which of these rising entry numbers were not retracted."""
-        return self.of_entries(self.retracted_at == NEVER, entries)
-
-    def numbers(self, entries: Ints) -> Ints:
-        """The number of the write that holds each entry."""
-        return np.searchsorted(self._last_entry, entries) + 1
 
 
 class Outcomes(NamedTuple):
@@ -85,9 +62,9 @@ class Events:
     revised : the events that have more entries than a declaration and a resolution, without their forecasts.
     """
 
-    def __init__(self, reader: Reader, writes: Writes, with_forecasts: Ints) -> None:
-        declared, resolved, changed = columns.events(reader), columns.resolutions(reader), columns.changes(reader)
-        self.calendar, self.now = reader.calendar, reader.now
+    def __init__(self, stored: StoredEvents, writes: Writes, with_forecasts: Ints) -> None:
+        declared, resolved = stored.declarations, stored.resolutions
+        self.calendar, self.now = Calendar(stored.header.zone), stored.now
         self.size = len(declared["id"]) + 1
         if not np.array_equal(declared["id"], np.arange(1, self.size)):
             raise ValueError("the events are not numbered in order")
@@ -97,11 +74,9 @@ class Events:
         self.is_active: Bools = np.concatenate(([False], writes.standing(declared["seq"]))) | (self.locked_by < NEVER)
         self.is_active[with_forecasts] = True
 
-        is_revised = np.bincount(resolved["event"][stands], minlength=self.size) > 1
-        is_revised[changed["event"][writes.standing(changed["seq"])]] = True
         self.owner = np.arange(self.size)
         self.corrected, self.joined_late = np.zeros((2, self.size), dtype=bool)
-        self.revised = reader.state(np.flatnonzero(is_revised).tolist(), forecasts=False)
+        self.revised = LedgerState(self.calendar, stored.retractions, stored.revisions)
         for event in self.revised.events.values():
             self._revise(event)
         self._derive()
@@ -243,4 +218,5 @@ class Labels:
 def load_events(reader: Reader) -> Events:
     """The events, without reading the forecasts. One that only a forecast keeps in being is taken not to exist."""
     with rows.decoding(reader.name):
-        return Events(reader, Writes(reader), with_forecasts=np.zeros(0, dtype=np.int64))
+        stored = read_events(reader)
+        return Events(stored, Writes(stored.writes, stored.retractions), with_forecasts=np.zeros(0, dtype=np.int64))

@@ -107,7 +107,7 @@ def log(store: Store, actor: Actor, request: LogRequest) -> "pd.DataFrame":
 def status(store: Store, actor: Actor) -> listing.Status:
     """Where the ledger is, what it holds, what is due and what closes within a week."""
     with store.read(actor) as reader:
-        return listing.status(reader, Dataset(reader), actor.name, store.backend.name, exists=reader.exists)
+        return listing.status(reader, Dataset.read(reader), actor.name, store.backend.name, exists=reader.exists)
 
 
 def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFrame":
@@ -118,7 +118,7 @@ def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFra
     if len(asked) > 1:
         raise InvalidInput(f"{option(asked[0])} and {option(asked[1])} cannot go together.", "Give one.")
     with reading(store, actor) as reader:
-        dataset = Dataset(reader)
+        dataset = Dataset.read(reader)
         reminders = Reminders(reader, dataset)
         is_active, is_unresolved = dataset.events.is_active, dataset.events.is_unresolved
         in_state = {"open": is_unresolved, "due": reminders.is_due, "resolved": is_active & ~is_unresolved}

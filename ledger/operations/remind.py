@@ -31,14 +31,14 @@ def calendar(store: Store, actor: Actor) -> str:
     from ledger.reports import ical
 
     with reading(store, actor, must_exist=True) as reader:
-        return ical.calendar(reader, Dataset(reader))
+        return ical.calendar(reader, Dataset.read(reader))
 
 
 def digest(store: Store, actor: Actor, request: DigestRequest) -> Digest:
     """What is due, what comes within a week, and what resolved lately and how it scored."""
     with reading(store, actor, must_exist=True) as reader:
         since = _start(reader, request.since)
-        return digests.digest(reader, Dataset(reader), actor.name, since)
+        return digests.digest(reader, Dataset.read(reader), actor.name, since)
 
 
 def _start(reader: Reader, since: object) -> int:

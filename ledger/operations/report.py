@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.options import Names, ReportOptions, distinct_names
+from ledger.analysis.record import StoredRecord, read_record
 from ledger.analysis.select import Selection, select_by_kind
 from ledger.analysis.sources import FREQUENCY, UNIFORM
 from ledger.core import names
@@ -19,10 +20,11 @@ from ledger.core.access import Actor
 from ledger.errors import InvalidInput, command, option
 from ledger.operations.lookup import reading, row_limit
 from ledger.parsing import probabilities
-from ledger.parsing.times import TimeReader
+from ledger.parsing.times import TimeReader, When
 from ledger.parsing.values import one_of
 from ledger.reports.meta import comparing_metric, report_metric, with_joined_meta, with_meta
 from ledger.scoring.metrics import ALL_METRICS, LOG_WIS, Metric
+from ledger.store import rows
 from ledger.store.reader import Reader
 from ledger.store.store import Store
 from ledger.wording import counted, quoted
@@ -102,6 +104,21 @@ class AccuracyRequest(GroupedRequest):
 
     threshold: float | str = 0.5
     positive: str | None = None
+
+
+def stored_record(store: Store, actor: Actor, as_of: When | None = None) -> StoredRecord:
+    """Read all that an actor's reports need, as the ledger stands or as it stood at an earlier time."""
+    with reading(store, actor) as reader, ThreadPoolExecutor(1) as meanwhile:
+        if reader.head.size > _LARGE_LEDGER:
+            meanwhile.submit(import_module, "ledger.reports.skill")
+        return read_record(_as_of(reader, as_of) if as_of else reader)
+
+
+def load_dataset(store: Store, actor: Actor, as_of: When | None = None) -> Dataset:
+    """The dataset from which every report here is made. Nothing else in this module uses the store."""
+    record = stored_record(store, actor, as_of)
+    with rows.decoding(store.backend.name):
+        return Dataset(record)
 
 
 def report(store: Store, actor: Actor, request: AuditRequest) -> "SkillReport":
@@ -233,11 +250,7 @@ def _select(store: Store, actor: Actor, options: ReportOptions, against: Sequenc
     metric = ALL_METRICS[one_of(option("metric"), asked, list(ALL_METRICS))] if asked else None
     if metric == LOG_WIS:
         options = replace(options, log=True)
-    with reading(store, actor) as reader, ThreadPoolExecutor(1) as meanwhile:
-        if reader.head.size > _LARGE_LEDGER:
-            meanwhile.submit(import_module, "ledger.reports.skill")
-        dataset = Dataset(_as_of(reader, options) if options.as_of else reader)
-    selections = select_by_kind(dataset, options, against)
+    selections = select_by_kind(load_dataset(store, actor, options.as_of), options, against)
     scored_kinds = {selection.is_numeric for selection in selections if len(selection.table)}
     if metric and scored_kinds and metric.is_numeric not in scored_kinds:
         message = f"{metric.name} applies only to {_KINDS[metric.is_numeric]}, and none was scored."
@@ -267,12 +280,12 @@ def _both_kinds(selections: Sequence[Selection]) -> tuple[Selection, Selection |
     return by_kind.get(False) or Selection(selections[0].dataset, selections[0].options), by_kind.get(True)
 
 
-def _as_of(reader: Reader, options: ReportOptions) -> Reader:
+def _as_of(reader: Reader, as_of: When) -> Reader:
     """The ledger as it stood at an earlier time. A bare date or a month means its end, or now if that is sooner."""
     calendar = reader.calendar
     time_reader = TimeReader(calendar.zone, calendar.zone)
-    start = time_reader.typed(options.as_of, reader.now, edge="start")
+    start = time_reader.typed(as_of, reader.now, edge="start")
     if calendar.earliest(start) > reader.now:
         raise InvalidInput(f"{option('as_of', calendar.show(start))} is in the future.", "Give a time that has passed.")
-    end = time_reader.typed(options.as_of, reader.now, edge="end")
+    end = time_reader.typed(as_of, reader.now, edge="end")
     return reader.at(min(calendar.latest(end), reader.now))

@@ -107,7 +107,7 @@ def summary(selection: Selection, *others: Selection) -> tuple[AuditCount, ...]:
 
 def summary_of_record(reader: Reader) -> tuple[AuditCount, ...]:
     """The summary for a whole ledger, with no filter."""
-    return summary(*select_by_kind(Dataset(reader), ReportOptions()))
+    return summary(*select_by_kind(Dataset.read(reader), ReportOptions()))
 
 
 def summary_of_excerpt(writes: Sequence[tuple[WriteRecord, Sequence[Entry]]]) -> tuple[AuditCount, ...]:

@@ -61,11 +61,11 @@ class TextColumn(Sequence[str]):
     """A column of text that stays one string until a cell is asked for."""
 
     def __init__(self, joined: str) -> None:
-        self._joined = joined
+        self.joined = joined
 
     @cached_property
     def _cells(self) -> list[str]:
-        return self._joined.split("\n")
+        return self.joined.split("\n")
 
     def __len__(self) -> int:
         return len(self._cells)
@@ -77,7 +77,7 @@ class TextColumn(Sequence[str]):
         return iter(self._cells)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TextColumn, (self._joined,)
+        return TextColumn, (self.joined,)
 
 
 def writes(reader: Reader) -> Columns:
@@ -97,7 +97,7 @@ def events(reader: Reader) -> Columns:
     return table | {"kind": Coded(zeros, [CATEGORICAL]), "opens": unstated, "due": unstated, "rolling": zeros}
 
 
-def event_texts(reader: Reader, field: Literal["name", "title"]) -> Sequence[str]:
+def event_texts(reader: Reader, field: Literal["name", "title"]) -> TextColumn:
     """Read each event's name or title as declared, indexed by its number. Index 0 is empty."""
     chunks = _fetch(reader, EVENTS.c.id, _last_event(reader), [field])
     with rows.decoding(reader.name):
