@@ -32,7 +32,7 @@ def calendar(store: Store, actor: Actor) -> str:
 
     actor.require(Right.READ_OPEN)
     with reading(store, actor, must_exist=True) as reader:
-        return ical.calendar(reader, Dataset(reader))
+        return ical.calendar(reader, Dataset.read(reader))
 
 
 def digest(store: Store, actor: Actor, request: DigestRequest) -> Digest:
@@ -40,7 +40,7 @@ def digest(store: Store, actor: Actor, request: DigestRequest) -> Digest:
     actor.require(Right.READ_OPEN)
     with reading(store, actor, must_exist=True) as reader:
         since = _start(reader, request.since)
-        return digests.digest(reader, Dataset(reader), actor.name, since)
+        return digests.digest(reader, Dataset.read(reader), actor.name, since)
 
 
 def _start(reader: Reader, since: object) -> int:
