@@ -89,6 +89,7 @@ class Added:
     `kept_close` is true if a relative close was passed over because the event has one.
     `uncounted` says why this update will not be scored by default, and is empty if it will.
     `rolling` is true if the event scores each update for as long as it stands, once it has a close.
+    `checkpoint` pins the ledger just after this write, or as it is now if the forecast was a repeat.
     """
 
     write: int | None
@@ -104,6 +105,7 @@ class Added:
     due: date | datetime | None = None
     changes: tuple[ChangedDetail, ...] = ()
     similar: tuple[SimilarEvent, ...] = ()
+    checkpoint: "Checkpoint | None" = None
 
     def __repr__(self) -> str:
         forecast = self.forecast

@@ -13,7 +13,7 @@ from ledger.core.pending import PendingWrite
 from ledger.core.repeats import ExistingForecasts
 from ledger.core.state import TEXT_FIELDS, Details, Event, LedgerState
 from ledger.core.updates import EDIT, STATE, Updater
-from ledger.errors import InvalidInput, TooLate, command, option
+from ledger.errors import InvalidInput, LedgerError, StorageError, TooLate, command, option
 from ledger.operations import receipts, writing
 from ledger.operations.lookup import find_event, find_if_present, find_named
 from ledger.operations.receipts import (
@@ -33,10 +33,12 @@ from ledger.parsing.probabilities import ODDS_FORMATS, labels_and_values
 from ledger.parsing.quantiles import is_range, read_quantiles, read_range
 from ledger.parsing.times import TimeReader, When
 from ledger.parsing.values import Pairs, one_of, read_tags
+from ledger.proof.checkpoint import Checkpoint
 from ledger.scoring.metrics import METRICS
 from ledger.store import lookups
 from ledger.store.reader import Reader
 from ledger.store.store import Plan, Store
+from ledger.store.stream import WriteStream
 from ledger.wording import listed, quoted
 
 _DESCRIBED_ENTRIES = 10
@@ -274,13 +276,33 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
         live_times = (state.made(entry) for entry in (*earlier, forecast) if entry.live)
         return pending, (receipt, event, replaced is not None and cutoff.has_updates(live_times))
 
-    pending, (receipt, event, may_go_unscored) = writing.write(store, actor, plan)
+    def append(stream: WriteStream) -> tuple[WriteStream, PendingWrite, tuple[Added, Event, bool]]:
+        pending, result = plan(stream.reader)
+        writing.require_rights(actor, pending)
+        stream.append(pending.entries)
+        return stream, pending, result
+
+    stream, pending, (receipt, event, may_go_unscored) = store.stream(actor, append, "add")
+    receipt = replace(receipt, checkpoint=Checkpoint.of(stream.reader.header, stream.head))
     if not may_go_unscored:
         return receipt
     from ledger.reports import events
 
     with store.read(actor) as reader:
         return replace(receipt, uncounted=events.why_first_counts(reader, pending.state, event) or "")
+
+
+def add_many(store: Store, actor: Actor, requests: Sequence[AddRequest]) -> list[Added | LedgerError]:
+    """Record each forecast as a write of its own. Return a receipt, or the refusal, for each."""
+    results: list[Added | LedgerError] = []
+    for request in requests:
+        try:
+            results.append(add(store, actor, request))
+        except StorageError:
+            raise
+        except LedgerError as refusal:
+            results.append(refusal)
+    return results
 
 
 def _given_forecast(request: AddRequest) -> _GivenForecast:

@@ -95,6 +95,8 @@ class EventRecord:
     `kind` is categorical or number. `measured` is a numeric event's outcome, or the number that chose a bucket.
     `is_due` says that it is time to ask for the outcome. A `due` date moves that time, and never changes `state`.
     `aliases` are its former names and those of the events joined to it. `zone` is the ledger's.
+    `answered` names everyone with a forecast that stands, and `hidden` those of them whose forecasts are left out
+    of `forecasts`, because the event is still open.
     """
 
     name: str
@@ -123,6 +125,8 @@ class EventRecord:
     due: date | datetime | None = None
     is_due: bool = False
     zone: str = "UTC"
+    answered: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
 
 
 def state_name(has_outcome: bool, is_void: bool, is_open: bool) -> str:
@@ -147,6 +151,8 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
             state, event, forecasts, first if first_counts else last, reader.stamps(), first_counts, shares
         )
     )
+    answered = lookups.answered(reader, [member.number for member in family])
+    shown = event.forecasts_by_forecaster()
     is_void = resolution is not None and resolution.outcome == names.VOID
     is_due = resolution is None and bool(reminders.is_due(not event.is_open(now), calendar.earliest(event.due), now))
     return EventRecord(
@@ -176,6 +182,8 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         due=calendar.value(event.due),
         is_due=is_due,
         zone=calendar.zone.key,
+        answered=tuple(answered),
+        hidden=tuple(name for name in answered if names.normalize(name) not in shown),
     )
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import Column, ColumnElement, func, select
+from sqlalchemy import Column, ColumnElement, bindparam, func, select
 
 from ledger.core import names, rules
 from ledger.core.entries import WITHDRAWN, Retraction, Write, WriteRecord
@@ -25,6 +25,17 @@ RECENT_EVENTS = 1_000
 """How many of the newest events are compared with the name of a new one."""
 _LENGTH_SLACK = 4
 _COUNTED = {"events": EVENTS, "forecasts": FORECASTS, "resolutions": RESOLUTIONS, "changes": CHANGES, "notes": NOTES}
+_ANSWERED = (
+    select(FORECASTERS.c.name)
+    .join_from(FORECASTS, FORECASTERS, FORECASTS.c.forecaster == FORECASTERS.c.id)
+    .where(
+        FORECASTS.c.event.in_(bindparam("events", expanding=True)),
+        FORECASTS.c.seq <= bindparam("size"),
+        FORECASTS.c.write.not_in(select(RETRACTIONS.c.target).where(RETRACTIONS.c.seq <= bindparam("size"))),
+    )
+    .group_by(FORECASTERS.c.name)
+    .order_by(func.min(FORECASTS.c.seq))
+)
 
 
 @dataclass
@@ -196,6 +207,14 @@ def with_forecasts(reader: Reader, events: Iterable[int]) -> set[int]:
     """Return those of these events that hold a visible forecast that stands."""
     forecasts = reader.matching(FORECASTS.c.event, events, "event", "write")
     return {event for event, write in forecasts if write not in reader.retracted}
+
+
+def answered(reader: Reader, events: Collection[int]) -> list[str]:
+    """Return who has a forecast that stands on these events, even a hidden one, in the order of their first answers."""
+    spellings: dict[str, str] = {}
+    for (name,) in reader.session.rows(_ANSWERED, events=list(events), size=reader.head.size):
+        spellings.setdefault(names.normalize(name), name)
+    return list(spellings.values())
 
 
 def retractions(reader: Reader) -> dict[int, Retraction]:

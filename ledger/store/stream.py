@@ -30,12 +30,14 @@ class WriteStream:
     """One all-or-nothing write, whose entries are hashed and inserted as they are appended. `Store.stream` makes it.
 
     `reader` shows the ledger as it stood before this write. `size` and `events` are the last entry's and the last
-    event's numbers, counting what has been appended. The caller answers for the rules.
+    event's numbers, counting what has been appended. `head` is the ledger's last write, which is this one once it is
+    finished. The caller answers for the rules.
     """
 
     def __init__(self, reader: Reader, command: str, begin: Callable[[], Reader] | None) -> None:
         """`begin` gives a reader of the locked ledger at the first append. Without it, appends are only counted."""
         self.reader = reader
+        self.head = reader.head
         self.size = reader.head.size
         self.events = reader.last_event()
         self._command, self._begin = command, begin
@@ -95,8 +97,8 @@ class WriteStream:
     def finish(self, source: str) -> None:
         """Insert the write's own row, which vouches for its entries. Only the store calls this."""
         self._wait_for_hashes()
-        record = hashing.write_record(self.write, self.size, source, self._secret, self._frontier)
-        self._session.insert(WRITES, [rows.from_record(record)])
+        self.head = hashing.write_record(self.write, self.size, source, self._secret, self._frontier)
+        self._session.insert(WRITES, [rows.from_record(self.head)])
 
     def close(self) -> None:
         """Stop any hashing in the background."""

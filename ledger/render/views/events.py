@@ -53,6 +53,9 @@ def event(record: EventRecord, limit: int | None = MAX_ROWS) -> list[Block]:
     if rows := [_forecast_row(forecast, record.unit) for forecast in record.forecasts[-(limit or 0) :]]:
         blocks.append(Table(wrapping("forecaster", "forecast") + left("recorded", "status"), rows))
         blocks += truncation_note(len(rows), len(record.forecasts), common.ALL_WITH_LIMIT_0)
+    if record.hidden:
+        others = "1 other's forecast is" if len(record.hidden) == 1 else f"{len(record.hidden):,} others' forecasts are"
+        blocks.append(Text(f"{others} hidden until the cut-off: {listed(record.hidden)}."))
     blocks += _scores(record, limit) + _which_count(record)
     if live := [forecast for forecast in record.forecasts if forecast.basis == "live" and forecast.status == COUNTS]:
         stamped = sum(forecast.stamped for forecast in live)
