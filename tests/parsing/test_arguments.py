@@ -71,7 +71,7 @@ AWKWARD = [
     object(),
 ]
 REQUIRED = {"event": "e", "outcome": "yes", "reason": "r", "write": 2, "a": "me", "b": "other", "what": "event"}
-REQUIRED |= {"text": "t", "output": "bundle", "target": "copy.db"}
+REQUIRED |= {"name": "ann", "text": "t", "output": "bundle", "target": "copy.db"}
 REPORT_OPTIONS = [
     "as_",
     "where",
