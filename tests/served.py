@@ -43,7 +43,7 @@ def serving(db, **options):
         settings = Settings(port=listener.getsockname()[1], **options)
         with Site(location.parse(str(db)), Actor("me"), settings, separate_process=False) as site:
             app = create_app(site)
-            server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none", lifespan="off"))
             thread = threading.Thread(target=server.run, args=[[listener]])
             thread.start()
             try:

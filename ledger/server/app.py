@@ -13,7 +13,7 @@ from ledger.errors import LedgerError
 from ledger.operations import freshness
 from ledger.server import api, failures, settings
 from ledger.server.asking import ThisSite
-from ledger.server.gate import Gate
+from ledger.server.gate import BodyLimit, Gate
 from ledger.server.pages import forecast, organise, question, record, signing_in, standings
 from ledger.server.site import Site
 
@@ -36,11 +36,11 @@ def create_app(site: Site) -> FastAPI:
             "auto_configure": False,
         },
         redirect_slashes=False,
-        max_body_size=settings.BODY_BYTES,
         form_limits={"max_fields": settings.FORM_FIELDS, "max_part_size": settings.BODY_BYTES},
         middleware=[
             Middleware(TrustedHostMiddleware, site.settings.known_hosts, www_redirect=False),
             Middleware(Gate, site),
+            Middleware(BodyLimit),
         ],
         exception_handlers=dict.fromkeys((LedgerError, HTTPException, RequestValidationError), _respond),
     )

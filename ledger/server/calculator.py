@@ -41,6 +41,9 @@ class _Answer(NamedTuple):
     version: freshness.Version
     until: int
 
+    def holds(self, version: freshness.Version, now: int) -> bool:
+        return self.version == version and now < self.until
+
 
 class Calculator:
     """Runs jobs, and keeps their results. Its methods belong to the server's event loop."""
@@ -62,8 +65,12 @@ class Calculator:
         question = pickle.dumps((job, actor, arguments))
         version, now = await run_in_threadpool(freshness.version, self._store)
         answer = self._answers.get(question)
-        if answer is None or answer.version != version or now >= answer.until:
-            answer = await asyncio.shield(self._task(question, version, actor.name))
+        if answer is None or not answer.holds(version, now):
+            was_running = question in self._running
+            answer = await self._next_answer(question, actor.name)
+            # A run that began before this request may have missed a write. The one after it cannot have.
+            if was_running and not answer.holds(version, now):
+                answer = await self._next_answer(question, actor.name)
         result: T = pickle.loads(answer.pickled)
         return result
 
@@ -71,16 +78,17 @@ class Calculator:
         """Drop the jobs that wait, and let the workers end."""
         self._workers.shutdown(wait=False, cancel_futures=True)
 
-    def _task(self, question: bytes, version: freshness.Version, asker: str) -> asyncio.Task[_Answer]:
-        if (question, version) not in self._running:
+    async def _next_answer(self, question: bytes, asker: str) -> _Answer:
+        """Wait for the question's run, and start one if there is none."""
+        if question not in self._running:
             if self._waiting[asker] >= settings.WAITING_REPORTS:
                 message = f"{settings.WAITING_REPORTS} reports are already being made for you."
                 raise OverLimit(message, "Try again when they are done.")
             self._waiting[asker] += 1
-            self._running[question, version] = asyncio.create_task(self._calculate(question, version, asker))
-        return self._running[question, version]
+            self._running[question] = asyncio.create_task(self._calculate(question, asker))
+        return await asyncio.shield(self._running[question])
 
-    async def _calculate(self, question: bytes, version: freshness.Version, asker: str) -> _Answer:
+    async def _calculate(self, question: bytes, asker: str) -> _Answer:
         workers = self._workers
         try:
             job = (_answer_apart, self._store.location) if self._separate_process else (_answer, self._store)
@@ -90,7 +98,7 @@ class Calculator:
                 self._workers = self._new_workers()
             raise StorageError("The process that makes reports was stopped.", "Try again.") from None
         finally:
-            del self._running[question, version]
+            del self._running[question]
             self._waiting[asker] -= 1
         if len(answer.pickled) < _KEPT_BYTES // 2:
             self._answers[question] = answer

@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from ledger.errors import InvalidInput, LedgerError, NotAllowed, OverLimit, StorageError, TooLate, to_parts
+from ledger.server import settings
 from ledger.server.asking import not_signed_in, signed_in
 from ledger.server.pages.rendering import failure_page
 
@@ -46,6 +47,9 @@ def _as_ledger_error(request: Request, failure: Exception) -> LedgerError:
     if isinstance(failure, RequestValidationError):
         faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in failure.errors()[:5]]
         return InvalidInput(f"The request is malformed. {'; '.join(faults)}.", "/openapi.json describes each request.")
+    if isinstance(failure, HTTPException) and failure.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+        limits = f"{settings.BODY_BYTES >> 20} MB, or {settings.UPLOAD_BYTES >> 20} MB for an import"
+        return InvalidInput(f"The request is over the limit of {limits}.", "Send it in parts.", code="too_large")
     detail = failure.detail if isinstance(failure, HTTPException) else "The request failed"
     return LedgerError(f"{detail.rstrip('.')}.", code="bad_request")
 

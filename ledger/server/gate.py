@@ -8,6 +8,7 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError, OverLimit
@@ -76,6 +77,27 @@ class Gate:
             raise HTTPException(HTTPStatus.FORBIDDEN, "Another site sent this request, so nothing was done")
         if not (signed_in(request) or request.scope["path"].startswith(_SIGNING_PATHS)):
             raise not_signed_in()
+
+
+class BodyLimit:
+    """Starlette's limit on bodies, which a route may raise, with a refusal that reads like every other."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = RequestBodyLimitMiddleware(app, settings.BODY_BYTES)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_too_large = False
+
+        async def send_unless_refused(message: Message) -> None:
+            nonlocal is_too_large
+            is_too_large = is_too_large or message.get("status") == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+            if not is_too_large:
+                await send(message)
+
+        await self._app(scope, receive, send_unless_refused)
+        if is_too_large:
+            refusal = HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+            await failures.respond(Request(scope), refusal)(scope, receive, send)
 
 
 def _guarding_headers(site: Site) -> dict[str, str]:

@@ -42,6 +42,7 @@ def run(
             log_level="warning",
             server_header=False,
             ws="none",
+            lifespan="off",
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
         announce(site)

@@ -14,7 +14,7 @@ REQUESTS_A_MINUTE = 12_000
 """For each person who has signed in."""
 STRANGERS_REQUESTS_A_MINUTE = 1_200
 """For each network address."""
-WAITING_REPORTS = 4
+WAITING_REPORTS = 8
 """How many different reports one person may have waiting. All visitors count as one person."""
 REPORT_SECONDS = 300
 
