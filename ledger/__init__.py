@@ -2,7 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from ledger.errors import DamagedLedger, InvalidInput, LedgerError, NotAllowed, StorageError, TooLate
+from ledger.errors import (
+    DamagedLedger,
+    InvalidInput,
+    LedgerError,
+    NotAllowed,
+    NotSignedIn,
+    OverLimit,
+    StorageError,
+    TooLate,
+)
 from ledger.feedback import Feedback
 
 if TYPE_CHECKING:
@@ -25,6 +34,8 @@ __all__ = [
     "Ledger",
     "LedgerError",
     "NotAllowed",
+    "NotSignedIn",
+    "OverLimit",
     "StorageError",
     "TooLate",
 ]

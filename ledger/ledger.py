@@ -4,10 +4,10 @@ Operations that need numpy or pandas are imported when they are called, so that 
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Literal, Self
+from typing import IO, TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from ledger import outputs
 from ledger.analysis.options import Names, ReportOptions
@@ -29,6 +29,7 @@ from ledger.operations.receipts import (
     Stamped,
     Updated,
 )
+from ledger.parsing.addresses import Address
 from ledger.parsing.arguments import converted, documents_options
 from ledger.parsing.times import When
 from ledger.parsing.values import Pairs
@@ -42,11 +43,15 @@ if TYPE_CHECKING:
     from ledger.importing.sources import Source
     from ledger.proof.bundle import Bundle
     from ledger.proof.verify import Verification
+    from ledger.remote.client import Client
     from ledger.reports.check import Check
     from ledger.reports.digest import Digest
     from ledger.reports.events import EventRecord
     from ledger.reports.listing import Status
     from ledger.results import Accuracy, Audit, Calibration, Report
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 FilePath = str | os.PathLike[str]
 
@@ -60,10 +65,15 @@ class Ledger:
     Parameters
     ----------
     db : path or str, optional
-        A file, a PostgreSQL URL or a bundle. By default LEDGER_DB, else the nearest `ledger.db`, else the one in the
-        user's data folder.
+        A file, a PostgreSQL URL, a bundle or a server's address. By default LEDGER_DB, else the nearest `ledger.db`,
+        else the one in the user's data folder.
     forecaster : str, optional
         The author of its writes, and the default for `as_`. By default LEDGER_FORECASTER, else the login name.
+        On a server it is the token's owner.
+    token : str, optional
+        For a server, an invitation link or its last part. By default LEDGER_TOKEN.
+    plain_http : bool, default False
+        Send the token to an http address beyond this machine, where others on the network can read it.
     trust : path, optional
         A file of the root certificates under which timestamp tokens must be signed.
     feedback : Feedback, optional
@@ -82,14 +92,23 @@ class Ledger:
         db: FilePath | None = None,
         *,
         forecaster: str | None = None,
+        token: str | None = None,
+        plain_http: bool = False,
         trust: FilePath | None = None,
         feedback: Feedback | None = None,
     ) -> None:
-        self._named = location.named(db)
-        self._location = self._named or location.nearest()
         self._forecaster = forecaster
         self._trust = trust
         self._feedback = feedback or Feedback()
+        self._client: Client | None = None
+        if address := location.served(db):
+            from ledger.remote import client
+
+            self._client = client.Client(
+                address, token, self._feedback, forecaster=forecaster, trust=trust, plain_http=plain_http
+            )
+        self._named = address or location.named(db)
+        self._location = self._named or location.nearest()
 
     def __repr__(self) -> str:
         return f"Ledger({str(self._location)!r})"
@@ -109,6 +128,8 @@ class Ledger:
         """
         if store := self.__dict__.pop("_store", None):
             store.close()
+        if self._client:
+            self._client.close()
 
     @property
     def location(self) -> Path | str:
@@ -117,11 +138,18 @@ class Ledger:
 
     @cached_property
     def _store(self) -> Store:
+        assert not isinstance(self._location, Address)
         return open_store(self._location, self._feedback, self._trust)
 
     @property
     def _actor(self) -> Actor:
         return local_user(self._forecaster)
+
+    def _run(self, operation: Callable[Concatenate[Store, Actor, P], T], *arguments: P.args, **keywords: P.kwargs) -> T:
+        """Run an operation on the database, or have the server's client do it."""
+        if self._client:
+            return self._client.run(operation, *arguments)
+        return operation(self._store, self._actor, *arguments, **keywords)
 
     def init(self, *, tz: str | None = None, metric: str | None = None) -> Created:
         """Create the ledger; if none was named, as `ledger.db` in this folder. Any first write also creates one.
@@ -151,7 +179,7 @@ class Ledger:
         if self._named is None:
             self.close()
             self._location = self._named = Path.cwd() / location.FILE_NAME
-        return record.init(self._store, self._actor, record.InitRequest(tz, metric))
+        return self._run(record.init, record.InitRequest(tz, metric))
 
     def add(
         self,
@@ -249,7 +277,7 @@ class Ledger:
             tag=tag,
             note=note,
         )
-        return record.add(self._store, self._actor, request)
+        return self._run(record.add, request)
 
     def ask(
         self,
@@ -309,7 +337,7 @@ class Ledger:
             tag=tag,
             unit=unit,
         )
-        return record.ask(self._store, self._actor, request)
+        return self._run(record.ask, request)
 
     def resolve(
         self,
@@ -356,7 +384,7 @@ class Ledger:
         'yes'
         """
         request = record.ResolveRequest(event, outcome, at=at, note=note, correct=correct, reason=reason)
-        return record.resolve(self._store, self._actor, request)
+        return self._run(record.resolve, request)
 
     def void(self, event: str, *, reason: str) -> Updated:
         """Leave an event out of every score.
@@ -379,7 +407,7 @@ class Ledger:
         >>> ledger.void("ars-che", reason="abandoned at half time").event.state
         'void'
         """
-        return record.void(self._store, self._actor, record.ReasonedRequest(event, reason))
+        return self._run(record.void, record.ReasonedRequest(event, reason))
 
     def unresolve(self, event: str, *, reason: str) -> Updated:
         """Withdraw a resolution. The event stays shut to new forecasts.
@@ -402,7 +430,7 @@ class Ledger:
         >>> ledger.unresolve("ars-che", reason="under appeal").event.state
         'due'
         """
-        return record.unresolve(self._store, self._actor, record.ReasonedRequest(event, reason))
+        return self._run(record.unresolve, record.ReasonedRequest(event, reason))
 
     def event(
         self,
@@ -487,7 +515,7 @@ class Ledger:
             same_as=same_as,
             reason=reason,
         )
-        return record.event(self._store, self._actor, request)
+        return self._run(record.event, request)
 
     def note(self, event: str, text: str) -> Noted:
         """Keep a private note on an event, whether it is open or not.
@@ -510,7 +538,7 @@ class Ledger:
         >>> ledger.show("rain").history[-1].note
         'The glass is falling'
         """
-        return record.note(self._store, self._actor, record.NoteRequest(event, text))
+        return self._run(record.note, record.NoteRequest(event, text))
 
     def undo(self, *, reason: str | None = None) -> Retracted:
         """Retract the last write that stands of which this ledger's `forecaster` is the author.
@@ -538,7 +566,7 @@ class Ledger:
         >>> ledger.undo().taken_back[0].forecast.values
         {'yes': 0.07}
         """
-        return record.undo(self._store, self._actor, record.UndoRequest(reason))
+        return self._run(record.undo, record.UndoRequest(reason))
 
     def retract(self, write: int, *, reason: str) -> Retracted:
         """Take back a whole write.
@@ -566,7 +594,7 @@ class Ledger:
         >>> ledger.retract(typo.write, reason="misspelt").freed
         1
         """
-        return record.retract(self._store, self._actor, record.RetractRequest(write, reason))
+        return self._run(record.retract, record.RetractRequest(write, reason))
 
     def import_(self, *sources: "Source", **options: Any) -> Imported:
         """Import forecasts and outcomes as one all-or-nothing write. Importing the same again changes nothing.
@@ -654,7 +682,7 @@ class Ledger:
         """
         from ledger.operations.import_files import ImportOptions, import_files
 
-        return import_files(self._store, self._actor, ImportOptions(sources, **options))
+        return self._run(import_files, ImportOptions(sources, **options))
 
     # Scoring
 
@@ -688,8 +716,8 @@ class Ledger:
         """
         from ledger.operations import report
 
-        result = report.report(
-            self._store, self._actor, report.SkillRequest(by=by, each=each, against=against, metric=metric, **options)
+        result = self._run(
+            report.report, report.SkillRequest(by=by, each=each, against=against, metric=metric, **options)
         )
         from ledger.results import Report
 
@@ -722,7 +750,7 @@ class Ledger:
         from ledger.operations import report
 
         request = report.SkillRequest(by=by, each=each, metric=metric, **options)
-        result = report.compare(self._store, self._actor, request, a, b)
+        result = self._run(report.compare, request, a, b)
         from ledger.results import Report
 
         return Report(**vars(result))
@@ -776,9 +804,7 @@ class Ledger:
             "min_coverage": min_coverage,
             "require": require,
         }
-        return report.check(
-            self._store, self._actor, report.CheckRequest(by=by, against=against, metric=metric, **gate, **options)
-        )
+        return self._run(report.check, report.CheckRequest(by=by, against=against, metric=metric, **gate, **options))
 
     @documents_options(ReportOptions)
     def audit(self, *, against: Names = None, metric: str | None = None, **options: Any) -> "Audit":
@@ -802,11 +828,7 @@ class Ledger:
         from ledger.operations import report
         from ledger.results import Audit
 
-        return Audit(
-            **vars(
-                report.audit(self._store, self._actor, report.AuditRequest(against=against, metric=metric, **options))
-            )
-        )
+        return Audit(**vars(self._run(report.audit, report.AuditRequest(against=against, metric=metric, **options))))
 
     @documents_options(ReportOptions)
     def rank(
@@ -837,7 +859,7 @@ class Ledger:
         from ledger.operations import report
 
         request = report.RankRequest(metric=metric, min_events=min_events, missing=missing, **options)
-        return report.rank(self._store, self._actor, request)
+        return self._run(report.rank, request)
 
     @documents_options(ReportOptions)
     def misses(self, *, metric: str | None = None, limit: int | None = 10, **options: Any) -> "pd.DataFrame":
@@ -863,7 +885,7 @@ class Ledger:
         """
         from ledger.operations import report
 
-        return report.misses(self._store, self._actor, report.MissesRequest(metric=metric, limit=limit, **options))
+        return self._run(report.misses, report.MissesRequest(metric=metric, limit=limit, **options))
 
     @documents_options(ReportOptions)
     def losses(self, **options: Any) -> "pd.DataFrame":
@@ -882,7 +904,7 @@ class Ledger:
         """
         from ledger.operations import report
 
-        return report.losses(self._store, self._actor, ReportOptions(**options))
+        return self._run(report.losses, ReportOptions(**options))
 
     @documents_options(ReportOptions)
     def forecasts(self, **options: Any) -> "pd.DataFrame":
@@ -901,7 +923,7 @@ class Ledger:
         """
         from ledger.operations import report
 
-        return report.forecasts(self._store, self._actor, ReportOptions(**options))
+        return self._run(report.forecasts, ReportOptions(**options))
 
     @documents_options(ReportOptions)
     def calibration(self, *, by: Names = None, **options: Any) -> "Calibration":
@@ -924,7 +946,7 @@ class Ledger:
         """
         from ledger.operations import report
 
-        result = report.calibration(self._store, self._actor, report.GroupedRequest(by=by, **options))
+        result = self._run(report.calibration, report.GroupedRequest(by=by, **options))
         from ledger.results import Calibration
 
         return Calibration(**vars(result))
@@ -957,7 +979,7 @@ class Ledger:
         from ledger.operations import report
 
         request = report.AccuracyRequest(threshold=threshold, positive=positive, by=by, **options)
-        result = report.accuracy(self._store, self._actor, request)
+        result = self._run(report.accuracy, request)
         from ledger.results import Accuracy
 
         return Accuracy(**vars(result))
@@ -983,7 +1005,7 @@ class Ledger:
         >>> ledger.checkpoint("posted.txt").size
         3
         """
-        return prove.checkpoint(self._store, self._actor, prove.CheckpointRequest(output))
+        return self._run(prove.checkpoint, prove.CheckpointRequest(output))
 
     def stamp(self, *, authority: str | None = None, trust: FilePath | None = None, timeout: float = 20) -> Stamped:
         """Have an RFC 3161 authority timestamp the record so far. Only a hash leaves this machine.
@@ -1013,7 +1035,7 @@ class Ledger:
         >>> ledger.stamp(authority="https://tsa.example.org/tsr").new  # doctest: +SKIP
         True
         """
-        return prove.stamp(self._store, self._actor, prove.StampRequest(authority, trust, timeout))
+        return self._run(prove.stamp, prove.StampRequest(authority, trust, timeout))
 
     def verify(
         self, bundle: FilePath | None = None, *, checkpoint: Posted = None, trust: FilePath | None = None
@@ -1043,7 +1065,7 @@ class Ledger:
         >>> result.ok, result.entries, result.checkpoints
         (True, 4, 1)
         """
-        return prove.verify(self._store, self._actor, prove.VerifyRequest(bundle, checkpoint, trust))
+        return self._run(prove.verify, prove.VerifyRequest(bundle, checkpoint, trust))
 
     def bundle(
         self, output: FilePath, *, event: str | None = None, notes: bool = False, checkpoint: Posted = None
@@ -1073,7 +1095,7 @@ class Ledger:
         >>> written.entries, written.notes, ledger.verify("season.zip").ok
         (3, 0, True)
         """
-        return prove.bundle(self._store, self._actor, prove.BundleRequest(output, event, notes, checkpoint))
+        return self._run(prove.bundle, prove.BundleRequest(output, event, notes, checkpoint))
 
     def invite(self, name: str, *, role: str | None = None, url: str | None = None) -> Invited:
         """Make the secret with which someone signs in to the served ledger. It replaces any that they had.
@@ -1097,7 +1119,7 @@ class Ledger:
         >>> ledger.invite("ann", url="https://league.example.org").link
         'https://league.example.org/join/...'
         """
-        return members.invite(self._store, self._actor, members.InviteRequest(name, role, url))
+        return self._run(members.invite, members.InviteRequest(name, role, url))
 
     def revoke(self, name: str) -> Revoked:
         """End someone's secret and their sessions at once. Their forecasts stay.
@@ -1116,7 +1138,7 @@ class Ledger:
         >>> ledger.revoke("ann")
         Revoked(name='ann', new=True)
         """
-        return members.revoke(self._store, self._actor, members.RevokeRequest(name))
+        return self._run(members.revoke, members.RevokeRequest(name))
 
     def members(self) -> tuple[Member, ...]:
         """List those who can sign in to the served ledger.
@@ -1132,7 +1154,7 @@ class Ledger:
         >>> [(member.name, member.role) for member in ledger.members()]
         [('ann', 'organiser')]
         """
-        return members.members(self._store, self._actor)
+        return self._run(members.members)
 
     def copy(self, target: FilePath) -> Copied:
         """Copy the ledger exactly, even while others write to it.
@@ -1158,7 +1180,7 @@ class Ledger:
         >>> ledger.copy("backup.db").checkpoint == Ledger("backup.db").checkpoint()
         True
         """
-        return prove.copy(self._store, self._actor, prove.CopyRequest(target))
+        return self._run(prove.copy, prove.CopyRequest(target))
 
     def export(self, output: FilePath | IO[str] | None = None, *, format: str | None = None) -> str | None:
         """Write the record, with its private notes, as CSV that imports again, or whole as JSON.
@@ -1182,7 +1204,7 @@ class Ledger:
         >>> pd.read_csv("forecasts.csv")[["event", "forecaster", "probability"]].values.tolist()
         [['rain', 'me', 0.7]]
         """
-        return prove.export(self._store, self._actor, prove.ExportRequest(output, format))
+        return self._run(prove.export, prove.ExportRequest(output, format))
 
     # Looking
 
@@ -1207,7 +1229,7 @@ class Ledger:
         """
         from ledger.operations import inspect
 
-        return inspect.show(self._store, self._actor, inspect.ShowRequest(event))
+        return self._run(inspect.show, inspect.ShowRequest(event))
 
     def log(self, *, limit: int | None = None) -> "pd.DataFrame":
         """List the writes, newest first.
@@ -1230,7 +1252,7 @@ class Ledger:
         """
         from ledger.operations import inspect
 
-        return inspect.log(self._store, self._actor, inspect.LogRequest(limit))
+        return self._run(inspect.logged_writes, inspect.LogRequest(limit)).table()
 
     def status(self) -> "Status":
         """Say where the ledger is, what it holds, what is due and what closes within a week.
@@ -1247,7 +1269,7 @@ class Ledger:
         """
         from ledger.operations import inspect
 
-        return inspect.status(self._store, self._actor)
+        return self._run(inspect.status)
 
     @converted
     def calendar(self, output: FilePath | None = None) -> str:
@@ -1271,9 +1293,9 @@ class Ledger:
         """
         from ledger.operations import remind
 
-        text = remind.calendar(self._store, self._actor)
+        text = self._run(remind.calendar)
         if output is not None:
-            with outputs.text_file(output, self._store.location) as file:
+            with outputs.text_file(output, self.location) as file:
                 file.write(text)
         return text
 
@@ -1297,7 +1319,7 @@ class Ledger:
         """
         from ledger.operations import remind
 
-        return remind.digest(self._store, self._actor, remind.DigestRequest(since=since))
+        return self._run(remind.digest, remind.DigestRequest(since=since))
 
     def similar(self, event: str) -> tuple[SimilarEvent, ...]:
         """Give the open events that a new name may be a slip for, without writing anything.
@@ -1318,7 +1340,7 @@ class Ledger:
         >>> ledger.similar("rian")
         (SimilarEvent(name='rain', handle='@1'),)
         """
-        return similar.similar(self._store, self._actor, similar.SimilarRequest(event))
+        return self._run(similar.similar, similar.SimilarRequest(event))
 
     def complete(
         self, what: Literal["event", "forecaster", "outcome"], start: str = "", event: str = ""
@@ -1345,7 +1367,7 @@ class Ledger:
         """
         from ledger.operations import inspect
 
-        return inspect.complete(self._store, self._actor, inspect.CompleteRequest(what, start, event))
+        return self._run(inspect.complete, inspect.CompleteRequest(what, start, event))
 
     def list(
         self,
@@ -1385,4 +1407,4 @@ class Ledger:
         from ledger.operations import inspect
 
         request = inspect.ListRequest(open=open, due=due, resolved=resolved, limit=limit, search=search, where=where)
-        return inspect.list_events(self._store, self._actor, request)
+        return self._run(inspect.listed_events, request).table()

@@ -25,7 +25,8 @@ def _completer(what: Literal["event", "forecaster", "outcome"]) -> Completer:
         from ledger.ledger import Ledger
 
         try:
-            with Ledger(ctx.find_root().params.get("db"), feedback=_NoWaiting()) as ledger:
+            given = ctx.find_root().params
+            with Ledger(given.get("db"), plain_http=bool(given.get("plain_http")), feedback=_NoWaiting()) as ledger:
                 suggestions = ledger.complete(what, start, ctx.params.get("event") or "")
         except LedgerError:
             return []

@@ -89,7 +89,15 @@ def ledger() -> "Ledger":
     from ledger.ledger import Ledger
 
     root = click.get_current_context().find_root()
-    return root.with_resource(Ledger(root.params["db"], trust=root.params["trust"], feedback=_feedback()))
+    options = {name: root.params[name] for name in ("db", "trust", "plain_http")}
+    return root.with_resource(Ledger(**options, feedback=_feedback()))
+
+
+def is_served() -> bool:
+    """Return whether --db names a server."""
+    from ledger.store import location
+
+    return location.served(click.get_current_context().find_root().params["db"]) is not None
 
 
 def interactive() -> bool:

@@ -1,11 +1,30 @@
 """The commands that prove the record, and copy it."""
 
+import os
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from ledger.cli import completion, console
 from ledger.cli.console import examples
+from ledger.errors import InvalidInput
+
+
+class _Posted(click.Path):
+    """A file that holds checkpoints, or a checkpoint itself, as a server's receipt shows it."""
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "FILE|LINE"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from ledger.proof import checkpoint
+
+        with suppress(InvalidInput, ValueError):
+            (pasted,) = checkpoint.parse(os.fsencode(value), "")
+            return pasted
+        return super().convert(value, param, ctx)
+
 
 _trust = click.option(
     "--trust", metavar="ROOTS.pem", type=click.Path(), help="The root certificates of authorities that you trust."
@@ -15,7 +34,7 @@ _trust = click.option(
 @click.command(epilog=examples("ledger verify --checkpoint posted.txt", "ledger verify season.zip --trust roots.pem"))
 @click.argument("bundle", required=False, type=click.Path())
 @click.option(
-    "--checkpoint", metavar="FILE", multiple=True, type=click.Path(), help="One that was kept or posted elsewhere."
+    "--checkpoint", multiple=True, type=_Posted(), help="One that was kept or posted elsewhere, or a file of them."
 )
 @_trust
 @console.formats("table", "json", "markdown")
@@ -59,9 +78,8 @@ def stamp(**options: Any) -> None:
 )
 @click.option(
     "--checkpoint",
-    metavar="FILE",
     multiple=True,
-    type=click.Path(),
+    type=_Posted(),
     help="With --event, also prove it against this one.",
 )
 @click.option("--notes", is_flag=True, help="Include private notes.")

@@ -11,6 +11,7 @@ from ledger.core.kinds import DEVIG_METHODS
 from ledger.errors import InvalidInput
 from ledger.parsing.probabilities import ODDS_FORMATS, is_one_in
 from ledger.parsing.quantiles import is_range
+from ledger.render.formats.blocks import Text
 from ledger.scoring.metrics import METRICS
 
 if TYPE_CHECKING:
@@ -126,6 +127,9 @@ def add(event: str, forecast: tuple[str, ...], odds: bool, quantiles: bool, devi
     ledger = console.ledger()
     receipt = ledger.add(typos.intended_event(ledger, event), **given, devig=devig or "power", **options)
     console.show(receipts.added(receipt))
+    if receipt.checkpoint and console.is_served():
+        advice = "Keep this checkpoint. With it, `ledger verify --checkpoint` shows that a bundle holds your forecast:"
+        console.show([Text(advice), Text(receipt.checkpoint.line, "command")])
     _point_out_slips(receipt)
 
 

@@ -99,8 +99,10 @@ def _as_ledger_error(error: BaseException) -> LedgerError:
 @click.option(
     "--db",
     metavar="PATH_OR_URL",
-    help="A ledger's file, PostgreSQL URL or bundle. Default: LEDGER_DB, else the nearest ledger.db, else your own.",
+    help="A ledger's file, PostgreSQL URL or bundle, or a server's address with your token in LEDGER_TOKEN. "
+    "Default: LEDGER_DB, else the nearest ledger.db, else your own.",
 )
+@click.option("--plain-http", is_flag=True, help="Send your token to an http server beyond this machine.")
 @click.option(
     "--trust", metavar="ROOTS.pem", type=click.Path(), help="Roots for the timestamps of a bundle opened with --db."
 )

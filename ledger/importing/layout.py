@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ledger.core import limits, names
 from ledger.core.kinds import DEVIG_METHODS
@@ -21,13 +21,13 @@ from ledger.wording import listed, quoted
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "layouts").glob("*.toml"))}
 
 KeyValues = tuple[tuple[str, str], ...]
-_PAIRED = ("map", "alias", "rename", "tag", "only")
+PAIRED = ("map", "alias", "rename", "tag", "only")
 _NOT_IN_LAYOUTS = ("sources", "history", "layout", "skip_invalid", "dry_run", "correct", "reason")
 _TOML_TYPES: dict[str, Any] = {
     **dict.fromkeys(("ordered", "percent", "day_first", "month_first", "skip_late"), bool),
     **dict.fromkeys(("existing_only", "wide_questions", "always_history"), bool),
     "missing": list | str | int | float,
-    **dict.fromkeys((*_PAIRED, "signature"), dict | list),
+    **dict.fromkeys((*PAIRED, "signature"), dict | list),
     "outcomes": list | str,
     "closes": str | date,
 }
@@ -82,7 +82,7 @@ class ImportOptions(Request):
             object.__setattr__(self, "map", {field: _joined(columns) for field, columns in self.map.items()})
         if isinstance(self.missing, str):
             object.__setattr__(self, "missing", (self.missing,))
-        for name in _PAIRED:
+        for name in PAIRED:
             given = getattr(self, name)
             object.__setattr__(
                 self, name, read_tags(given) if name == "tag" else tuple(read_pairs(given, option(name)))
@@ -123,7 +123,7 @@ class Layout(ImportOptions):
     def plus(self, options: ImportOptions) -> "Layout":
         """Return this layout with the options that were given. Pairs and `missing` add to the ones here."""
         given = {field.name: value for field in _SHARED if (value := getattr(options, field.name)) != field.default}
-        for name in given.keys() & _PAIRED:
+        for name in given.keys() & PAIRED:
             replaced = {names.normalize(key) for key, _ in given[name]} if name != "map" else set()
             kept = [(key, value) for key, value in getattr(self, name) if names.normalize(key) not in replaced]
             given[name] = (*kept, *given[name])
@@ -133,20 +133,36 @@ class Layout(ImportOptions):
         return dataclasses.replace(self, **given)
 
 
-def load(name_or_path: str | os.PathLike[str] | None) -> Layout:
-    """Return a built-in layout, the one in a TOML file, or for None an empty one."""
-    if name_or_path is None:
-        return Layout()
+class LayoutFile(str):
+    """The name of a layout whose file has been read, perhaps on another machine. The name is never opened."""
+
+    data: bytes
+
+    def __new__(cls, name: str, data: bytes) -> Self:
+        file = super().__new__(cls, name)
+        file.data = data
+        return file
+
+
+def read_file(name_or_path: str | os.PathLike[str]) -> LayoutFile:
+    """Read a built-in layout's file, or another."""
     path = BUILT_IN.get(os.fspath(name_or_path).lower()) or Path(name_or_path).expanduser()
     if not path.suffix and not path.is_file():
         raise InvalidInput(f"There is no layout {quoted(name_or_path)}.", f"Use {listed(BUILT_IN)} or a .toml file.")
     with file_errors("read", name_or_path, InvalidInput), path.open("rb") as file:
-        data = file.read(limits.SMALL_FILE_BYTES + 1)
+        return LayoutFile(os.fspath(name_or_path), file.read(limits.SMALL_FILE_BYTES + 1))
+
+
+def load(name_or_path: str | os.PathLike[str] | None) -> Layout:
+    """Return a built-in layout, the one in a TOML file, or for None an empty one."""
+    if name_or_path is None:
+        return Layout()
+    data = (name_or_path if isinstance(name_or_path, LayoutFile) else read_file(name_or_path)).data
     try:
         if len(data) > limits.SMALL_FILE_BYTES:
             raise ValueError("it is far too large")
         table = tomllib.loads(data.decode("utf-8-sig"))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         message = f"{name_or_path} is not a TOML layout: {error}."
         raise InvalidInput(message, "Mend it, and save it as UTF-8.") from None
     settings = dict(_setting(name_or_path, key, value) for key, value in table.items())

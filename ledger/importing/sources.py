@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TextIO, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TextIO, TypeAlias
 from zipfile import BadZipFile, ZipFile
 
 from ledger.errors import InvalidInput, file_errors, option
@@ -25,11 +25,21 @@ from ledger.wording import listed, quoted
 if TYPE_CHECKING:
     import pandas as pd
 
-Source: TypeAlias = "str | os.PathLike[str] | IO[bytes] | IO[str] | pd.DataFrame"
 
+class Upload(NamedTuple):
+    """A source that came from another machine. Its name is only text. A DataFrame comes as Parquet."""
+
+    name: str
+    content: Content
+    was_frame: bool = False
+
+
+Source: TypeAlias = "str | os.PathLike[str] | IO[bytes] | IO[str] | pd.DataFrame | Upload"
+
+FRAME_NAME = "the DataFrame"
 _MOST_CHAOS = 0.2
 """Almost any bytes are Windows-1252, so they must also look like text."""
-_GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+GZIP, ZIP, PARQUET, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 _ENCODING_HINT = (
     f"If it is text, name its encoding, as in {option('encoding', 'utf-8')} or {option('encoding', 'cp1251')}."
 )
@@ -40,19 +50,29 @@ def read(source: Source, layout: Layout, recognise: Recognise) -> Table:
     adapt = adapters.named(layout.adapter)
     if layout.wide_questions:
         recognise = survey.recogniser(recognise)
-    if isinstance(source, str | os.PathLike) or callable(getattr(source, "read", None)):
-        table = _Reader(layout, recognise).table(*_content(source))
-    elif layout.adapter == "metaculus":
+    if is_frame(source) and layout.adapter == "metaculus":
         raise metaculus.not_an_export("The DataFrame")
+    if isinstance(source, Upload) or not is_frame(source):
+        table = _Reader(layout, recognise).table(*named_content(source))
     else:
         from ledger.importing.readers import frames
 
-        table = frames.read("the DataFrame", source)  # type: ignore[arg-type]
+        table = frames.read(FRAME_NAME, source)  # type: ignore[arg-type]
     table = adapt(table, layout)
     return survey.adapt(table, layout) if layout.wide_questions else table
 
 
-def _content(source: Any) -> tuple[str, Content]:
+def is_frame(source: Source) -> bool:
+    """Return whether a source is to be taken for a DataFrame: it is neither a path nor a stream."""
+    if isinstance(source, Upload):
+        return source.was_frame
+    return not isinstance(source, str | os.PathLike) and not callable(getattr(source, "read", None))
+
+
+def named_content(source: Any) -> tuple[str, Content]:
+    """Return what messages call a path, a stream or an upload, and its bytes."""
+    if isinstance(source, Upload):
+        return source.name, source.content
     if source == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InvalidInput("Nothing is piped to standard input.", "Name a file, or pipe one in.")
@@ -98,10 +118,10 @@ class _Reader:
         self.layout, self.recognise = layout, recognise
 
     def table(self, name: str, content: Content) -> Table:
-        if _starts_with(content, _GZIP):
+        if _starts_with(content, GZIP):
             with _unpacking(name):
                 content = Content.of_stream(name, gzip.GzipFile(fileobj=content.open()))
-        if _starts_with(content, _ZIP):
+        if _starts_with(content, ZIP):
             with _unpacking(name), ZipFile(content.open()) as archive:
                 return self._archive(name, content, archive)
         if self.layout.adapter == "metaculus":
@@ -109,9 +129,9 @@ class _Reader:
         return self._single(name, content)
 
     def _single(self, name: str, content: Content) -> Table:
-        if _starts_with(content, _OLD_EXCEL):
+        if _starts_with(content, OLD_EXCEL):
             return self._workbook(name, content)
-        if _starts_with(content, _PARQUET):
+        if _starts_with(content, PARQUET):
             from ledger.importing.readers import parquet
 
             return parquet.read(name, content)
@@ -137,7 +157,7 @@ class _Reader:
         if len(paths) != 1 or is_nested:
             raise InvalidInput(f"{name} should hold one table, but holds: {listed(paths)}.", "Unpack it first.")
         inner = unpacked(*members)
-        if _starts_with(inner, _ZIP):
+        if _starts_with(inner, ZIP):
             with ZipFile(inner.open()) as workbook:
                 return self._archive(name, inner, workbook, is_nested=True)
         return self._single(name, inner)

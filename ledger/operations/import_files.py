@@ -21,7 +21,7 @@ from ledger.store.store import Store
 from ledger.store.stream import WriteStream
 from ledger.wording import Message, listed
 
-__all__ = ["ImportOptions", "import_files"]
+__all__ = ["ImportOptions", "import_files", "require_importing"]
 
 _PREVIEW_ROWS = 10
 _PREVIEW_ROWS_PER_EVENT = 3
@@ -34,7 +34,7 @@ def import_files(store: Store, actor: Actor, request: ImportOptions) -> Imported
         raise InvalidInput("There is nothing to import.", "Give a path, a file or a DataFrame.")
     store.require_database()
     options = layout.load(request.layout).plus(request)
-    actor.require(Right.IMPORT_HISTORY if request.history or options.always_history else Right.FORECAST)
+    require_importing(actor, history=request.history or options.always_history)
     with store.read(actor) as reader:
         calendar, now = reader.calendar, reader.now
     # Files are read before the lock is taken, so that other writers wait no longer than they must.
@@ -76,6 +76,11 @@ def import_files(store: Store, actor: Actor, request: ImportOptions) -> Imported
         notes=tuple(dict.fromkeys(Message(note) for file in staged.files for note in file.notes)),
         preview=preview,
     )
+
+
+def require_importing(actor: Actor, *, history: bool) -> None:
+    """Raise NotAllowed unless the actor may import at all. The rows may need further rights."""
+    actor.require(Right.IMPORT_HISTORY if history else Right.FORECAST)
 
 
 def _waiting(reader: Reader, planned: ImportPlan) -> list[Event]:

@@ -1,7 +1,9 @@
 """Look at the record without scoring it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Literal
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal
 
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.grouping import events_where
@@ -9,31 +11,72 @@ from ledger.analysis.options import ReportOptions
 from ledger.analysis.reminders import Reminders
 from ledger.core import names
 from ledger.core.access import Actor, Right
+from ledger.core.state import Event, LedgerState
 from ledger.errors import InvalidInput, option
 from ledger.operations.lookup import find_event, reading, row_limit
 from ledger.parsing.arguments import Request
 from ledger.parsing.values import Pairs, one_of, read_pairs
 from ledger.reports import events, listing
 from ledger.store import lookups
+from ledger.store.reader import Reader
 from ledger.store.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_ENTRY_KINDS = ("events", "forecasts", "resolutions", "changes")
-_LOG_COLUMNS = (
-    "write",
-    "recorded",
-    "command",
-    *_ENTRY_KINDS,
-    "event",
-    "source",
-    "reason",
-    "retracts",
-    "retracted",
-    "author",
-    "notes",
-)
+_ENTRY_KINDS = ("events", "forecasts", "resolutions", "changes", "notes")
+
+
+@dataclass(frozen=True)
+class WriteLine:
+    """A write in the log, with how many entries of each kind it holds. `event` is the first that it names."""
+
+    write: int
+    recorded: datetime
+    command: str
+    events: int
+    forecasts: int
+    resolutions: int
+    changes: int
+    event: str
+    source: str
+    reason: str
+    retracts: int
+    retracted: bool
+    author: str
+    notes: int
+
+
+@dataclass(frozen=True)
+class Log:
+    """The last `writes`, of `total` in all."""
+
+    total: int
+    writes: tuple[WriteLine, ...]
+
+    def table(self) -> "pd.DataFrame":
+        """Return a row for each write."""
+        return _table(WriteLine, self.writes, self.total)
+
+
+@dataclass(frozen=True)
+class EventList:
+    """The first `events`, of `total` that match."""
+
+    total: int
+    events: tuple[listing.EventLine, ...]
+
+    def table(self) -> "pd.DataFrame":
+        """Return a row for each event."""
+        return _table(listing.EventLine, self.events, self.total)
+
+
+def _table(kind: type[Any], lines: Sequence[object], total: int) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame(map(vars, lines), columns=[field.name for field in fields(kind)])
+    table.attrs["total"] = total
+    return table
 
 
 @dataclass(frozen=True)
@@ -74,38 +117,43 @@ class CompleteRequest(Request):
 def show(store: Store, actor: Actor, request: ShowRequest) -> events.EventRecord:
     """One event, with its forecasts, scores and history."""
     with store.read(actor) as reader:
-        state, event = find_event(reader, request.event)
-        if event.is_open(reader.now):
-            actor.require(Right.READ_OPEN)
+        state, event = find_visible(reader, actor, request.event)
         return events.record(reader, state, event, reader.now)
 
 
-def log(store: Store, actor: Actor, request: LogRequest) -> "pd.DataFrame":
-    """The writes, newest first."""
-    import pandas as pd
+def find_visible(reader: Reader, actor: Actor, name: str) -> tuple[LedgerState, Event]:
+    """Find an event. To an actor who may not see open ones, these look the same as those that do not exist."""
+    try:
+        state, event = find_event(reader, name)
+    except InvalidInput:
+        actor.require(Right.READ_OPEN)  # The error suggests names.
+        raise
+    if event.is_open(reader.now):
+        actor.require(Right.READ_OPEN)
+    return state, event
 
+
+def logged_writes(store: Store, actor: Actor, request: LogRequest) -> Log:
+    """The writes, newest first."""
     actor.require(Right.READ_OPEN)
     with reading(store, actor) as reader:
         summaries = lookups.recent_writes(reader, row_limit(request.limit)) if reader.exists else []
-        rows = [
-            {
-                "write": summary.record.write.number,
-                "recorded": reader.calendar.local(summary.record.write.recorded),
-                "command": summary.record.write.command,
+        lines = tuple(
+            WriteLine(
+                write=summary.record.write.number,
+                recorded=reader.calendar.local(summary.record.write.recorded),
+                command=summary.record.write.command,
                 **{kind: summary.counts.get(kind, 0) for kind in _ENTRY_KINDS},
-                "event": summary.first_event,
-                "source": summary.record.source,
-                "reason": summary.reason,
-                "retracts": summary.retracts,
-                "retracted": summary.record.write.number in reader.retracted,
-                "author": summary.record.write.author,
-                "notes": summary.counts.get("notes", 0),
-            }
+                event=summary.first_event,
+                source=summary.record.source,
+                reason=summary.reason,
+                retracts=summary.retracts,
+                retracted=summary.record.write.number in reader.retracted,
+                author=summary.record.write.author,
+            )
             for summary in summaries
-        ]
-    table = pd.DataFrame(rows, columns=list(_LOG_COLUMNS))
-    table.attrs["total"] = reader.head.write.number if reader.exists else 0
-    return table
+        )
+    return Log(reader.head.write.number if reader.exists else 0, lines)
 
 
 def status(store: Store, actor: Actor) -> listing.Status:
@@ -115,10 +163,8 @@ def status(store: Store, actor: Actor) -> listing.Status:
         return listing.status(reader, Dataset.read(reader), actor.name, store.backend.name, exists=reader.exists)
 
 
-def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFrame":
+def listed_events(store: Store, actor: Actor, request: ListRequest) -> EventList:
     """The events: the unresolved by their due date or else their close, then the rest, latest first."""
-    import pandas as pd
-
     actor.require(Right.READ_OPEN)
     asked = [state for state in ("open", "due", "resolved") if getattr(request, state)]
     if len(asked) > 1:
@@ -134,9 +180,7 @@ def list_events(store: Store, actor: Actor, request: ListRequest) -> "pd.DataFra
             listed = listing.matching(dataset, request.search, listed)
         numbers = listing.in_list_order(dataset, listed, reminders.asked_at)
         lines = listing.event_lines(reader, dataset, reminders, numbers[: row_limit(request.limit)], actor.name)
-    table = pd.DataFrame(map(vars, lines), columns=[field.name for field in fields(listing.EventLine)])
-    table.attrs["total"] = len(numbers)
-    return table
+    return EventList(len(numbers), tuple(lines))
 
 
 def complete(store: Store, actor: Actor, request: CompleteRequest) -> tuple[str, ...]:

@@ -28,7 +28,7 @@ from ledger.operations.receipts import (
     Updated,
 )
 from ledger.operations.similar import similar_events
-from ledger.parsing.arguments import Request, moment, text
+from ledger.parsing.arguments import Request, moment, text, whole_number
 from ledger.parsing.probabilities import ODDS_FORMATS, labels_and_values
 from ledger.parsing.quantiles import is_range, read_quantiles, read_range
 from ledger.parsing.times import TimeReader, When
@@ -125,9 +125,10 @@ class NoteRequest(Request):
 
 @dataclass(frozen=True)
 class UndoRequest(Request):
-    """The arguments of `Ledger.undo`."""
+    """The arguments of `Ledger.undo`. With the `last_write` that the caller saw, a repeat goes no further back."""
 
     reason: str | None = None
+    last_write: int | None = field(default=None, metadata={"converter": whole_number})
 
 
 @dataclass(frozen=True)
@@ -484,7 +485,10 @@ def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
     reason = names.free_text(request.reason or "", "reason") or "undone"
 
     def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
-        for write in lookups.retractable_writes(reader):
+        seen = reader.head if request.last_write is None else reader.write_record(request.last_write)
+        if seen is None:
+            raise InvalidInput(f"There is no write {request.last_write}.", f"{command('log')} lists the writes.")
+        for write in lookups.retractable_writes(reader.at(reader.now, seen)):
             if writing.is_own_name(actor, write.author):
                 return _plan_retraction(reader, write.number, reason)
         hint = f"{command('log')} lists the writes and their authors."

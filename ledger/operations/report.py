@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.options import Names, ReportOptions, distinct_names
@@ -114,8 +114,16 @@ def stored_record(store: Store, actor: Actor, as_of: When | None = None) -> Stor
         return read_record(_as_of(reader, as_of) if as_of else reader)
 
 
-def load_dataset(store: Store, actor: Actor, as_of: When | None = None) -> Dataset:
+class RecordSource(Protocol):
+    """A served ledger, which its client passes to a report in place of the store."""
+
+    def stored_record(self, as_of: When | None) -> StoredRecord: ...
+
+
+def load_dataset(store: Store | RecordSource, actor: Actor, as_of: When | None = None) -> Dataset:
     """The dataset from which every report here is made. Nothing else in this module uses the store."""
+    if not isinstance(store, Store):
+        return Dataset(store.stored_record(as_of))
     record = stored_record(store, actor, as_of)
     with rows.decoding(store.backend.name):
         return Dataset(record)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ledger.core import names
-from ledger.core.access import Actor
+from ledger.core.access import Actor, Right
 from ledger.operations import lookup
 from ledger.operations.receipts import SimilarEvent
 from ledger.parsing import suggestions
@@ -25,6 +25,7 @@ class SimilarRequest(Request):
 
 def similar(store: Store, actor: Actor, request: SimilarRequest) -> tuple[SimilarEvent, ...]:
     """Return the open events that a name may be a slip for. There are none if it means an event already."""
+    actor.require(Right.READ_OPEN)
     name = names.required(request.event, "event name")
     with store.read(actor) as reader:
         _, event = lookup.find_if_present(reader, name)

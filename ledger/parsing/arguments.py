@@ -179,7 +179,7 @@ def checkpoints(value: Any) -> list[Any]:
 _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
     text: "a authority b basis brier_scale cluster devig encoding event forecaster format metric min_coverage "
     "min_skill name note odds_format outcome pick positive reason require role same_as season_start series sheet "
-    "table threshold title start what range unit url search text",
+    "table threshold title start what range unit url search text token",
     texts: "against by each missing outcomes",
     some_texts: "as_",
     pairs: "alias blend map only rename where",
@@ -190,7 +190,7 @@ _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
     duration: "lead",
     zone: "tz",
     flag: "common correct day_first dry_run due history log matured month_first notes open ordered percent resolved "
-    "existing_only rolling skip_invalid wide_questions",
+    "existing_only plain_http rolling skip_invalid wide_questions",
     number: "clip timeout",
     whole_number: "limit min_events write",
     path: "bundle db layout target trust",

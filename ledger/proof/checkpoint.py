@@ -27,6 +27,11 @@ class Checkpoint:
         """Return the checkpoint after a write."""
         return cls(header.id, record.size, merkle.root(record.frontier).hex())
 
+    @property
+    def line(self) -> str:
+        """The same on one line, which `parse` reads too."""
+        return " ".join(str(self).split())
+
     def __str__(self) -> str:
         """Return the exact text that a timestamp token covers."""
         return f"ledger/{self.id}\n{self.size}\n{self.root}\n"

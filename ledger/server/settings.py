@@ -17,6 +17,8 @@ STRANGERS_REQUESTS_A_MINUTE = 1_200
 WAITING_REPORTS = 8
 """How many different reports one person may have waiting. All visitors count as one person."""
 REPORT_SECONDS = 300
+IMPORTS_AT_ONCE = 2
+"""Others wait their turn, once they have been received."""
 
 _EVERY_INTERFACE = ("0.0.0.0", "::", "")
 _LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")

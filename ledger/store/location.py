@@ -7,9 +7,11 @@ from pathlib import Path
 
 from ledger import urls
 from ledger.errors import InvalidInput, option
+from ledger.parsing.addresses import Address, read_address
 
 FILE_NAME = "ledger.db"
 
+_WEB_SCHEMES = ("http", "https")
 _HOST = r"(\[[^\]]*\]|[^:/,\[]*)(:\d*)?"
 _ADDRESS = re.compile(rf"{_HOST}(,{_HOST})*(/[^=&]*)?")
 """One or more hosts, each perhaps with a port, and then perhaps a database."""
@@ -42,6 +44,12 @@ def nearest() -> Path:
     return personal()
 
 
+def served(given: str | os.PathLike[str] | None) -> Address | None:
+    """Return the address of a served ledger, if that is what is given, or else what LEDGER_DB holds."""
+    text = os.environ.get("LEDGER_DB", "") if given is None else os.fspath(given)
+    return read_address(text) if urls.scheme(text) in _WEB_SCHEMES else None
+
+
 def named(given: str | os.PathLike[str] | None) -> Location | None:
     """Return the given place, else the one in LEDGER_DB, else None."""
     if given == "":
@@ -67,6 +75,9 @@ def parse(text: str) -> Location:
     scheme = urls.scheme(text).partition("+")[0]
     if scheme in ("postgresql", "postgres") and "://" in text:
         return _server(text.strip().partition("://")[2])
+    if scheme in _WEB_SCHEMES:
+        hint = "On the machine of its host, give the ledger's file, or postgresql://USER@HOST/DATABASE."
+        raise InvalidInput("That is a server's address, and this needs a database.", hint)
     if scheme == "sqlite":
         text = text.partition(":///")[2]
     elif urls.is_url(text) or "://" in text or "password=" in text.lower():

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
 
 from ledger.arrow import strings
 from ledger.errors import InvalidInput
+from ledger.importing.readers.content import Content
 from ledger.importing.readers.typed import cell_text, standardized
 from ledger.importing.table import Table, TableBatch, batch_rows
 
@@ -20,10 +22,7 @@ _ALIKE: tuple[set[type], ...] = ({str}, {bool, np.bool_}, {int, float, np.int64,
 
 def read(name: str, frame: pd.DataFrame) -> Table:
     """Return a frame's columns, and its index if that has a name. Rows are counted from 1."""
-    if not isinstance(frame, pd.DataFrame):
-        raise InvalidInput(f"A {type(frame).__name__} cannot be imported.", "Give a path, a file or a DataFrame.")
-    if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
-        frame = frame.reset_index(levels)
+    frame = _with_named_index(frame)
 
     def batches(places: Sequence[int]) -> Iterator[TableBatch]:
         columns, size = {place: _column(frame.iloc[:, place]) for place in places}, batch_rows(len(places))
@@ -32,6 +31,27 @@ def read(name: str, frame: pd.DataFrame) -> Table:
             yield TableBatch(rows, {place: standardized(cells.slice(start, size)) for place, cells in columns.items()})
 
     return Table(name, "row", [str(column) for column in frame.columns], batches)
+
+
+def as_parquet(frame: pd.DataFrame) -> Content:
+    """Return a Parquet file that reads as the same table as a frame does."""
+    frame, columns = _with_named_index(frame), []
+    for _, series in frame.items():
+        try:
+            columns.append(standardized(_column(series)))
+        except pa.ArrowException:  # The import may well not use this column.
+            columns.append(_as_text(series))
+    content, table = Content(), pa.table(columns, names=[str(column) for column in frame.columns])
+    # Uncompressed, since a server refuses what grows too much as it is unpacked.
+    pyarrow.parquet.write_table(table, content.file, compression="none", use_dictionary=False)
+    return content
+
+
+def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        raise InvalidInput(f"A {type(frame).__name__} cannot be imported.", "Give a path, a file or a DataFrame.")
+    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    return frame.reset_index(levels) if levels else frame
 
 
 def _column(series: "pd.Series[Any]") -> pa.Array:
@@ -50,4 +70,8 @@ def _column(series: "pd.Series[Any]") -> pa.Array:
     if is_typed:
         with suppress(pa.ArrowException, OverflowError, UnicodeError):
             return pa.array(series, from_pandas=True)
+    return _as_text(series)
+
+
+def _as_text(series: "pd.Series[Any]") -> pa.Array:
     return strings(["" if absent else cell_text(cell) for cell, absent in zip(series, series.isna(), strict=True)])

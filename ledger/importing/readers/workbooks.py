@@ -88,7 +88,7 @@ def _without_gaps(name: str, content: Content) -> tuple[IO[bytes], Sequence[int]
     if content.open().read(2) != b"PK":
         return content.open(), ()
     with ZipFile(content.open()) as archive:
-        sheets = [member for member in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member)]
+        sheets = _sheets(archive)
         if not any(_is_mostly_empty(archive, member) for member in sheets):
             return content.open(), ()
         used = [_used(archive.read(member)) for member in sheets]
@@ -113,6 +113,22 @@ def _without_gaps(name: str, content: Content) -> tuple[IO[bytes], Sequence[int]
                 copy.writestr(member, _REFERENCE.sub(renumbered, data) if member in sheets else data)
     file.seek(0)
     return file, rows
+
+
+def allocated_cells(archive: ZipFile) -> int:
+    """Return how many cells reading an xlsx workbook may allocate, whatever size its sheets claim to have."""
+    used = {member: _used(archive.read(member)) for member in archive.namelist()}
+    sheets = _sheets(archive)
+    cells = 0
+    if any(_is_mostly_empty(archive, member) for member in sheets):
+        closed_up = [used.pop(member) for member in dict.fromkeys(sheets)]
+        rows = {row for sheet in closed_up for row in sheet.rows}
+        cells = len(rows) * len({column for sheet in closed_up for column in sheet.columns})
+    return cells + sum(member.area for member in used.values())
+
+
+def _sheets(archive: ZipFile) -> list[str]:
+    return [member for member in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member)]
 
 
 class _Used(NamedTuple):

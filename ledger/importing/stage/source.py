@@ -1,6 +1,5 @@
 """One source of an import: its unparsed rows, and what holds for the whole of it."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
@@ -48,7 +47,7 @@ class Source:
         problems: Problems,
     ) -> None:
         self.number, self.layout, self.calendar, self.problems = number, layout, calendar, problems
-        self.is_frame = not isinstance(source, str | os.PathLike) and not callable(getattr(source, "read", None))
+        self.is_frame = sources.is_frame(source)
         self.table = sources.read(source, layout, recogniser(layout))
         self._wanted: dict[int, set[str]] = {}
         for column, value in layout.only:

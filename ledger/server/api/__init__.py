@@ -1,18 +1,13 @@
-"""The JSON API."""
+"""The JSON API. Its routes are named after the commands: GET reads, and POST writes."""
 
-import orjson
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends
+from fastapi.security import HTTPBearer
 
-from ledger.operations import record
-from ledger.server.api.arguments import body_of
-from ledger.server.asking import Asker, ThisSite
+from ledger.server.api import commands, files, reports
 
-router = APIRouter(prefix="/api")
-_AddBody = body_of(record.AddRequest)
+# This only describes the scheme. `Gate` reads the token.
+_BEARER = HTTPBearer(scheme_name="token", description="The last part of your invitation link.", auto_error=False)
 
-
-@router.post("/add")
-def add(site: ThisSite, actor: Asker, body: _AddBody) -> Response:  # type: ignore[valid-type]
-    """Record a live forecast."""
-    receipt = record.add(site.store, actor, body.request(record.AddRequest))  # type: ignore[attr-defined]
-    return Response(orjson.dumps(receipt, option=orjson.OPT_NON_STR_KEYS), media_type="application/json")
+router = APIRouter(prefix="/api", dependencies=[Depends(_BEARER)])
+for _module in (commands, reports, files):
+    _module.add_routes(router)
