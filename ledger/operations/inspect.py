@@ -133,6 +133,11 @@ def find_visible(reader: Reader, actor: Actor, name: str) -> tuple[LedgerState, 
     return state, event
 
 
+def log(store: Store, actor: Actor, request: LogRequest) -> "pd.DataFrame":
+    """The writes as a table, newest first."""
+    return logged_writes(store, actor, request).table()
+
+
 def logged_writes(store: Store, actor: Actor, request: LogRequest) -> Log:
     """The writes, newest first."""
     actor.require(Right.READ_OPEN)

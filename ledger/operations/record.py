@@ -247,6 +247,8 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
 
     def plan(reader: Reader) -> tuple[PendingWrite, tuple[Added, Event, bool]]:
         stated = _create_or_amend(reader, "add", name, given.labels, request)
+        if stated.kept_close:
+            actor.require(Right.AMEND)  # They asked for another close.
         pending, event = stated.pending, stated.event
         state, now = pending.state, pending.write.recorded
         published = _time_reader(pending).typed(request.published, now)

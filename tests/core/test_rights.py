@@ -34,7 +34,8 @@ def allowed(role, lowest):
 WRITES = {
     "a forecast": ("member", add),
     "a forecast under one's own name in another case": ("member", lambda: add(as_="ANN")),
-    "a forecast that repeats the details": ("member", lambda: add(series="S", closes="+1d")),
+    "a forecast that repeats the details": ("member", lambda: add(series="S")),
+    "a forecast that asks for another close": ("organiser", lambda: add(closes="+1d")),
     "a sheet of one's own forecasts": ("member", lambda: rows("event,probability", "e,0.6")),
     "a forecast on a new event": ("organiser", lambda: add("new")),
     "a forecast with a new detail": ("organiser", lambda: add(tag="k")),
