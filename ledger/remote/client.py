@@ -73,7 +73,7 @@ class Client:
         if name == "import_files":
             from ledger.remote import uploading
 
-            self._require_forecaster(self._ask(identity))  # A bad token is refused before a long upload.
+            self._require_forecaster(self._ask(identity))  # So a bad token, too, is refused before a long upload.
             upload = uploading.Upload(arguments[0])
             result = self._read(self._connection.send("POST", upload.target, upload, upload.headers), operation)
         elif name == "bundle":

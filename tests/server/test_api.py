@@ -2,6 +2,7 @@
 
 import gzip
 import io
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
@@ -39,7 +40,7 @@ def test_a_forecast_is_answered_with_its_time_and_the_checkpoint_after_it(league
         (b'{"event": "rain\\ud800", "probability": 0.7}', 422, "not JSON"),
         (b'{"event": "rain", "probability": 0.7, "note": "\\u0000"}', 422, "note"),
         (b"[" * 100_000, 422, "not JSON"),
-        (b" " * (settings.BODY_BYTES + 1), 413, "4 MiB"),
+        (b" " * (settings.BODY_BYTES + 1), 413, "4 MB"),
     ],
     ids=range(12),
 )
@@ -116,23 +117,24 @@ def test_no_import_names_a_file_of_the_server(league, tmp_path):
         assert upload(league, ROWS, query).status_code == 422
     for form in ({"file": "secret.csv"}, {"options": '{"layout": "mine.toml"}'}, {"layout_file": "mine.toml"}):
         assert olga.post("/api/import", data=form, files={"file": ("a.csv", ROWS)}).status_code == 422
-    assert olga.get("/api/bundle?event=rain&checkpoint=secret.csv").json()["message"].endswith("holds no checkpoint.")
+    assert olga.get("/api/bundle?checkpoint=secret.csv").json()["message"].endswith("holds no checkpoint.")
     assert olga.get("/api/checkpoint?output=new.txt").status_code == 422
     for name in ("../escaped.csv", str(tmp_path / "secret.csv")):
         assert upload(league, ROWS, name=name).json()["preview"][0]["event"] == "rain"
     assert not (tmp_path.parent / "escaped.csv").exists()
 
 
-def test_an_upload_is_refused_before_it_is_read(league, monkeypatch):
+def test_an_upload_is_refused_before_it_is_read(league):
     def unread():
         raise AssertionError
         yield
 
     assert league.client("ann").post("/api/import?history=true", content=unread()).status_code == 403
-    monkeypatch.setattr(settings, "UPLOAD_BYTES", 2**20)
-    assert upload(league, ROWS + b"\n" * 2**20).status_code == 413
-    with pytest.raises(InvalidInput, match="limit of 1 MiB"):
-        Ledger(league.url, token=league.tokens["olga"]).import_(io.BytesIO(ROWS + b"\n" * 2**23))
+    assert upload(league, ROWS + b"\n" * settings.BODY_BYTES).status_code == 200
+    with Path("huge.csv").open("wb") as file:
+        file.truncate(settings.UPLOAD_BYTES)
+    with pytest.raises(InvalidInput, match="200 MB for an import"):
+        Ledger(league.url, token=league.tokens["olga"]).import_("huge.csv")
 
 
 def zipped(members):

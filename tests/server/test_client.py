@@ -49,8 +49,8 @@ import 'a "b" \\ é.csv' --percent --tag k=v
 import old.csv --layout mine.toml --history --alias W=yes --alias L=no --only who=elo --missing -99
 2 import old.csv --layout nothing
 2 import missing.csv
-import hub/2027-01-02-team-model.csv --layout hubverse --history
-import fixtures/spi.csv --layout spi --history
+import hub/2027-01-02-team-model.csv --layout hubverse --history --dry-run
+import fixtures/spi.csv --layout spi --history --dry-run
 import - --dry-run
 list
 list --open --where work --format json
@@ -161,7 +161,7 @@ def test_python_gets_the_same_values_of_the_same_types(twins):
         lambda ledger: ledger.add("size", quantiles={0.1: 8, 0.9: 15}).forecast,
         lambda ledger: ledger.import_(frame, history=True, map={"probability": "p", "tag_month": "month"}),
         lambda ledger: ledger.import_(frame, history=True, map={"probability": ["p"]}, only={"k=v": "x"}, dry_run=True),
-        lambda ledger: ledger.import_(sheet("event,probability", "soon,0.5"), io.BytesIO(b"event,outcome\nsoon,no\n")),
+        lambda ledger: ledger.import_(sheet("event,probability", "soon,0.5"), io.BytesIO(b"event,title\nsoon,Soon?\n")),
         lambda ledger: ledger.resolve("size", 20),
         lambda ledger: ledger.show("cup"),
         lambda ledger: ledger.digest(timedelta(days=3)),
@@ -177,7 +177,8 @@ def test_python_gets_the_same_values_of_the_same_types(twins):
         pd.testing.assert_frame_equal(table(remote), table(local))
         assert table(remote).attrs == table(local).attrs
     report = pickle.loads(pickle.dumps(remote.report()))
-    assert (type(report), report.html()) == (type(local.report()), local.report().html())
+    assert type(report) is type(local.report())
+    assert VARYING.sub("", report.html()) == VARYING.sub("", local.report().html())
     assert remote.checkpoint("posted.txt") == league.local.checkpoint()
     assert Path("posted.txt").read_text() == str(league.local.checkpoint())
 

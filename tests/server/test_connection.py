@@ -206,7 +206,7 @@ def test_a_token_in_the_wrong_shape_or_place_is_not_repeated(league):
 
 def test_a_forecast_loads_no_heavy_library_and_a_local_one_no_client(league):
     league.local.ask("rain", closes="+1d")
-    code = "import sys; from ledger import Ledger; Ledger(sys.argv[1], token=sys.argv[2]).add('rain', 0.5); print(*sys.modules)"
+    code = "import sys, ledger; ledger.Ledger(sys.argv[1], token=sys.argv[2]).add('rain', 0.5); print(*sys.modules)"
     local, remote = (
         set(subprocess.check_output([sys.executable, "-c", code, db, league.tokens["ann"]], text=True).split())
         for db in ("own.db", league.url)

@@ -47,7 +47,7 @@ def _add_route(router: APIRouter, operation: Operation) -> None:
 
     async def handle(request: Request, site: Site, actor: Actor) -> Response:
         if route.method == "POST":
-            given = takes.from_json(await routing.limited(request).body())
+            given = takes.from_json(await request.body())
         else:
             given = takes.from_query(request.query_params)
         if operation is members.invite and not given.get("url"):

@@ -57,14 +57,24 @@ def add_routes(router: APIRouter) -> None:
 
     form = {"multipart/form-data": {"schema": {"type": "object", "properties": _FORM, "required": ["file"]}}}
     imported = {"model": schemas.answer(Imported)}
-    routing.add_route(router, "POST", "import", import_, about=import_, takes=_IMPORT, answer=imported, body=form)
+    routing.add_route(
+        router,
+        "POST",
+        "import",
+        import_,
+        about=import_,
+        takes=_IMPORT,
+        answer=imported,
+        body=form,
+        max_body_size=settings.UPLOAD_BYTES,
+    )
     zipped: dict[str, Any] = {"content": {"application/zip": {}}}
     routing.add_route(router, "GET", "bundle", _bundle, about=_bundle, takes=_BUNDLE, answer=zipped)
 
 
 async def _whole_form(request: Request) -> FormData:
     try:
-        return await routing.limited(request, settings.UPLOAD_BYTES).form(
+        return await request.form(
             max_files=settings.FORM_FIELDS, max_fields=len(_FORM), max_part_size=settings.BODY_BYTES
         )
     except (HTTPException, ValueError, LookupError) as error:

@@ -1,15 +1,12 @@
-"""What every route of the API does: check the client's version, limit the body, and mark the answer."""
+"""What every route of the API does: check the client's version, and mark the answer."""
 
 import inspect
-import sys
 from collections.abc import Awaitable, Callable, Mapping
-from http import HTTPStatus
 from typing import Any, TypeVar
 
 import orjson
 from fastapi import APIRouter, Request, Response
-from starlette.exceptions import HTTPException
-from starlette.types import Message as AsgiMessage
+from starlette.requests import ClientDisconnect
 
 from ledger.core import times
 from ledger.core.access import Actor
@@ -17,7 +14,6 @@ from ledger.errors import InvalidInput
 from ledger.parsing import arguments
 from ledger.remote import wire
 from ledger.remote.freshness import counts_from_now
-from ledger.server import settings
 from ledger.server.api import schemas
 from ledger.server.api.arguments import Arguments
 from ledger.server.asking import Asker, site_of
@@ -39,6 +35,7 @@ def add_route(
     takes: Arguments[Any] | None,
     answer: Mapping[str, Any],
     body: Mapping[str, Any] | None = None,
+    max_body_size: int | None = None,
 ) -> None:
     """Serve `/api/{name}`. The docstring of `about` describes it, and `answer` describes its success.
 
@@ -50,7 +47,10 @@ def add_route(
             message = "The server runs another version of ledger."
             raise InvalidInput(message, "Use the same version at both ends.", code="other_version")
         site = site_of(request)
-        response = await handle(request, site, actor)
+        try:
+            response = await handle(request, site, actor)
+        except ClientDisconnect:
+            raise InvalidInput("The request was cut short.") from None
         response.headers[wire.VERSION_HEADER], response.headers[wire.ZONE_HEADER] = wire.VERSION, site.header.zone
         return response
 
@@ -70,31 +70,8 @@ def add_route(
         description=inspect.cleandoc(about.__doc__ or ""),
         responses={200: {"description": "Done.", **answer}, **schemas.failures(method)},
         openapi_extra=described,
-        # The framework's refusal is plain text, so `limited` takes its place. Nothing else here reads a body.
-        max_body_size=sys.maxsize,
+        max_body_size=max_body_size,
     )
-
-
-def limited(request: Request, most_bytes: int = settings.BODY_BYTES) -> Request:
-    """Return the request with a limit on its body, which is refused as soon as it is known to be longer."""
-    declared, received = request.headers.get("content-length", ""), 0
-
-    def check(size: int) -> None:
-        if size > most_bytes:
-            detail = f"The request is over the limit of {most_bytes >> 20} MiB"
-            raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
-
-    async def receive() -> AsgiMessage:
-        nonlocal received
-        message = await request.receive()
-        if message["type"] == "http.disconnect":
-            raise InvalidInput("The request was cut short.")
-        received += len(message.get("body", b""))
-        check(received)
-        return message
-
-    check(int(declared) if declared.isdecimal() else 0)
-    return Request(request.scope, receive)
 
 
 def answered(site: Site, work: Callable[[], Any], key: str = "") -> Response:

@@ -54,7 +54,7 @@ _FAILURES = {
     403: "The token's owner may not do this.",
     404: "The ledger has no such event.",
     409: "The event's cut-off has passed.",
-    413: f"The body is over {settings.BODY_BYTES >> 20} MiB, or for an import {settings.UPLOAD_BYTES >> 20} MiB.",
+    413: f"The body is over {settings.BODY_BYTES >> 20} MB, or for an import {settings.UPLOAD_BYTES >> 20} MB.",
     422: "The request is malformed, or at odds with the ledger.",
     429: "There were too many requests. Try again after `Retry-After` seconds.",
     503: "The database cannot be used just now. It is safe to try again.",
