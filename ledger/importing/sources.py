@@ -173,7 +173,7 @@ class _Reader:
             raise InvalidInput(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.", _ENCODING_HINT)
         try:
             codec = "utf-8-sig" if "\ufeff".encode(encoding, "ignore") == codecs.BOM_UTF8 else encoding
-        except LookupError:
+        except (LookupError, ValueError):
             raise InvalidInput(f"{quoted(encoding)} is not an encoding.", _ENCODING_HINT) from None
 
         @contextmanager

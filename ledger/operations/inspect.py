@@ -192,7 +192,7 @@ def complete(store: Store, actor: Actor, request: CompleteRequest) -> tuple[str,
     """The names of events, of forecasters or of one event's outcomes that begin with some text."""
     actor.require(Right.READ_OPEN)
     what = one_of(option("what"), request.what, ("event", "forecaster", "outcome"))
-    start = names.normalize(request.start)
+    start = names.normalize(names.free_text(request.start, "start of the name"))
     with store.read(actor) as reader:
         if what == "event":
             return tuple(lookups.event_names_from(reader, start))

@@ -66,7 +66,7 @@ class Client:
         name, request = operation.__name__, arguments[0] if arguments else None
         if operation is prove.verify and arguments[0].bundle:
             with closing(Store(None, self._feedback, self._trust)) as no_ledger:
-                return operation(no_ledger, local_user(), request)
+                return operation(no_ledger, local_user(), *arguments)
         if operation.__module__ == _REPORTS:
             return operation(_Records(self._connection, arguments[0]), VISITOR, *arguments)
         result: T

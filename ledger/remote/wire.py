@@ -58,10 +58,10 @@ def from_json(kind: Any, value: Any, zone: tzinfo) -> Any:
     if origin is dict:
         key_type, item_type = arguments
         return {key_type(key): from_json(item_type, item, zone) for key, item in value.items()}
-    if is_dataclass(kind):
+    if isinstance(kind, type) and is_dataclass(kind):
         types = field_types(kind)
         given = (field.name for field in fields(kind) if field.name in value or field.default is MISSING)
-        return kind(**{name: from_json(types[name], value[name], zone) for name in given})  # type: ignore[operator]
+        return kind(**{name: from_json(types[name], value[name], zone) for name in given})
     if kind is Message:
         return Message(from_parts(value["parts"]))
     if kind is datetime:

@@ -180,6 +180,15 @@ def test_packed_tables_are_read(league):
         assert upload(league, data).status_code == 422
 
 
+@pytest.mark.parametrize("encoding", ["idna", "undefined", "%00"])
+def test_a_codec_that_cannot_read_text_is_no_encoding(league, encoding):
+    assert "is not an encoding" in upload(league, ROWS, f"?encoding={encoding}").json()["message"]
+
+
+def test_no_name_starts_with_nul(league):
+    assert league.client("ann").get("/api/complete?what=event&start=%00").status_code == 422
+
+
 def test_a_client_of_another_version_writes_nothing(league):
     response = league.client("olga").post("/api/ask", json={"event": "rain"}, headers={"Ledger-Api": "0"})
     assert (response.json()["code"], league.local.status().events) == ("other_version", 0)

@@ -259,6 +259,15 @@ def test_some_commands_are_for_the_host(league, line):
     assert not Path("new.db").exists()
 
 
+def test_the_manuals_bot_answers_what_is_open(league, monkeypatch):
+    league.local.ask("rain"), league.local.ask("cup", outcomes="a,b,c,d"), league.local.ask("size", outcomes="number")
+    monkeypatch.setenv("LEDGER_TOKEN", league.local.invite("bot").link)
+    (bot,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs" / "api.md").read_text(), re.DOTALL)
+    exec(bot.replace("https://league.example.org", league.url))
+    assert league.local.show("cup").forecasts[0].probabilities == dict.fromkeys("abcd", 0.25)
+    assert league.local.status().live == 2
+
+
 def test_the_environment_can_name_the_server(league, monkeypatch):
     monkeypatch.setenv("LEDGER_DB", league.url)
     monkeypatch.setenv("LEDGER_TOKEN", f" {league.link('olga')}\n")

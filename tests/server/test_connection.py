@@ -2,6 +2,7 @@
 
 import socket
 import socketserver
+import ssl
 import subprocess
 import sys
 import threading
@@ -32,7 +33,7 @@ def read_message(stream):
 
 
 @contextmanager
-def listening(answer):
+def listening(answer, tls=None):
     """Yield the URL of a server, and the requests that it got. It hangs up where `answer(request)` is empty."""
     requests, connections = [], []
 
@@ -47,7 +48,9 @@ def listening(answer):
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
         server.daemon_threads = True
-        server.url, server.requests = f"http://127.0.0.1:{server.server_address[1]}", requests
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url, server.requests = f"http{'s' * bool(tls)}://127.0.0.1:{server.server_address[1]}", requests
         server.connections = connections
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
@@ -126,6 +129,31 @@ def test_a_connection_is_kept_and_no_proxy_is_used_for_loopback(league, monkeypa
             assert ann.checkpoint() == ann.checkpoint() == league.local.checkpoint()
         assert connection._new_connection(Address("https", "localhost", 1)).host == "localhost"
         assert (len(relay.connections), proxy.connections) == (1, [])
+
+
+def test_https_needs_a_certificate_that_is_trusted(league, monkeypatch):
+    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out root.pem -subj /CN=test"
+    subprocess.run(
+        ["openssl", *make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("root.pem", "key.pem")
+    monkeypatch.setattr(connection, "_tls", ssl.create_default_context)
+    with listening(lambda request: relayed(league, request), tls) as relay:
+        assert "cannot be trusted" in failure_of(relay.url).message
+        monkeypatch.setenv("SSL_CERT_FILE", "root.pem")
+        with Ledger(relay.url, token=league.tokens["ann"]) as ann:
+            assert ann.checkpoint() == ann.checkpoint() == league.local.checkpoint()
+    assert len(relay.connections) == 1
+
+
+def test_the_record_is_compressed_for_a_client_on_another_machine(league, monkeypatch):
+    league.local.add("rain", 0.7), league.local.resolve("rain", "yes")
+    monkeypatch.setattr("ledger.remote.client.is_loopback", lambda host: False)
+    answers = []
+    with listening(lambda request: answers.append(relayed(league, request)) or answers[-1]) as relay:
+        assert Ledger(relay.url, token=league.tokens["ann"]).losses()["brier"].tolist() == [pytest.approx(0.09)]
+    assert b"content-encoding: gzip" in answers[0]
 
 
 def test_https_beyond_this_machine_goes_through_the_proxys_tunnel(monkeypatch):

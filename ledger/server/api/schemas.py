@@ -74,7 +74,7 @@ def failures(method: str) -> dict[int | str, dict[str, Any]]:
 @cache
 def answer(kind: Any, key: str = "") -> type[BaseModel]:
     """Return the model of an answer that holds a result, under `key` if it has one, and what the operation said."""
-    messages = (list[Said], Field(default_factory=list, description="Anything else that the caller should know."))
+    messages: Any = (list[Said], Field(default_factory=list, description="Anything else that the caller should know."))
     if key:
         declared: dict[str, Any] = {key: (_json_type(kind), ...)}
         return create_model(f"{key.title()}Answer", messages=messages, **declared)
@@ -90,9 +90,9 @@ def _json_type(kind: Any) -> Any:
         return list[_json_type(arguments[0])]  # type: ignore[misc]
     if origin is dict:
         return dict[str, _json_type(arguments[1])]  # type: ignore[misc]
-    if dataclasses.is_dataclass(kind):
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         declared: dict[str, Any] = {name: (_json_type(part), ...) for name, part in wire.field_types(kind).items()}
-        return create_model(kind.__name__, __doc__=_about(kind), **declared)  # type: ignore[union-attr]
+        return create_model(kind.__name__, __doc__=_about(kind), **declared)
     return {Message: Said, float: float | Literal["inf", "-inf"] | None}.get(kind, kind)
 
 
