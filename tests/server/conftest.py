@@ -1,5 +1,6 @@
 import pytest
 
+from browser import Visits, chromium
 from served import serving
 
 
@@ -14,3 +15,19 @@ def league(tmp_path, clock):
 def public_league(tmp_path, clock):
     with serving(tmp_path / "test.db", public=True) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """It lasts a module, because Playwright keeps an event loop running that other tests would meet."""
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens pages in Chromium. A console message, policy violation, missing file or outside request fails the test."""
+    visits = Visits(browser)
+    yield visits
+    visits.close()
+    assert visits.problems == []

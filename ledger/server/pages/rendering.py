@@ -12,6 +12,8 @@ from ledger.core.access import VISITOR, Right
 from ledger.errors import LedgerError, Spelling
 from ledger.render.formats import html
 from ledger.server.asking import signed_in, site_of
+from ledger.server.pages import notices
+from ledger.server.pages.zones import reader_zone
 
 
 class _PageSpelling(Spelling):
@@ -32,11 +34,26 @@ _TEMPLATES.globals["Right"] = Right
 
 
 def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **values: Any) -> HTMLResponse:
-    """Return a page. Every template also gets the `actor`, the `site` and the request's `path`."""
-    shared = {"actor": signed_in(request) or VISITOR, "site": site_of(request), "path": request.scope["path"]}
-    return HTMLResponse(_TEMPLATES.get_template(template).render(shared | values), status)
+    """Return a page, with the notice that a redirect left for it.
+
+    Every template also gets the `actor`, the `site`, the `request`, its `path`, the reader's `zone`, and `when`, which
+    shows a time in that zone.
+    """
+    zone = reader_zone(request)
+    shared = {
+        "actor": signed_in(request) or VISITOR,
+        "site": site_of(request),
+        "request": request,
+        "path": request.scope["path"],
+        "zone": zone,
+        "when": zone.when,
+        "left_notice": notices.waiting(request),
+    }
+    response = HTMLResponse(_TEMPLATES.get_template(template).render(shared | values), status)
+    notices.forget(request, response)
+    return response
 
 
 def failure_page(request: Request, error: LedgerError, status: int) -> HTMLResponse:
     """Return the page that says why a request failed."""
-    return page(request, "failure.html", status, error=error, title=HTTPStatus(status).phrase)
+    return page(request, "failure.html", status, error=error, status=status, title=HTTPStatus(status).phrase)
