@@ -38,6 +38,7 @@ class Selection:
 
     It holds events of one kind: numbers if it `is_numeric`, and otherwise those with labels.
     If no reference in `against` is a baseline, only the events that one of them answered are scored.
+    The option `basis` applies to a forecaster in `against` only with `rivals_on_basis`.
 
     Attributes
     ----------
@@ -55,8 +56,15 @@ class Selection:
     """
 
     def __init__(
-        self, dataset: Dataset, options: ReportOptions, against: Sequence[str] = (), *, numeric: bool = False
+        self,
+        dataset: Dataset,
+        options: ReportOptions,
+        against: Sequence[str] = (),
+        *,
+        numeric: bool = False,
+        rivals_on_basis: bool = False,
     ) -> None:
+        self._rivals_on_basis = rivals_on_basis
         self.dataset, self.options, self.is_numeric = dataset, options, numeric
         events, forecasts = dataset.events, dataset.forecasts
         time_reader = TimeReader(dataset.calendar.zone, dataset.calendar.zone)
@@ -406,7 +414,8 @@ class Selection:
         """A stored forecaster as a source. Their live forecast wins over their history."""
         forecasts = self.dataset.forecasts
         code = forecasts.forecaster_code(name)
-        counted = self.pick(np.flatnonzero((forecasts.forecaster == code) & self.forecast_in_time))
+        is_own = (forecasts.forecaster == code) & (not self._rivals_on_basis or self._on_basis())
+        counted = self.pick(np.flatnonzero(is_own & self.forecast_in_time))
         by_event = np.full(self.dataset.events.size, -1)
         by_event[forecasts.event[counted]] = counted
         return Forecaster(self.dataset, code, forecasts.names[code] or name, by_event)

@@ -70,7 +70,9 @@ def lead(selection: Selection, lines: Iterable[Line], metric: Metric) -> HeadToH
 def head_to_head(selection: Selection, first: Line, second: Line, metric: Metric) -> HeadToHead:
     """Compare two lines of a selection under its options. Where a score is infinite, Brier decides."""
     options = replace(selection.options, as_=first.forecaster, common=False)
-    pair = Selection(selection.dataset, options, [second.forecaster], numeric=selection.is_numeric)
+    pair = Selection(
+        selection.dataset, options, [second.forecaster], numeric=selection.is_numeric, rivals_on_basis=True
+    )
     rows: dict[str, dict[str, Any]] = {}
     if len(pair.table):
         scores = [part.scores for part in measure(pair, [second.forecaster]).comparisons]
