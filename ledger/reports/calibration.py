@@ -121,7 +121,7 @@ def tables(
     bins, parts, tests = [], [], []
     for entrant, rows in runs.slices():
         scored = table[rows]
-        outcomes = list(_by_outcome(scored))
+        outcomes = list(by_outcome(scored))
         for chances in outcomes:
             binned = calibration.binned(chances.p, chances.y)
             bins.append({"entrant": np.full(len(binned.n), entrant), "outcome": chances.outcome, **binned._asdict()})
@@ -198,7 +198,7 @@ def _about(chance: float) -> str:
     return f"about {chance:.{places}%}"
 
 
-def _by_outcome(scored: ScoredTable) -> Iterator[Chances]:
+def by_outcome(scored: ScoredTable) -> Iterator[Chances]:
     """Each outcome against the rest. A yes/no event gives only its yes. `event` is a place among the scored rows."""
     labels = scored.dataset.events.labels
     codes, chances, results, places = [], [], [], []

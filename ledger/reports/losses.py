@@ -45,7 +45,7 @@ def _number_losses(selection: Selection, table: NumberTable) -> dict[str, Floats
     return columns
 
 
-def _full_forecasts(table: ScoredTable) -> np.ndarray:
+def full_forecasts(table: ScoredTable) -> np.ndarray:
     """Each row's quantiles, by level, or its chances, by outcome; for a row scored over time, their means."""
     outcomes, forecasts = table.dataset.events.outcomes, np.empty(len(table), dtype=object)
     if isinstance(table, NumberTable):
@@ -84,6 +84,6 @@ def misses(selection: Selection, metric: Metric, limit: int | None, *, per_entra
     frame = loss_table(selection, table[worst])
     share = ratio(loss[worst], np.bincount(table.entrant, loss)[table.entrant[worst]])
     frame.insert(frame.columns.tolist().index("entry"), "share", share)
-    frame["forecast"] = _full_forecasts(table[worst])
+    frame["forecast"] = full_forecasts(table[worst])
     frame.attrs["total"] = len(table)
     return frame

@@ -25,9 +25,14 @@ class Bins(NamedTuple):
     observed_high: Floats
 
 
+def bin_of(p: Floats) -> Ints:
+    """The place of each chance among the ten bins."""
+    return np.minimum(np.floor(np.round(BINS * p, 9)).astype(np.int64), BINS - 1)
+
+
 def binned(p: Floats, y: Bools) -> Bins:
     """Ten equal bins, each with Wilson's interval for the observed frequency."""
-    index = np.minimum(np.floor(np.round(BINS * p, 9)).astype(np.int64), BINS - 1)
+    index = bin_of(p)
     counts = np.bincount(index)
     used = np.flatnonzero(counts)
     n = counts[used]

@@ -1,9 +1,9 @@
 """Paragraphs and tables, before they have a format. All text in them is plain, and each format escapes it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 MAX_ROWS = 50
 """The number of rows after which a long list is cut short."""
@@ -37,6 +37,17 @@ class Subheading:
     text: str
 
 
+class Linked(str):
+    """A cell whose first line leads to a `target`. It is plain text except on a page that has addresses for targets."""
+
+    target: object
+
+    def __new__(cls, text: str, target: object = None) -> Self:
+        cell = super().__new__(cls, text)
+        cell.target = target
+        return cell
+
+
 TableRow = Sequence[str] | Subheading
 
 
@@ -52,6 +63,12 @@ class Table:
         kept = [index for index, column in enumerate(self.columns) if column.layout != "picture"]
         rows = [row if isinstance(row, Subheading) else [row[index] for index in kept] for row in self.rows]
         return Table([self.columns[index] for index in kept], rows)
+
+    def linked(self, targets: Iterable[object]) -> "Table":
+        """Return the table with the first cell of each row, subheadings aside, leading to the next of some targets."""
+        unused = iter(targets)
+        rows = [row if isinstance(row, Subheading) else [Linked(row[0], next(unused)), *row[1:]] for row in self.rows]
+        return Table(self.columns, rows)
 
 
 Block = Text | Table

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
@@ -125,6 +125,11 @@ def render(title: str, sections: Sequence[Section], *, whole_page: bool, as_of: 
         script=_script(),
         policy=content_security_policy(),
     )
+
+
+def markup(blocks: Sequence[PageBlock], address: Callable[[object], str]) -> str:
+    """Return blocks for a page of a site, on which each `Linked` cell leads to the `address` of its target."""
+    return str(vars(template("blocks.html").module)["show"](blocks, address))
 
 
 @cache

@@ -10,7 +10,7 @@ from ledger.proof.checkpoint import Checkpoint
 from ledger.render import charts
 from ledger.render.charts import dots
 from ledger.render.formats import html, numbers
-from ledger.render.formats.blocks import Table, Text, left, right, truncation_note, wrapping
+from ledger.render.formats.blocks import Linked, Table, Text, left, right, truncation_note, wrapping
 from ledger.render.formats.html import Folded, PageBlock, Section, Verbatim
 from ledger.render.views import audit, calibration, chances, common, forecast_pages, numbers_report, page_charts, skill
 from ledger.reports import headlines
@@ -18,7 +18,8 @@ from ledger.reports.calibration import in_words
 from ledger.reports.frames import Row, rows_by_entrant, rows_by_label
 from ledger.reports.page import FEATURED, Featured, PagePart, SeasonPage, event_titles, measure_of
 from ledger.reports.skill import Breakdown, SkillReport
-from ledger.scoring.metrics import ALL_METRICS
+from ledger.reports.subsets import EventNamed, Subset
+from ledger.scoring.metrics import ALL_METRICS, Metric
 from ledger.scoring.verdicts import MIN_EVENTS
 from ledger.wording import listed
 
@@ -149,7 +150,8 @@ def _standings(part: PagePart) -> list[PageBlock]:
         row = entrant.main
         if measure_of(row) != measure_of(best.main):
             row = row | dict.fromkeys(("skill", "skill_low", "skill_high"), float("nan")) | {"verdict": None}
-        cells = (f"{place}. {entrant.label}", f"{row['n']:,}", numbers.percent(row["skill"]), _verdict_cell(row))
+        name = Linked(f"{place}. {entrant.label}", Subset.behind(row))
+        cells = (name, f"{row['n']:,}", numbers.percent(row["skill"]), _verdict_cell(row))
         estimate = dots.Estimate(
             row["skill"], row["skill_low"], row["skill_high"], colors.get(entrant.label), entrant.label
         )
@@ -250,7 +252,7 @@ def _bin_tables(bins: Sequence[Row]) -> list[PageBlock]:
     by_outcome: dict[str, list[Row]] = {}
     for row in bins:
         by_outcome.setdefault(row["outcome"], []).append(row)
-    return [calibration.bin_table(rows) for rows in by_outcome.values()]
+    return [calibration.bin_table(rows).linked(Subset.of_bins(rows)) for rows in by_outcome.values()]
 
 
 def _misses(part: PagePart, notes: bool) -> list[PageBlock]:
@@ -278,12 +280,18 @@ def _by_forecaster(part: PagePart, forecasts: pd.DataFrame, notes: bool) -> list
         own = rows.get(entrant)
         blocks = shown if label in featured else folded
         blocks += [Text(label, "heading")] if total > 1 else []
-        blocks.append(forecast_pages.forecast_table(own, part.cost, notes=notes) if own else Text("None."))
+        blocks.append(linked_forecasts(own, part.cost, notes=notes) if own else Text("None."))
     if folded:
         shown.append(Folded("The other forecasters", folded))
     if len(entrants) < total:
         shown.append(Text(f"These are the first {len(entrants)} of {total:,} forecasters.", "note"))
     return shown
+
+
+def linked_forecasts(forecasts: Sequence[Row], metric: Metric, *, notes: bool) -> Table:
+    """Return a table of rows of `losses`, each of which leads to its event."""
+    table = forecast_pages.forecast_table(forecasts, metric, notes=notes)
+    return table.linked(EventNamed(row["event"]) for row in forecasts)
 
 
 def _statistics(part: PagePart) -> list[PageBlock]:
@@ -316,7 +324,8 @@ def _open_forecasts(page: SeasonPage) -> list[PageBlock]:
         for line in page.open_forecasts
     ]
     columns = wrapping("event") + left("closes") + wrapping("forecaster", "forecast")
-    return [Table(columns, lines), *truncation_note(len(lines), page.open_count)] if lines else []
+    table = Table(columns, lines).linked(EventNamed(line.event) for line in page.open_forecasts)
+    return [table, *truncation_note(len(lines), page.open_count)] if lines else []
 
 
 def _what_was_counted(report: SkillReport) -> list[PageBlock]:

@@ -7,7 +7,7 @@ import pandas as pd
 from ledger.render import charts
 from ledger.render.charts import dots
 from ledger.render.formats import numbers
-from ledger.render.formats.blocks import Text, right, wrapping
+from ledger.render.formats.blocks import Linked, Text, right, wrapping
 from ledger.render.formats.html import ChartPanel, Charts, PageBlock
 from ledger.render.views import skill
 from ledger.reports.frames import Row, rows_by_label
@@ -16,6 +16,7 @@ from ledger.reports.movement import Movement
 from ledger.reports.page import MAX_LISTED, Featured
 from ledger.reports.series_ranges import SeriesRanges
 from ledger.reports.skill import Breakdown
+from ledger.reports.subsets import Subset
 from ledger.scoring.verdicts import MIN_EVENTS
 from ledger.wording import counted, quoted
 
@@ -91,7 +92,8 @@ def groups(breakdown: Breakdown, entrants: Sequence[EntrantScores]) -> list[Page
     if not total or (total == 1 and breakdown.how != "by"):
         return []
     rows = []
-    for group in zip(*(best_and_worst(table).to_dict("records") for table in tables), strict=True):
+    shown = [best_and_worst(table) for table in tables]
+    for (_, *values), *group in zip(shown[0].index, *(table.to_dict("records") for table in shown), strict=True):
         sizes = sorted(
             {f"{row['n']:,.0f}": row["n"] for row in group if row["n"] > 0}.items(), key=lambda size: size[1]
         )
@@ -100,9 +102,18 @@ def groups(breakdown: Breakdown, entrants: Sequence[EntrantScores]) -> list[Page
             dots.Estimate(row["skill"], row["skill_low"], row["skill_high"], color, entrant.label)
             for color, (entrant, row) in enumerate(zip(entrants, group, strict=True))
         ]
-        cells = [group[0]["label"], events, *(numbers.percent(row["skill"]) for row in group)]
+        subsets = [Subset.behind(entrant.main, values) for entrant in entrants]
+        skills = [numbers.percent(row["skill"]) for row in group]
         if is_alone:
-            cells.append(numbers.span(group[0]["skill_low"], group[0]["skill_high"]))
+            interval = numbers.span(group[0]["skill_low"], group[0]["skill_high"])
+            cells = [Linked(group[0]["label"], subsets[0]), events, *skills, interval]
+        else:
+            figures = zip(skills, subsets, group, strict=True)
+            cells = [
+                group[0]["label"],
+                events,
+                *(Linked(text, to) if row["n"] > 0 else text for text, to, row in figures),
+            ]
         rows.append(dots.Row(cells, estimates))
     names = ["skill", "95% interval"] if is_alone else [entrant.label for entrant in entrants]
     columns = wrapping(group_noun(breakdown)) + right("events", *names)
