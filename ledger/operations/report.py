@@ -49,6 +49,11 @@ class MetricRequest(ReportOptions):
 
     metric: str | None = None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.metric:
+            one_of(option("metric"), self.metric, list(ALL_METRICS))
+
 
 @dataclass(frozen=True, kw_only=True)
 class RankRequest(MetricRequest):
@@ -123,8 +128,13 @@ def load_dataset(store: Store, actor: Actor, as_of: When | None = None) -> Datas
 
 def report(store: Store, actor: Actor, request: AuditRequest) -> "SkillReport":
     """Measure skill against baselines or forecasters."""
-    against = distinct_names(request.against) or (UNIFORM, FREQUENCY)
-    selections = _select(store, actor, request, against)
+    return report_of(load_dataset(store, actor, request.as_of), request)
+
+
+def report_of(dataset: Dataset, request: AuditRequest) -> "SkillReport":
+    """The same report, of a dataset that is loaded already."""
+    against = references(request)
+    selections = select_from(dataset, request, against)
     from ledger.reports.skill import joined, skill_report
 
     by = distinct_names(request.by) if isinstance(request, SkillRequest | CheckRequest) else ()
@@ -136,6 +146,11 @@ def report(store: Store, actor: Actor, request: AuditRequest) -> "SkillReport":
             for one in selections
         ]
     )
+
+
+def references(request: AuditRequest) -> Sequence[str]:
+    """What a report measures skill against: by default, both baselines."""
+    return distinct_names(request.against) or (UNIFORM, FREQUENCY)
 
 
 def compare(store: Store, actor: Actor, request: SkillRequest, a: str, b: str) -> "SkillReport":
@@ -177,14 +192,19 @@ def audit(store: Store, actor: Actor, request: AuditRequest) -> "AuditReport":
 def rank(store: Store, actor: Actor, request: RankRequest) -> "pd.DataFrame":
     """Rank forecasters, allowing for the events that each answered."""
     _refuse_negative(request.min_events)
-    missing = one_of(option("missing"), request.missing, (None, UNIFORM))
+    one_of(option("missing"), request.missing, (None, UNIFORM))
     selection, notes = _one_kind(_select(store, actor, request), request)
+    return ranking_of(selection, request, notes)
+
+
+def ranking_of(selection: Selection, request: RankRequest, notes: Sequence[str] = ()) -> "pd.DataFrame":
+    """The table of `rank` for one kind of event."""
     from ledger.reports.ranking import leaderboard, level_notes
 
-    if missing and selection.is_numeric:
+    if request.missing and selection.is_numeric:
         raise InvalidInput("Numbers have no equal chances to fill in.", f"Leave out {option('missing')}.")
     metric = _listing_metric(selection, request)
-    table = leaderboard(selection, metric, min_events=request.min_events, missing=missing)
+    table = leaderboard(selection, metric, min_events=request.min_events, missing=request.missing)
     return with_meta(table, selection, metric, [*notes, *level_notes(selection)])
 
 
@@ -244,13 +264,17 @@ def _refuse_negative(min_events: int | None) -> None:
         raise InvalidInput(f"{option('min_events')} is negative.", "Give a number of events, or 0 for no minimum.")
 
 
-def _select(store: Store, actor: Actor, options: ReportOptions, against: Sequence[str] = ()) -> list[Selection]:
+def _select(store: Store, actor: Actor, options: ReportOptions) -> list[Selection]:
+    return select_from(load_dataset(store, actor, options.as_of), options)
+
+
+def select_from(dataset: Dataset, options: ReportOptions, against: Sequence[str] = ()) -> list[Selection]:
     """A selection for each kind of event. A metric that was asked for must fit a kind that has something scored."""
     asked = options.metric if isinstance(options, MetricRequest) else None
-    metric = ALL_METRICS[one_of(option("metric"), asked, list(ALL_METRICS))] if asked else None
+    metric = ALL_METRICS[asked] if asked else None
     if metric == LOG_WIS:
         options = replace(options, log=True)
-    selections = select_by_kind(load_dataset(store, actor, options.as_of), options, against)
+    selections = select_by_kind(dataset, options, against)
     scored_kinds = {selection.is_numeric for selection in selections if len(selection.table)}
     if metric and scored_kinds and metric.is_numeric not in scored_kinds:
         message = f"{metric.name} applies only to {_KINDS[metric.is_numeric]}, and none was scored."

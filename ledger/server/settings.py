@@ -17,6 +17,11 @@ STRANGERS_REQUESTS_A_MINUTE = 1_200
 WAITING_REPORTS = 8
 """How many different reports one person may have waiting. All visitors count as one person."""
 REPORT_SECONDS = 300
+STANDINGS_ROWS = 100
+LISTED_FORECASTS = 50
+"""On one page of the forecasts behind a figure."""
+FORECASTERS_OFFERED = 1_000
+"""With more than this, a form asks for a name to be typed."""
 
 _EVERY_INTERFACE = ("0.0.0.0", "::", "")
 _LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
