@@ -53,8 +53,9 @@ def any_chunk_size(request, monkeypatch):
         for module in ("reader", "lookups", "whole_record", "store", "stream"):
             monkeypatch.setattr(f"ledger.store.{module}.CHUNK", 37)
         monkeypatch.setattr("ledger.analysis.table.BATCH_ROWS", 3)
+        monkeypatch.setattr("ledger.analysis.table.BLOCK_ROWS", 11)
         monkeypatch.setattr("ledger.operations.report._LARGE_LEDGER", 0)
-        monkeypatch.setattr("ledger.render.formats.data._CHUNK_ROWS", 2)
+        monkeypatch.setattr("ledger.render.formats.csv._CHUNK_ROWS", 2)
 
 
 @pytest.fixture

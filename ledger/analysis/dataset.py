@@ -32,7 +32,8 @@ class Dataset:
         self.events = Events(record.events, self.writes, record.forecasts["event"][stands])
         self.calendar = self.events.calendar
         self.forecasts = Forecasts(record, self.writes, self.events, stands)
-        self._texts = {field: TextColumn(joined) for field, joined in record.texts.items()}
+        self._declared_texts = record.texts
+        self._present_texts: dict[str, TextColumn] = {}
 
     @classmethod
     def read(cls, reader: Reader) -> "Dataset":
@@ -40,10 +41,16 @@ class Dataset:
         with rows.decoding(reader.name):
             return cls(read_record(reader))
 
+    def texts(self, field: str) -> TextColumn:
+        """Every event's present name, or title, by its number."""
+        if field not in self._present_texts:
+            revised = {number: getattr(event, field) for number, event in self.events.revised.events.items()}
+            self._present_texts[field] = TextColumn(self._declared_texts[field]).with_cells(revised)
+        return self._present_texts[field]
+
     def event_texts(self, events: Ints, field: str = "name") -> list[str]:
         """The present name, or title, of each of these events."""
-        declared, revised = self._texts[field], self.events.revised.events
-        return [getattr(revised[event], field) if event in revised else declared[event] for event in events.tolist()]
+        return self.texts(field).at(events)
 
     def is_stamped(self, forecasts: Ints) -> Bools:
         """Which of these forecasts are live, and have a token from before their cut-off."""

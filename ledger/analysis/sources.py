@@ -103,11 +103,12 @@ class Hindsight(ForecastSource):
         is_large = np.bincount(codes) >= baselines.HINDSIGHT_EVENTS
         self._large_pools, self._covered = keys[is_large], keys[:0]
         self._rates: dict[int, tuple[Ints, Floats]] = {}
-        for block in table.blocks:
-            keys, codes = codes_of(self._group(block.table))
-            outcome = pools.shared_position(block.table.event, block.table.outcome)
-            rates, sizes = baselines.hindsight(codes, outcome, block.p.shape[1])
-            self._rates[block.p.shape[1]] = keys, rates
+        group, width = self._group(table), table.dataset.events.width[table.event]
+        outcome = pools.shared_position(table.event, table.outcome)
+        for outcomes in np.flatnonzero(np.bincount(width)).tolist():
+            keys, codes = codes_of(group[width == outcomes])
+            rates, sizes = baselines.hindsight(codes, outcome[width == outcomes], outcomes)
+            self._rates[outcomes] = keys, rates
             self._covered = np.concatenate((self._covered, keys[sizes >= baselines.HINDSIGHT_EVENTS]))
 
     def _group(self, table: ScoredTable) -> Ints:

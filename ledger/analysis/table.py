@@ -20,6 +20,9 @@ from ledger.scoring.over_time import Spells
 BATCH_ROWS = 40_000
 """About how many rows are scored at a time: small arrays are faster, and need less memory."""
 
+BLOCK_ROWS = 125_000
+"""The most rows whose probabilities are one array, however many one entrant has."""
+
 COMPUTED = -1
 """In place of a stored forecast, for a row whose entrant is a source such as a baseline."""
 
@@ -68,13 +71,13 @@ class Entrant(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The rows of a table whose events have the same number of outcomes: their places in it, and their `[n, K]` p.
+    """Some rows of a table whose events have the same number of outcomes: their places in it, and their `[n, K]` p.
 
     For a row that is scored over time, `p` is the first forecast, which is the one picked at a time that cannot depend
     on the outcome. Calibration and calls use it. Losses come from `losses`.
     """
 
-    at: Ints
+    at: Ints | slice
     table: "ScoredTable"
     p: Floats
 
@@ -231,12 +234,14 @@ class ScoredTable:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """The rows, split by their number of outcomes so that each part's probabilities are one array."""
+        """The rows in parts of at most BLOCK_ROWS and one number of outcomes, whose probabilities are one array."""
         width, blocks = self.dataset.events.width[self.event], []
-        for outcomes in np.flatnonzero(np.bincount(width)).tolist():
-            at = np.flatnonzero(width == outcomes)
-            rows = self[slice(None) if len(at) == len(self) else at]
-            blocks.append(Block(at, rows, rows._own_probabilities(outcomes)))
+        for outcomes in np.flatnonzero(counts := np.bincount(width)).tolist():
+            alike = None if counts[outcomes] == len(self) else np.flatnonzero(width == outcomes)
+            for start in range(0, counts[outcomes], BLOCK_ROWS):
+                part = slice(start, start + BLOCK_ROWS)
+                rows = self[at := part if alike is None else alike[part]]
+                blocks.append(Block(at, rows, rows._own_probabilities(outcomes)))
         return blocks
 
     def _own_probabilities(self, outcomes: int) -> Floats:
@@ -308,12 +313,14 @@ class ScoredTable:
         """The rows against a reference, as the intervals need them."""
         if metric not in self._own_losses:
             self._own_losses[metric] = [block.losses(metric) for block in self.blocks]
-        parts = []
-        for block, own_losses in zip(self.blocks, self._own_losses[metric], strict=True):
-            q = block.probabilities(reference)
-            losses = metric.losses(q, self.clip) if self.timing is None else block.losses(metric, reference)
-            parts.append((block.at, Contrast.of(own_losses, losses, block.table.outcome, (block.p, q))))
-        contrast = Contrast.merged(parts, len(self))
+
+        def parts() -> Iterator[tuple[Ints | slice, Contrast]]:
+            for block, own_losses in zip(self.blocks, self._own_losses[metric], strict=True):
+                q = block.probabilities(reference)
+                losses = metric.losses(q, self.clip) if self.timing is None else block.losses(metric, reference)
+                yield block.at, Contrast.of(own_losses, losses, block.table.outcome, (block.p, q))
+
+        contrast = Contrast.merged(parts(), len(self))
         if self.timing is None:
             return contrast
         # The updates are not known when an event opens, so only the score's own range bounds the gain beforehand.

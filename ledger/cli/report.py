@@ -1,6 +1,6 @@
 """The commands that score."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -80,8 +80,23 @@ class _ReportCommand:
         """Print or save a result. `page` makes its HTML, where that differs from the document's."""
         if self._format == "html":
             console.deliver(page() if page else document.render("html"), self._output, public=not private, page=True)
+        elif self._format == "csv":
+            self._stream(document.csv_pieces(self._table))
+            console.show(document.csv_notes(), err=True)
         else:
             console.emit(document, self._format, self._output, self._table)
+
+    def _stream(self, pieces: Iterable[str]) -> None:
+        """Print or save text piece by piece, since a report's table can run to hundreds of megabytes."""
+        from ledger import outputs
+
+        if self._output in (None, "-"):
+            for piece in pieces:
+                console.deliver(piece, None)
+            return
+        with outputs.text_file(self._output, console.ledger().location) as file:
+            file.writelines(pieces)
+        console.wrote(self._output)
 
 
 @click.command(

@@ -209,7 +209,7 @@ def _by_outcome(scored: ScoredTable) -> Iterator[Chances]:
             codes.append(np.where(yes_no[kept], 0, labels.at(block.table.event[kept], k) + 1))
             chances.append(block.p[kept, k])
             results.append(block.table.outcome[kept] == k)
-            places.append(block.at[kept])
+            places.append(np.arange(len(scored))[block.at][kept])
     code, p, y, place = (np.concatenate(column) for column in (codes, chances, results, places))
     sizes = np.bincount(code)
     if np.count_nonzero(sizes) > _MAX_UNPOOLED_LABELS:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from ledger.analysis.dataset import Dataset
 from ledger.analysis.events import VOIDED
@@ -29,7 +30,6 @@ def forecast_table(selection: Selection) -> pd.DataFrame:
     dataset, events, forecasts = selection.dataset, selection.dataset.events, selection.dataset.forecasts
     rows = np.flatnonzero(selection.forecast_in_filter & forecasts.stands & selection.event_in_filter[forecasts.event])
     event, made = forecasts.event[rows], forecasts.made[rows]
-    distinct, event_code = codes_of(event)
     instants = {
         "made": np.where(made == cutoff.UNSTATED, NEVER, made),
         "recorded": dataset.writes.of_entries(dataset.writes.recorded, forecasts.entry[rows]),
@@ -37,30 +37,22 @@ def forecast_table(selection: Selection) -> pd.DataFrame:
         "known": events.known[event],
         "cutoff": events.cutoff[event],
     }
-    outcome = np.where(events.outcome[event] == VOIDED, names.VOID, np.array(None))
-    resolved = events.has_outcome[event]
-    if selection.is_numeric:
-        outcome[resolved] = events.number[event[resolved]]
-    else:
-        outcome[resolved] = frames.decode(
-            events.labels.names, events.labels.at(event[resolved], events.outcome[event[resolved]])
-        )
     columns: dict[str, Any] = {
-        "event": frames.decode(dataset.event_texts(distinct), event_code),
-        "title": frames.decode(dataset.event_texts(distinct, "title"), event_code),
-        "forecaster": frames.decode(forecasts.names, forecasts.forecaster[rows]),
-        "basis": frames.decode(["history", "live"], forecasts.is_live[rows].astype(np.int64)),
+        "event": frames.event_texts(dataset, event),
+        "title": frames.event_texts(dataset, event, "title"),
+        "forecaster": frames.texts(forecasts.names, forecasts.forecaster[rows]),
+        "basis": frames.texts(["history", "live"], forecasts.is_live[rows].astype(np.int64)),
         **{name: frames.local_times(dataset.calendar, values) for name, values in instants.items()},
-        "series": frames.decode(events.series.values, events.series.codes[event]),
-        "cluster": frames.decode(events.cluster.values, events.cluster.codes[event]),
+        "series": frames.texts(events.series.values, events.series.codes[event]),
+        "cluster": frames.texts(events.cluster.values, events.cluster.codes[event]),
         **_tags(dataset, event),
         **(_quantiles if selection.is_numeric else _chances)(dataset, rows),
-        "outcome": outcome,
+        "outcome": _outcomes(selection, event),
         "counted": _is_counted(selection)[rows],
         "late": forecasts.is_late[rows],
         "entry": forecasts.entry[rows],
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)
 
 
 def joined_forecasts(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -69,6 +61,19 @@ def joined_forecasts(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         return frames.stacked(tables)
     table = frames.stacked(tables).sort_values("entry", ignore_index=True)
     return table[[*(name for name in table.columns if name not in _LAST_COLUMNS), *_LAST_COLUMNS]]
+
+
+def _outcomes(selection: Selection, event: Ints) -> np.ndarray | ExtensionArray:
+    """What happened in each of some events: a label or a number, `void`, or nothing yet."""
+    events = selection.dataset.events
+    is_void, resolved = events.outcome[event] == VOIDED, events.has_outcome[event]
+    if selection.is_numeric or not (is_void | resolved).any():
+        outcome = np.where(is_void, names.VOID, np.array(None))
+        outcome[resolved] = events.number[event[resolved]]
+        return outcome
+    codes = is_void.astype(np.int64)
+    codes[resolved] = 2 + events.labels.at(event[resolved], events.outcome[event[resolved]])
+    return frames.texts([None, names.VOID, *events.labels.names], codes)
 
 
 def _is_counted(selection: Selection) -> np.ndarray:
@@ -82,15 +87,15 @@ def _is_counted(selection: Selection) -> np.ndarray:
     return is_counted
 
 
-def _tags(dataset: Dataset, event: Ints) -> dict[str, np.ndarray]:
+def _tags(dataset: Dataset, event: Ints) -> dict[str, ExtensionArray]:
     """A `tag_KEY` column for each tag that one of the events has."""
     events, columns = dataset.events, {}
     codes = events.tags.codes[event]
-    present = np.unique(codes).tolist()
+    present = codes_of(codes)[0].tolist()
     for key, spelling in tags_in_use(events).items():
         values = tag_values(events, key)
         if any(values[code] for code in present):
-            columns[f"tag_{spelling}"] = frames.decode(values, codes)
+            columns[f"tag_{spelling}"] = frames.texts(values, codes)
     return columns
 
 
@@ -121,7 +126,7 @@ def _chances(dataset: Dataset, rows: Ints) -> dict[str, Floats]:
     column = np.zeros(len(labels.names), dtype=np.int64)
     column[declared] = np.arange(len(declared))
     chances, width = np.full((len(declared), len(rows)), np.nan), dataset.events.width[event]
-    for outcomes in np.unique(width).tolist():
+    for outcomes in codes_of(width)[0].tolist():
         at = np.flatnonzero(width == outcomes)
         p = dataset.forecasts.probabilities(rows[at], outcomes)
         for position in range(outcomes):

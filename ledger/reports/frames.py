@@ -6,7 +6,11 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
+from ledger.analysis.dataset import Dataset
 from ledger.analysis.numbers import NumberTable
 from ledger.analysis.table import Entrant, ScoredTable
 from ledger.core.times import NEVER, Calendar
@@ -17,7 +21,7 @@ Row = dict[str, Any]
 
 
 def entrant_frame(
-    entrants: Sequence[Entrant], parts: Sequence[Mapping[str, Any]], columns: Sequence[str], *, sort: bool = True
+    entrants: Sequence[Entrant], parts: Sequence[Mapping[str, Any]], columns: Sequence[str]
 ) -> pd.DataFrame:
     """Join parts of a table, with `forecaster` and `basis` first, and sort its rows by entrant.
 
@@ -28,20 +32,23 @@ def entrant_frame(
         return pd.DataFrame(columns=["forecaster", "basis", *columns])
     owners = [np.atleast_1d(part["entrant"]) for part in parts]
     entrant = np.concatenate(owners)
-    order = np.argsort(entrant, kind="stable") if sort else slice(None)
-    frame = {
-        name: decode([getattr(line, name) for line in entrants], entrant[order]) for name in ("forecaster", "basis")
-    }
+    order = np.argsort(entrant, kind="stable")
+    frame = entrant_columns(entrants, entrant[order])
     for name in columns:
         arrays = [_as_array(part.get(name, np.nan), len(owner)) for part, owner in zip(parts, owners, strict=True)]
         frame[name] = np.concatenate(arrays)[order]
-    return pd.DataFrame(frame)
+    return pd.DataFrame(frame, copy=False)
+
+
+def entrant_columns(entrants: Sequence[Entrant], entrant: Ints) -> dict[str, Any]:
+    """The `forecaster` and `basis` columns, for rows whose `entrant` is a place in `entrants`."""
+    return {name: texts([getattr(line, name) for line in entrants], entrant) for name in ("forecaster", "basis")}
 
 
 def _as_array(value: Any, length: int) -> np.ndarray:
     if isinstance(value, np.ndarray):
         return value
-    if isinstance(value, list):
+    if isinstance(value, list | ExtensionArray):
         return np.array(value, dtype=object)
     return np.full(length, value, object if isinstance(value, str) else None)
 
@@ -53,18 +60,30 @@ def decode(values: Sequence[Any], codes: Ints) -> np.ndarray:
     return objects[codes]
 
 
+def texts(values: Sequence[str | None], codes: Ints) -> ExtensionArray:
+    """The texts that codes stand for, as a column of the type that pandas gives to text."""
+    return pd.Series(values, dtype=None if len(values) else object).array.take(codes)
+
+
+def event_texts(dataset: Dataset, events: Ints, field: str = "name") -> ExtensionArray:
+    """The present name, or title, of each of these events, without making a Python string of any."""
+    joined = pa.array([dataset.texts(field).joined], pa.large_string())
+    column: ExtensionArray = pc.split_pattern(joined, "\n").flatten().take(events).to_pandas().array
+    return column
+
+
 def local_times(calendar: Calendar, instants: Ints) -> pd.DatetimeIndex:
     """Instants in the ledger's zone, with NaT for those that are absent."""
     values = np.where(np.abs(instants) < NEVER, instants, np.iinfo(np.int64).min).view("datetime64[us]")
     return pd.DatetimeIndex(values, tz="UTC").tz_convert(calendar.zone)
 
 
-def outcome_labels(table: ScoredTable) -> np.ndarray:
+def outcome_labels(table: ScoredTable) -> np.ndarray | ExtensionArray:
     """The label of each row's outcome, or its number."""
     if isinstance(table, NumberTable):
         return table.observed
     labels = table.dataset.events.labels
-    return decode(labels.names, labels.at(table.event, table.outcome))
+    return texts(labels.names, labels.at(table.event, table.outcome))
 
 
 def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -81,8 +100,9 @@ def rows_of(frame: pd.DataFrame) -> list[Row]:
 def rows_by_entrant(frame: pd.DataFrame) -> dict[tuple[str, str], list[Row]]:
     """A table's rows for each forecaster and basis."""
     grouped: dict[tuple[str, str], list[Row]] = {}
-    for values in zip(*(frame[column].tolist() for column in frame.columns), strict=True):
-        row = dict(zip(frame.columns, values, strict=True))
+    columns = frame.columns.tolist()
+    for values in zip(*(frame[column].tolist() for column in columns), strict=True):
+        row = dict(zip(columns, values, strict=True))
         grouped.setdefault((row["forecaster"], row["basis"]), []).append(row)
     return grouped
 

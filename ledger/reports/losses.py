@@ -9,7 +9,7 @@ from ledger.analysis.select import Selection
 from ledger.analysis.sources import Uniform
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.reports import frames
-from ledger.scoring.arrays import Floats, Runs, ratio
+from ledger.scoring.arrays import Floats, Runs, look_up, ratio
 from ledger.scoring.metrics import Metric, applicable_metrics
 
 
@@ -17,16 +17,18 @@ def loss_table(selection: Selection, table: ScoredTable) -> pd.DataFrame:
     """One row for each of a table's forecasts, with the baselines' losses on the same event."""
     dataset = selection.dataset
     entries = table.of_forecasts(dataset.forecasts.entry, 0)
+    noted = np.fromiter(dataset.notes, np.int64)
     columns = {
-        "event": dataset.event_texts(table.event),
-        "cutoff": dataset.events.cutoff[table.event],
+        **frames.entrant_columns(table.entrants, table.entrant),
+        "event": frames.event_texts(dataset, table.event),
+        "cutoff": frames.local_times(dataset.calendar, dataset.events.cutoff[table.event]),
         "outcome": frames.outcome_labels(table),
         **(_number_losses(selection, table) if isinstance(table, NumberTable) else _chance_losses(selection, table)),
+        "entry": entries,
+        "note": frames.texts(["", *dataset.notes.values()], look_up(entries, noted, np.arange(len(noted))) + 1),
+        "title": frames.event_texts(dataset, table.event, "title"),
     }
-    columns |= {"entry": entries, "note": [dataset.notes.get(entry, "") for entry in entries.tolist()]}
-    columns |= {"title": dataset.event_texts(table.event, "title")}
-    frame = frames.entrant_frame(table.entrants, [{"entrant": table.entrant, **columns}], list(columns), sort=False)
-    return frame.assign(cutoff=frames.local_times(dataset.calendar, frame["cutoff"].to_numpy()))
+    return pd.DataFrame(columns, copy=False)
 
 
 def _chance_losses(selection: Selection, table: ScoredTable) -> dict[str, Floats]:

@@ -3,7 +3,7 @@
 R[i,k] is the reference's loss on event i under outcome k, and D[i,k] is that less the forecaster's.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
@@ -100,16 +100,17 @@ class Contrast:
         )
 
     @classmethod
-    def merged(cls, parts: Sequence[tuple[Ints, Self]], n: int) -> Self:
+    def merged(cls, parts: Iterable[tuple[Ints | slice, Self]], n: int) -> Self:
         """Contrasts that each cover the given places among `n` rows, put together in row order."""
-        if len(parts) == 1:
-            return parts[0][1]
         columns = {field.name: np.empty(n) for field in fields(cls) if field.name != "tables"}
+        tables: list[_Tables] = []
         for rows, part in parts:
+            if len(part.d) == n:
+                return part
             for name, column in columns.items():
                 column[rows] = getattr(part, name)
-        tables = tuple(table._replace(rows=rows[table.rows]) for rows, part in parts for table in part.tables)
-        return cls(**columns, tables=tables)
+            tables += [table._replace(rows=rows) for table in part.tables]
+        return cls(**columns, tables=tuple(tables))
 
     def bounded(self, rows: Bools, most: float) -> Self:
         """The same, where all that was known beforehand of these rows' gains is that they lie within ±`most`."""
@@ -124,7 +125,7 @@ class Contrast:
 
     def implied(self, wanted: Bools) -> Implied:
         """The implied terms of the wanted rows alone. They are 0 for a row whose chances were not given."""
-        if len(self.tables) == 1 and isinstance(self.tables[0].rows, slice):
+        if len(self.tables) == 1 and len(self.tables[0].outcome) == len(wanted):
             return self.tables[0].implied(wanted)
         terms, place = np.zeros((len(Implied._fields), wanted.sum())), np.cumsum(wanted) - 1
         for table in self.tables:

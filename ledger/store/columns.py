@@ -6,7 +6,7 @@ than a Python object per cell. No stored name, label, time or number holds a lin
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import count
@@ -75,6 +75,19 @@ class TextColumn(Sequence[str]):
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._cells)
+
+    def at(self, rows: Ints) -> list[str]:
+        """Return the cells of some rows."""
+        return [self._cells[row] for row in rows.tolist()]
+
+    def with_cells(self, cells: Mapping[int, str]) -> "TextColumn":
+        """Return the column with other cells in some rows."""
+        if not cells:
+            return self
+        changed = self.joined.split("\n")
+        for row, cell in cells.items():
+            changed[row] = cell
+        return TextColumn("\n".join(changed))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TextColumn, (self.joined,)

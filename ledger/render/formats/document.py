@@ -1,6 +1,6 @@
 """A result that can be written in any format."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
@@ -64,9 +64,10 @@ class Document:
     ) -> str:
         """Return the text in one of FORMATS. `table` is for CSV; the other options are for the table format."""
         one_of(option("format"), format, FORMATS)
-        if table is not None and (format != "csv" or table not in self.tables):
-            hint = f"With {option('format', 'csv')}, choose from {listed(self.tables)}."
-            raise InvalidInput(f"{option('table', table)} does not fit here.", hint)
+        if table is not None and format != "csv":
+            raise self._no_such_table(table)
+        if format == "csv":
+            return "".join(self.csv_pieces(table))
         if format == "table":
             return terminal.render(self.blocks(), width, color=color, charset=charset)
         if format == "html":
@@ -75,15 +76,25 @@ class Document:
 
         if format == "markdown":
             return markdown.render(self.blocks())
-        if format == "csv":
-            if self.default_csv and not table:
-                return data.table_csv(self.default_csv())
-            return data.table_csv(self.tables[table or next(iter(self.tables))])
         tables = {
             name: data.records(rows, self.json_group_keys if name == "groups" else None)
             for name, rows in self.tables.items()
         }
         return data.json({**self.json_fields, **tables} if tables else self.json_fields)
+
+    def csv_pieces(self, table: str | None = None) -> Iterator[str]:
+        """Return the CSV of a named table, or of the default one, in pieces that are made as they are needed."""
+        from ledger.render.formats import csv
+
+        if table is not None and table not in self.tables:
+            raise self._no_such_table(table)
+        if self.default_csv and not table:
+            return csv.pieces(self.default_csv())
+        return csv.pieces(self.tables[table or next(iter(self.tables))])
+
+    def _no_such_table(self, table: str) -> InvalidInput:
+        hint = f"With {option('format', 'csv')}, choose from {listed(self.tables)}."
+        return InvalidInput(f"{option('table', table)} does not fit here.", hint)
 
     def page(self, *, whole_page: bool = True) -> str:
         """Return a page that stands alone, or else a fragment for a notebook."""
