@@ -1,14 +1,15 @@
 """Columns that are more than an array: repeated values, and stated times."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from datetime import date, datetime, timedelta
+from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from ledger.core import names, times
 from ledger.core.times import NEVER
-from ledger.scoring.arrays import Ints, codes_of
+from ledger.scoring.arrays import Ints, codes_of, constant
 from ledger.store.columns import Stated
 
 EPOCH = date(1970, 1, 1)
@@ -35,6 +36,29 @@ class Categories(Generic[T]):
             self.codes[event] = self._added[value]
 
 
+class TextColumn:
+    """A column of text by event number. It stays one string, with a line for each number, until a cell is asked for."""
+
+    def __init__(self, declared: str, revised: Mapping[int, str]) -> None:
+        self.joined = "\n" + declared
+        if revised:
+            cells = self.joined.split("\n")
+            for event, text in revised.items():
+                cells[event] = text
+            self.joined = "\n".join(cells)
+
+    @cached_property
+    def _cells(self) -> list[str]:
+        return self.joined.split("\n")
+
+    def at(self, events: Ints) -> list[str]:
+        """The text of each of these events."""
+        return [self._cells[event] for event in events.tolist()]
+
+    def __getstate__(self) -> dict[str, str]:
+        return {"joined": self.joined}
+
+
 class Spellings(NamedTuple):
     """A code for each of some names, the same for names that match, and each code's first spelling. Empty is 0."""
 
@@ -52,26 +76,41 @@ def merge_spellings(given: Iterable[str]) -> Spellings:
 class StatedTimes:
     """The `earliest` and `latest` instant that each stated time can mean, and the `day` of those that are bare dates.
 
-    With `rows` and `size`, the times go to those rows of a longer column. An absent time is NEVER.
+    With `rows` and `size`, the times go to those rows of a longer column, and some rows may then be `revised`.
+    An absent time is NEVER. The arrays may be shared, and must not be changed.
     """
 
-    def __init__(self, column: Stated, calendar: times.Calendar, rows: Ints | None = None, size: int = 0) -> None:
-        self._calendar = calendar
-        bounds = np.array([self._bounds(text) for text in column.others.values], dtype=np.int64).reshape(-1, 3)
-        table = bounds.T.take(column.others.codes, axis=1)
-        np.minimum(table[:2], column.instants, out=table[:2])
-        if rows is not None:
-            table, given = np.full((3, size), NEVER), table
-            table[:, rows] = given
-        self.earliest, self.latest, self.day = table
+    def __init__(
+        self,
+        column: Stated,
+        calendar: times.Calendar,
+        rows: Ints | slice | None = None,
+        size: int = 0,
+        revised: Mapping[int, str] | None = None,
+    ) -> None:
+        self._calendar, revised = calendar, revised or {}
+        stated = [*column.others.values, *revised.values()]
+        earliest, latest, day = np.array(list(map(self._bounds, stated)), dtype=np.int64).reshape(-1, 3).T
+
+        def by_row(bounds: Ints, instants: Ints) -> Ints:
+            of_others, of_revised = np.split(bounds, [len(column.others.values)])
+            given = instants if (of_others == NEVER).all() else np.minimum(of_others[column.others.codes], instants)
+            if rows is None:
+                return given
+            if (bounds == NEVER).all() and (given == NEVER).all():
+                return constant(NEVER, size)
+            placed = np.full(size, NEVER)
+            placed[rows], placed[list(revised)] = given, of_revised
+            return placed
+
+        self.earliest = by_row(earliest, column.instants)
+        self.latest = self.earliest if (earliest == latest).all() else by_row(latest, column.instants)
+        self.day = by_row(day, constant(NEVER, len(column.instants)))
 
     def __getitem__(self, row: int) -> date | datetime | None:
         if self.day[row] < NEVER:
             return date_of(int(self.day[row]))
         return self._calendar.local(int(self.earliest[row])) if self.earliest[row] < NEVER else None
-
-    def __setitem__(self, row: int, stated: str) -> None:
-        self.earliest[row], self.latest[row], self.day[row] = self._bounds(stated)
 
     def _bounds(self, stated: str) -> tuple[int, int, int]:
         day = day_number(stated) if times.is_day(stated) else NEVER

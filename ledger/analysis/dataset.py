@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ledger.analysis.column_types import StatedTimes, merge_spellings
+from ledger.analysis.column_types import StatedTimes, TextColumn, merge_spellings
 from ledger.analysis.events import Events
 from ledger.analysis.levels import Levels
 from ledger.analysis.picking import DefaultPick
@@ -14,11 +14,13 @@ from ledger.core.times import NEVER
 from ledger.errors import InvalidInput
 from ledger.parsing import suggestions
 from ledger.scoring import odds
-from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, decoded, pair_key
 from ledger.store import rows
-from ledger.store.columns import Coded, Ragged, Stated, TextColumn
+from ledger.store.columns import Coded, Ragged, Stated
 from ledger.store.reader import Reader
 from ledger.wording import listed, quoted
+
+_ROWS_AT_ONCE = 50_000
 
 
 class Dataset:
@@ -32,7 +34,7 @@ class Dataset:
         self.events = Events(record.events, self.writes, record.forecasts["event"][stands])
         self.calendar = self.events.calendar
         self.forecasts = Forecasts(record, self.writes, self.events, stands)
-        self._declared_texts = record.texts
+        self._declared_texts = {field: record.events.declarations[field] for field in ("name", "title")}
         self._present_texts: dict[str, TextColumn] = {}
 
     @classmethod
@@ -45,7 +47,7 @@ class Dataset:
         """Every event's present name, or title, by its number."""
         if field not in self._present_texts:
             revised = {number: getattr(event, field) for number, event in self.events.revised.events.items()}
-            self._present_texts[field] = TextColumn(self._declared_texts[field]).with_cells(revised)
+            self._present_texts[field] = TextColumn(self._declared_texts[field], revised)
         return self._present_texts[field]
 
     def event_texts(self, events: Ints, field: str = "name") -> list[str]:
@@ -99,7 +101,7 @@ class Forecasts:
 
         numbers, number_codes = codes_of(stored["forecaster"][kept])
         codes, self.names = merge_spellings(record.forecaster_names[number] for number in numbers.tolist())
-        self.forecaster: Ints = codes[number_codes]
+        self.forecaster: Ints = decoded(codes, number_codes)
 
         published = StatedTimes(stored["published"], events.calendar).earliest[kept]
         self.made: Ints = np.where(
@@ -127,17 +129,18 @@ class Forecasts:
 
     def _find_late(self) -> Bools:
         events, is_late = self._events, np.zeros(len(self.entry), dtype=bool)
-        timed = np.flatnonzero(self.made != cutoff.UNSTATED)
-        event = self.event[timed]
-        is_late[timed] = cutoff.is_late(
-            self.is_live[timed],
-            self.made[timed],
-            self.entry[timed],
-            events.closes[event],
-            events.known[event],
-            events.resolved_at[event],
-            events.locked_by[event],
-        )
+        for start in range(0, len(is_late), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            event = self.event[part]
+            is_late[part] = (self.made[part] != cutoff.UNSTATED) & cutoff.is_late(
+                self.is_live[part],
+                self.made[part],
+                self.entry[part],
+                events.closes[event],
+                events.known[event],
+                events.resolved_at[event],
+                events.locked_by[event],
+            )
         return is_late
 
     def has_forecaster(self, name: str) -> bool:

@@ -16,13 +16,14 @@ from ledger.core.entries import WITHDRAWN, Change, Declaration
 from ledger.core.state import Event, LedgerState
 from ledger.core.times import NEVER, Calendar
 from ledger.scoring.accuracy import NO_POSITIVE
-from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, decoded, pair_key
 from ledger.store import rows
 from ledger.store.columns import Columns, Stated
 from ledger.store.reader import Reader
 
 UNRESOLVED, VOIDED = -1, -2
 """In place of an outcome's position."""
+_ALL = slice(1, None)
 
 
 class Outcomes(NamedTuple):
@@ -68,6 +69,7 @@ class Events:
         self.size = len(declared["id"]) + 1
         if not np.array_equal(declared["id"], np.arange(1, self.size)):
             raise ValueError("the events are not numbered in order")
+        self.revised = LedgerState(self.calendar, stored.retractions, stored.revisions)
         stands = writes.standing(resolved["seq"])
         self._read_declarations(declared)
         self._read_resolutions(resolved, stands, writes.of_entries(writes.recorded, resolved["seq"]))
@@ -76,7 +78,6 @@ class Events:
 
         self.owner = np.arange(self.size)
         self.corrected, self.joined_late = np.zeros((2, self.size), dtype=bool)
-        self.revised = LedgerState(self.calendar, stored.retractions, stored.revisions)
         for event in self.revised.events.values():
             self._revise(event)
         self._derive()
@@ -91,7 +92,7 @@ class Events:
         self.series = Categories(declared["series"].codes, declared["series"].values, "")
         self.cluster = Categories(declared["cluster"].codes, declared["cluster"].values, "")
         self.tags = Categories(declared["tags"].codes, [rows.tags_from(text) for text in declared["tags"].values], ())
-        self.stated_closes = StatedTimes(declared["closes"], self.calendar, declared["id"], self.size)
+        self.stated_closes = self.stated_times(declared["closes"], "closes")
         self.is_rolling: Bools = np.concatenate(([False], declared["rolling"] != 0))
         self.declared_by: Ints = declared["seq"]
         self.declared_opens: Stated = declared["opens"]
@@ -119,13 +120,17 @@ class Events:
         self.resolved_by: Ints = by_event(resolved["seq"], NEVER)
         self.locked_by = self.resolved_by.copy()
         self.resolved_as_history: Bools = by_event(resolved["live"] == 0, False)
-        self.stated_known = StatedTimes(resolved["known"], self.calendar, event, self.size)
+        self.stated_known = self.stated_times(resolved["known"], "known", event)
+
+    def stated_times(self, column: Stated, field: str, events: Ints | slice = _ALL) -> StatedTimes:
+        """A time of each event as it now stands, from a stored column with a row for each of some events."""
+        revised = {number: getattr(event, field) for number, event in self.revised.events.items()}
+        return StatedTimes(column, self.calendar, events, self.size, revised)
 
     def _revise(self, event: Event) -> None:
         number, resolution = event.number, event.resolution
         self.outcomes[number] = Outcomes(event.outcomes, event.ordered)
         self.tags[number], self.series[number], self.cluster[number] = event.tags, event.series, event.cluster
-        self.stated_closes[number], self.stated_known[number] = event.closes, event.known
         self.outcome[number] = self.outcomes[number].position(resolution.outcome if resolution else WITHDRAWN)
         self.number[number] = self.outcomes[number].number(resolution.outcome if resolution else WITHDRAWN)
         self.resolved_by[number] = resolution.seq if resolution else NEVER
@@ -146,7 +151,7 @@ class Events:
         self.is_due: Bools = self.is_unresolved & ~cutoff.is_open(self.closes, self.locked_by, self.now)
         self.decided_early: Bools = cutoff.is_decided_early(self.has_outcome, self.closes, self.decided_by)
         distinct, codes = self.outcomes.values, self.outcomes.codes
-        self.width: Ints = np.array([len(outcomes.labels) for outcomes in distinct])[codes]
+        self.width: Ints = decoded(np.array([len(outcomes.labels) for outcomes in distinct]), codes)
         self.is_numeric: Bools = self.width == 0
         self.is_ordered: Bools = np.array([outcomes.ordered for outcomes in distinct])[codes]
         self.is_yes_no: Bools = np.array([outcomes.labels == names.YES_NO for outcomes in distinct])[codes]
@@ -178,17 +183,17 @@ class Events:
     @cached_property
     def positive(self) -> Ints:
         """The position of each event's positive outcome, or NO_POSITIVE."""
-        return np.array([outcomes.positive() for outcomes in self.outcomes.values], np.int64)[self.outcomes.codes]
+        return decoded(np.array([outcomes.positive() for outcomes in self.outcomes.values]), self.outcomes.codes)
 
     @cached_property
     def series_code(self) -> Ints:
         """A code for each event's series; 0 if it has none."""
-        return merge_spellings(self.series.values).codes[self.series.codes]
+        return decoded(merge_spellings(self.series.values).codes, self.series.codes)
 
     @cached_property
     def cluster_code(self) -> Ints:
         """A code for each event's cluster; 0 if it declares none."""
-        return merge_spellings(self.cluster.values).codes[self.cluster.codes]
+        return decoded(merge_spellings(self.cluster.values).codes, self.cluster.codes)
 
     @cached_property
     def labels(self) -> "Labels":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledger.core.entries import NUMBER, EventEntry, Header, Retraction, Stamp, WriteRecord
+from ledger.core.entries import EventEntry, Header, Retraction, Stamp, WriteRecord
 from ledger.core.times import NEVER
 from ledger.scoring.arrays import Bools, Ints
 from ledger.store import columns, lookups, rows
@@ -33,8 +33,6 @@ class StoredRecord(NamedTuple):
 
     Attributes
     ----------
-    texts : the events' declared names, and their titles, each joined by line breaks.
-    forecasts : their columns, which include `levels` if any event is numeric.
     namesakes : each event that has a retracted live forecast, paired with each later event of the same name.
     notes, reasons : those of forecasts and of resolutions, by entry number.
     """
@@ -43,7 +41,6 @@ class StoredRecord(NamedTuple):
     head: WriteRecord
     stamps: list[Stamp]
     events: StoredEvents
-    texts: dict[str, str]
     forecasts: Columns
     forecaster_names: dict[int, str]
     namesakes: list[tuple[int, int]]
@@ -90,8 +87,6 @@ def read_record(reader: Reader) -> StoredRecord:
     """Read all that reports need."""
     with rows.decoding(reader.name):
         forecasts, events = columns.forecasts(reader), read_events(reader)
-        if NUMBER in events.declarations["kind"].values:
-            forecasts["levels"] = columns.forecast_levels(reader)
         stands = Writes(events.writes, events.retractions).standing(forecasts["seq"])
         with_retractions = np.unique(forecasts["event"][~stands & (forecasts["live"] != 0)])
         return StoredRecord(
@@ -100,10 +95,9 @@ def read_record(reader: Reader) -> StoredRecord:
             head=reader.head._replace(secret=b""),
             stamps=reader.stamps(),
             events=events,
-            texts={field: columns.event_texts(reader, field).joined for field in ("name", "title")},
             forecasts=forecasts,
             forecaster_names=lookups.forecaster_names(reader),
             namesakes=lookups.namesakes(reader, with_retractions.tolist()),
-            notes=lookups.all_notes(reader),
-            reasons=lookups.resolution_reasons(reader),
+            notes=lookups.all_notes(reader) if forecasts["note"].any() else {},
+            reasons=lookups.resolution_reasons(reader) if events.resolutions["reason"].any() else {},
         )

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ledger.analysis.column_types import StatedTimes
 from ledger.analysis.dataset import Dataset
 from ledger.core import times
 from ledger.core.times import NEVER
@@ -32,9 +31,7 @@ class Reminders:
 
     def __init__(self, reader: Reader, dataset: Dataset) -> None:
         events, now = dataset.events, dataset.now
-        self.stated_due = StatedTimes(events.declared_due, dataset.calendar, np.arange(1, events.size), events.size)
-        for number, event in events.revised.events.items():
-            self.stated_due[number] = event.due
+        self.stated_due = events.stated_times(events.declared_due, "due")
         due, is_shut = self.stated_due.earliest, events.is_due
         self.asked_at: Ints = np.where(due < NEVER, due, events.closes)
         self.is_due: Bools = events.is_unresolved & is_due(is_shut, due, now)

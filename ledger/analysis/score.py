@@ -16,7 +16,7 @@ from ledger.analysis.sources import FREQUENCY, HINDSIGHT, Hindsight
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.scoring import anytime, baselines, intervals, spread, verdicts
 from ledger.scoring.accuracy import NO_POSITIVE
-from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, at_outcome, look_up, pair_key
+from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, at_outcome, look_up, pair_key, sorting_order
 from ledger.scoring.contrast import Contrast
 from ledger.scoring.metrics import METRICS, WIS, Metric
 
@@ -74,7 +74,7 @@ def measure(
     )
     # With the rows in the first grouping's order, its groups share the whole's arithmetic.
     group = groupings[0].layers[0] if groupings else np.zeros_like(table.entrant)
-    order = np.argsort(pair_key(table.entrant, group, group.max(initial=0) + 1), kind="stable")
+    order = sorting_order(pair_key(table.entrant, group, group.max(initial=0) + 1))
 
     # What the threads share is worked out first.
     _ = selection.set_aside, selection.pools, FREQUENCY in against and selection.source(FREQUENCY, table)
@@ -84,7 +84,7 @@ def measure(
         map_batches, map_comparisons = (map, pool.map) if len(table.by_entrant) == 1 else (pool.map, map)
 
         def score_batch(batch: slice) -> list[Comparison]:
-            rows = order[batch]
+            rows = batch if order is None else order[batch]
             own = table[rows]
             if not selection.is_numeric:
                 result.chance_of_outcome[rows] = own.chance_of_outcome()

@@ -11,7 +11,7 @@ from ledger.analysis.levels import Levels
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.core import names
 from ledger.scoring import baselines
-from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, decoded, pair_key
 from ledger.scoring.over_time import Spells
 
 UNIFORM, FREQUENCY, HINDSIGHT = names.BASELINES
@@ -34,7 +34,7 @@ class Pools:
             set_codes.append(set_code)
             if (order := list(names.arrangement(shared_labels, outcomes.labels) or ())) != sorted(order):
                 self._reordered[code] = np.array(order)
-        self.outcome_set: Ints = np.array(set_codes)[self._declared]
+        self.outcome_set: Ints = decoded(np.array(set_codes), self._declared)
         self.pool = codes_of(pair_key(self.outcome_set, events.series_code, events.series_code.max() + 1))[1]
 
     def shared_position(self, events: Ints, outcome: Ints) -> Ints:

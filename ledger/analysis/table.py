@@ -13,7 +13,7 @@ from ledger.analysis.levels import Levels
 from ledger.analysis.timing import Timelines, Timing
 from ledger.scoring import accuracy, over_time
 from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, at_outcome
-from ledger.scoring.contrast import Contrast
+from ledger.scoring.contrast import Contrast, LossTables
 from ledger.scoring.metrics import Metric
 from ledger.scoring.over_time import Spells
 
@@ -70,7 +70,8 @@ class Entrant(NamedTuple):
     source: ForecastSource | None = None
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Block:
     """Some rows of a table whose events have the same number of outcomes: their places in it, and their `[n, K]` p.
 
     For a row that is scored over time, `p` is the first forecast, which is the one picked at a time that cannot depend
@@ -80,6 +81,7 @@ class Block(NamedTuple):
     at: Ints | slice
     table: "ScoredTable"
     p: Floats
+    _own_losses: dict[Metric, Floats] = field(default_factory=dict, init=False)
 
     def probabilities(self, source: ForecastSource | None) -> Floats:
         """A source's probabilities for these rows; with no source, the rows' own."""
@@ -87,14 +89,23 @@ class Block(NamedTuple):
 
     def losses(self, metric: Metric, source: ForecastSource | None = None) -> Floats:
         """The `[n, K]` losses under each outcome."""
-        return self._averaged(partial(metric.losses, clip=self.table.clip), source)
+        if source is None and metric in self._own_losses:
+            return self._own_losses[metric]
+        losses = self._averaged(partial(metric.losses, clip=self.table.clip), self.probabilities(source), source)
+        return losses if source else self._own_losses.setdefault(metric, losses)
+
+    def tables(self, metric: Metric, reference: ForecastSource) -> LossTables:
+        """The rows' losses and probabilities, and a reference's."""
+        q = self.probabilities(reference)
+        theirs = self._averaged(partial(metric.losses, clip=self.table.clip), q, reference)
+        return LossTables(self.losses(metric), theirs, self.table.outcome, (self.p, q))
 
     def mean_probabilities(self, source: ForecastSource | None = None) -> Floats:
         """The probabilities, averaged over the window for rows that are scored over time."""
-        return self._averaged(lambda p: p, source)
+        return self._averaged(lambda p: p, self.probabilities(source), source)
 
-    def _averaged(self, value: Callable[[Floats], Floats], source: ForecastSource | None) -> Floats:
-        values = value(self.probabilities(source))
+    def _averaged(self, value: Callable[[Floats], Floats], p: Floats, source: ForecastSource | None) -> Floats:
+        values = value(p)
         if self.table.timing is None or not self.table.is_timed.any():
             return values
         timed, outcomes = self.table.where(self.table.is_timed), self.p.shape[1]
@@ -127,7 +138,6 @@ class ScoredTable:
     timing: Timing | None = None
     every_update: bool = False
     is_restored: Bools | None = None
-    _own_losses: dict[Metric, list[Floats]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.event)
@@ -311,16 +321,8 @@ class ScoredTable:
 
     def contrast(self, metric: Metric, reference: ForecastSource) -> Contrast:
         """The rows against a reference, as the intervals need them."""
-        if metric not in self._own_losses:
-            self._own_losses[metric] = [block.losses(metric) for block in self.blocks]
-
-        def parts() -> Iterator[tuple[Ints | slice, Contrast]]:
-            for block, own_losses in zip(self.blocks, self._own_losses[metric], strict=True):
-                q = block.probabilities(reference)
-                losses = metric.losses(q, self.clip) if self.timing is None else block.losses(metric, reference)
-                yield block.at, Contrast.of(own_losses, losses, block.table.outcome, (block.p, q))
-
-        contrast = Contrast.merged(parts(), len(self))
+        parts = ((block.at, Contrast.of_tables(partial(block.tables, metric, reference))) for block in self.blocks)
+        contrast = Contrast.merged(parts, len(self))
         if self.timing is None:
             return contrast
         # The updates are not known when an event opens, so only the score's own range bounds the gain beforehand.

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledger.analysis.column_types import StatedTimes
 from ledger.analysis.dataset import Dataset
 from ledger.core import cutoff
 from ledger.core.entries import Change
@@ -117,7 +116,7 @@ class Timing:
 
     def _timelines(self, home: Ints, included: Bools, known: Ints, terms_as_of: Ints) -> Timelines:
         dataset, events = self._dataset, self._dataset.events
-        opens = StatedTimes(events.declared_opens, dataset.calendar, np.arange(1, events.size), events.size).earliest
+        opens = events.stated_times(events.declared_opens, "opens").earliest.copy()
         created = np.concatenate(([NEVER], dataset.writes.of_entries(dataset.writes.recorded, events.declared_by)))
         rolling, closes = events.is_rolling.copy(), events.closes.copy()
         for number, event in events.revised.events.items():

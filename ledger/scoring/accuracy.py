@@ -20,9 +20,9 @@ def calls(p: Floats, positive: Ints, threshold: float) -> Ints:
     Where one of two outcomes is the positive one, it is called at p ≥ threshold, and otherwise the other is.
     Any other forecast calls its likeliest outcome, the first declared in a tie.
     """
-    likeliest: Ints = p.argmax(axis=1)
     if p.shape[1] > 2:
-        return likeliest
+        return np.asarray(p.argmax(axis=1))
+    likeliest = p[:, 1] > p[:, 0]
     reached = np.round(np.where(positive == 1, p[:, 1], p[:, 0]), _PLACES) >= threshold
     return np.where(positive == NO_POSITIVE, likeliest, np.where(reached, positive, 1 - positive))
 

@@ -18,10 +18,25 @@ def ratio(top: NDArray[Any] | float, bottom: NDArray[Any] | float) -> Floats:
         return np.asarray(np.divide(top, bottom), dtype=np.float64)
 
 
+def constant(value: int, size: int) -> Ints:
+    """A read-only column of one value, which takes no memory."""
+    return np.broadcast_to(np.int64(value), size)
+
+
+def is_constant(values: NDArray[Any]) -> bool:
+    """Whether a column was made by `constant`, and has rows."""
+    return values.strides == (0,) and len(values) > 0
+
+
+def decoded(values: Ints, codes: Ints) -> Ints:
+    """`values[codes]`, as a `constant` if the values are all the same."""
+    return constant(values[0], len(codes)) if len(values) and (values == values[0]).all() else values[codes]
+
+
 def codes_of(values: Ints) -> tuple[Ints, Ints]:
     """The distinct values, rising, and each row's place among them."""
-    if len(values) and values.min() >= 0 and values.max() <= 8 * len(values):
-        present = np.zeros(values.max() + 1, dtype=bool)
+    if len(values) and values.min() >= 0 and (highest := values.max()) <= 8 * len(values):
+        present = np.zeros(highest + 1, dtype=bool)
         present[values] = True
         return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
     return np.unique(values, return_inverse=True)
@@ -31,6 +46,11 @@ def pair_key(major: NDArray[Any], minor: NDArray[Any], minor_count: int) -> Ints
     """One number for each pair, which sorts as the pairs do. `divmod(key, minor_count)` gives the pair back."""
     keys: Ints = major * minor_count + minor
     return keys
+
+
+def sorting_order(keys: Ints) -> Ints | None:
+    """The stable order that sorts some keys, or None if they are sorted already."""
+    return np.argsort(keys, kind="stable") if (keys[1:] < keys[:-1]).any() else None
 
 
 def at_outcome(values: Floats, outcome: Ints) -> Floats:

@@ -3,8 +3,9 @@
 R[i,k] is the reference's loss on event i under outcome k, and D[i,k] is that less the forecaster's.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -28,21 +29,31 @@ class Implied(NamedTuple):
     """1 if it was not, else 0."""
 
 
-class _Tables(NamedTuple):
-    """The `[n, K]` tables of events with one number of outcomes. `rows` is their place in the contrast."""
+class LossTables(NamedTuple):
+    """The `[n, K]` losses of a forecaster and a reference, on events with one number of outcomes.
 
-    rows: Ints | slice
-    gains: Floats
-    reference_losses: Floats
-    chances: tuple[Floats, Floats]
+    The floor for rare events needs `chances`, which are both forecasts' probabilities.
+    """
+
+    mine: Floats
+    theirs: Floats
     outcome: Ints
+    chances: tuple[Floats, Floats] | None = None
+
+    def capped(self) -> tuple[Floats, Floats]:
+        """D and R, with no loss above LOSS_CEILING."""
+        theirs = np.minimum(self.theirs, LOSS_CEILING)
+        return theirs - np.minimum(self.mine, LOSS_CEILING), theirs
 
     def implied(self, wanted: Bools) -> Implied:
+        """The implied terms of the wanted rows."""
+
         def wanted_rows(table: Floats) -> Floats:
             return table if wanted.all() else table.T.compress(wanted, axis=1).T
 
+        assert self.chances is not None
         m = (wanted_rows(self.chances[0]) + wanted_rows(self.chances[1])) / 2
-        gains, losses = wanted_rows(self.gains), wanted_rows(self.reference_losses)
+        gains, losses = map(wanted_rows, self.capped())
         gains, losses = gains - _dot(m, gains)[:, None], losses - _dot(m, losses)[:, None]
         likeliest, weighted_gains = m.max(axis=1), m * gains
         return Implied(
@@ -52,6 +63,13 @@ class _Tables(NamedTuple):
             upset_chance=1 - likeliest,
             upset=(at_outcome(m, self.outcome[wanted]) < likeliest).astype(np.float64),
         )
+
+
+class _Part(NamedTuple):
+    """Some `rows` of a contrast. Their tables are large and seldom needed twice, so they are made again if they are."""
+
+    rows: Ints | slice
+    make_tables: Callable[[], LossTables]
 
 
 @dataclass(frozen=True)
@@ -72,18 +90,23 @@ class Contrast:
     mean_dd: Floats
     mean_dr: Floats
     mean_rr: Floats
-    tables: tuple[_Tables, ...] = ()
+    parts: tuple[_Part, ...] = ()
 
     @classmethod
     def of(cls, mine: Floats, theirs: Floats, outcome: Ints, chances: tuple[Floats, Floats] | None = None) -> Self:
-        """From two `[n, K]` loss tables. The floor for rare events needs `chances`, both forecasts' probabilities."""
+        """From the fields of `LossTables`."""
+        return cls.of_tables(partial(LossTables, mine, theirs, outcome, chances))
+
+    @classmethod
+    def of_tables(cls, make_tables: Callable[[], LossTables]) -> Self:
+        """From a function that makes the loss tables."""
+        mine, theirs, outcome, chances = tables = make_tables()
         score, r = at_outcome(mine, outcome), at_outcome(theirs, outcome)
         with np.errstate(invalid="ignore"):
             gains, d = theirs - mine, r - score
         lowest, highest = gains.min(axis=1), gains.max(axis=1)
         if max(mine.max(initial=0), theirs.max(initial=0)) > LOSS_CEILING:
-            theirs = np.minimum(theirs, LOSS_CEILING)
-            gains = theirs - np.minimum(mine, LOSS_CEILING)
+            gains, theirs = tables.capped()
         outcomes = mine.shape[1]
         return cls(
             score,
@@ -96,21 +119,21 @@ class Contrast:
             mean_dd=_dot(gains, gains) / outcomes,
             mean_dr=_dot(gains, theirs) / outcomes,
             mean_rr=_dot(theirs, theirs) / outcomes,
-            tables=(_Tables(slice(None), gains, theirs, chances, outcome),) if chances else (),
+            parts=(_Part(slice(None), make_tables),) if chances else (),
         )
 
     @classmethod
-    def merged(cls, parts: Iterable[tuple[Ints | slice, Self]], n: int) -> Self:
+    def merged(cls, contrasts: Iterable[tuple[Ints | slice, Self]], n: int) -> Self:
         """Contrasts that each cover the given places among `n` rows, put together in row order."""
-        columns = {field.name: np.empty(n) for field in fields(cls) if field.name != "tables"}
-        tables: list[_Tables] = []
-        for rows, part in parts:
-            if len(part.d) == n:
-                return part
+        columns = {field.name: np.empty(n) for field in fields(cls) if field.name != "parts"}
+        parts: list[_Part] = []
+        for rows, contrast in contrasts:
+            if len(contrast.d) == n:
+                return contrast
             for name, column in columns.items():
-                column[rows] = getattr(part, name)
-            tables += [table._replace(rows=rows) for table in part.tables]
-        return cls(**columns, tables=tuple(tables))
+                column[rows] = getattr(contrast, name)
+            parts += [part._replace(rows=rows) for part in contrast.parts]
+        return cls(**columns, parts=tuple(parts))
 
     def bounded(self, rows: Bools, most: float) -> Self:
         """The same, where all that was known beforehand of these rows' gains is that they lie within ±`most`."""
@@ -125,12 +148,10 @@ class Contrast:
 
     def implied(self, wanted: Bools) -> Implied:
         """The implied terms of the wanted rows alone. They are 0 for a row whose chances were not given."""
-        if len(self.tables) == 1 and len(self.tables[0].outcome) == len(wanted):
-            return self.tables[0].implied(wanted)
         terms, place = np.zeros((len(Implied._fields), wanted.sum())), np.cumsum(wanted) - 1
-        for table in self.tables:
-            kept = wanted[table.rows]
-            terms[:, place[table.rows][kept]] = table.implied(kept)
+        for part in self.parts:
+            if (kept := wanted[part.rows]).any():
+                terms[:, place[part.rows][kept]] = part.make_tables().implied(kept)
         return Implied(*terms)
 
 

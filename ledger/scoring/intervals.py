@@ -7,7 +7,6 @@ own constructions, supported by simulation alone. The notation is that of docs/m
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, codes_of, pair_key, ratio
 from ledger.scoring.contrast import Contrast
@@ -93,6 +92,8 @@ def serial_correlation(gain: Floats, clusters: Clusters, time: Ints) -> Floats:
 
 def t_quantile(degrees: Ints) -> Floats:
     """Student's 97.5% point; NaN for no degrees of freedom."""
+    from scipy.special import stdtrit  # Here, so that a report can load scipy while the database works.
+
     distinct, which = np.unique(degrees, return_inverse=True)
     return np.asarray(stdtrit(distinct.astype(np.float64), 0.975), dtype=np.float64)[which]
 

@@ -1,7 +1,6 @@
 """Entry format 2: its bytes, its rows, and its life beside format 1."""
 
 import json
-import pickle
 import re
 import shutil
 from hashlib import sha256
@@ -95,8 +94,7 @@ def test_every_new_field_is_stored_read_copied_and_exported(new_db):
             assert events["opens"].others.values == ["2020-01-01", ""]
             assert [authors.values[code] for code in authors.codes] == ["me", "ann"]
             assert list(columns.forecasts(reader)["chances"].flat) == [-8.5, 1e16, 0.4, 0.6]
-            titles = pickle.loads(pickle.dumps(columns.event_texts(reader, "title")))
-            assert (list(titles), columns.event_texts(reader, "name")[2]) == (["", "Night's low", ""], "books")
+            assert (events["title"], events["name"].splitlines()[1]) == ("Night's low\n\n", "books")
             (summary,) = lookups.recent_writes(reader, 1)
             assert summary.record.write.author == "ann"
             assert summary.counts == {"events": 2, "forecasts": 2, "resolutions": 2, "changes": 1, "notes": 1}

@@ -25,6 +25,7 @@ _IS_ALPHANUMERIC = np.array([chr(byte).isalnum() or byte > 127 for byte in range
 def pieces(table: pd.DataFrame) -> Iterator[str]:
     """Yield a table's lines, many at a time. Text that a spreadsheet would run gets a leading apostrophe."""
     yield ",".join(_cell(str(name)) for name in table.columns) + "\n"
+    table = pd.DataFrame(table, copy=False)  # This drops the `attrs`, which pandas would copy for every column.
     # Arrow joins one chunk's cells, outside the interpreter's lock, while the next chunk's are made.
     with ThreadPoolExecutor(1) as joiner:
         previous = None
