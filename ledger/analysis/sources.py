@@ -11,7 +11,7 @@ from ledger.analysis.levels import Levels
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.core import names
 from ledger.scoring import baselines
-from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, decoded, pair_key
 from ledger.scoring.over_time import Spells
 
 UNIFORM, FREQUENCY, HINDSIGHT = names.BASELINES
@@ -34,7 +34,7 @@ class Pools:
             set_codes.append(set_code)
             if (order := list(names.arrangement(shared_labels, outcomes.labels) or ())) != sorted(order):
                 self._reordered[code] = np.array(order)
-        self.outcome_set: Ints = np.array(set_codes)[self._declared]
+        self.outcome_set: Ints = decoded(np.array(set_codes), self._declared)
         self.pool = codes_of(pair_key(self.outcome_set, events.series_code, events.series_code.max() + 1))[1]
 
     def shared_position(self, events: Ints, outcome: Ints) -> Ints:
@@ -103,11 +103,12 @@ class Hindsight(ForecastSource):
         is_large = np.bincount(codes) >= baselines.HINDSIGHT_EVENTS
         self._large_pools, self._covered = keys[is_large], keys[:0]
         self._rates: dict[int, tuple[Ints, Floats]] = {}
-        for block in table.blocks:
-            keys, codes = codes_of(self._group(block.table))
-            outcome = pools.shared_position(block.table.event, block.table.outcome)
-            rates, sizes = baselines.hindsight(codes, outcome, block.p.shape[1])
-            self._rates[block.p.shape[1]] = keys, rates
+        group, width = self._group(table), table.dataset.events.width[table.event]
+        outcome = pools.shared_position(table.event, table.outcome)
+        for outcomes in np.flatnonzero(np.bincount(width)).tolist():
+            keys, codes = codes_of(group[width == outcomes])
+            rates, sizes = baselines.hindsight(codes, outcome[width == outcomes], outcomes)
+            self._rates[outcomes] = keys, rates
             self._covered = np.concatenate((self._covered, keys[sizes >= baselines.HINDSIGHT_EVENTS]))
 
     def _group(self, table: ScoredTable) -> Ints:
