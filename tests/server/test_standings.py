@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 
 from browser import assert_accessible
+from ledger import Ledger
 from ledger.core.access import VISITOR
 from ledger.operations import standings
 from markup import links_of, rows_of, text_of
+from served import serving
 
 
 def play(league, chances, *, prefix="q", **columns):
@@ -69,6 +71,27 @@ def test_easy_questions_earn_points_but_no_lead(league):
 def test_says_when_the_leader_answered_few(league):
     play(league, {"ann": [0.6] * 50, "bob": [0.55] * 50, "picky": [0.9] * 20})
     assert "picky answered only 20 of the 50 questions" in text_of(league.client("ann").get("/standings").text)
+
+
+def test_people_who_share_no_question_are_not_ranked_together(league):
+    play(league, {"ann": [0.9] * 20, "bob": [0.7] * 20, "cat": [0.6] * 20})
+    play(league, {"dev": [0.99] * 20, "eve": [0.8] * 20}, prefix="other")
+    page = league.client("bob").get("/standings")
+    ranks = [row[1] + row[0] if len(row) > 1 else row[0][:7] for row in cells(page)]
+    assert ranks == ["Group 1", "ann1", "bob you2", "cat3", "Group 2", "dev1", "eve2"]
+    assert "You are number 2 of 3 in group 1" in page.text
+
+
+def test_a_certain_miss_under_log_loss_is_unranked(tmp_path, clock):
+    Ledger(tmp_path / "log.db").init(metric="log_loss")
+    with serving(tmp_path / "log.db") as league:
+        play(league, {"ann": [0.5, 0.5], "bob": [1, 0]})
+        page = league.client("olga").get("/standings")
+    assert cells(page) == [
+        ["1", "ann", "0.0", "2"],
+        ["Not ranked yet A rank needs 1 question, and no answer that gave what happened no chance."],
+        ["", "bob", "−∞", "2"],
+    ]
 
 
 def test_history_changes_nothing_in_the_live_standings(league):
