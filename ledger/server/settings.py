@@ -17,6 +17,9 @@ STRANGERS_REQUESTS_A_MINUTE = 1_200
 WAITING_REPORTS = 8
 """How many different reports one person may have waiting. All visitors count as one person."""
 REPORT_SECONDS = 300
+QUESTIONS_IN_A_FORM = 100
+QUESTIONS_IN_A_LIST = 30
+FORECASTERS_ON_A_PAGE = 50
 
 _EVERY_INTERFACE = ("0.0.0.0", "::", "")
 _LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")

@@ -1,0 +1,44 @@
+"""Find out who has answered which events. That is no secret, so hidden forecasts are included."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import case, distinct, func, select
+
+from ledger.core import names
+from ledger.store.models import FORECASTERS, FORECASTS, NOTES, RETRACTIONS, WRITES
+from ledger.store.reader import Reader
+
+
+class Turnout(NamedTuple):
+    """How many have a forecast that stands on an event, and whether the reader's actor is one of them."""
+
+    forecasters: int = 0
+    has_own: bool = False
+
+
+def count(reader: Reader, owners: Mapping[int, int], *, live_only: bool) -> dict[int, Turnout]:
+    """Return the turnout of each owner that has any. `owners` maps each event to the one with its forecasts."""
+    joined = {event: owner for event, owner in owners.items() if event != owner}
+    owner = case(joined, value=FORECASTS.c.event, else_=FORECASTS.c.event) if joined else FORECASTS.c.event
+    retracted = select(RETRACTIONS.c.target).where(RETRACTIONS.c.seq <= reader.head.size)
+    answers = (
+        select(owner.label("owner"), FORECASTERS.c.key)
+        .join_from(FORECASTS, FORECASTERS, FORECASTS.c.forecaster == FORECASTERS.c.id)
+        .where(FORECASTS.c.event.in_(list(owners)), FORECASTS.c.seq <= reader.head.size)
+        .where(FORECASTS.c.write.not_in(retracted), *([FORECASTS.c.live] if live_only else []))
+        .subquery()
+    )
+    is_own = case((answers.c.key == names.normalize(reader.actor.name), 1), else_=0)
+    counts = select(answers.c.owner, func.count(distinct(answers.c.key)), func.max(is_own)).group_by(answers.c.owner)
+    return {event: Turnout(forecasters, bool(own)) for event, forecasters, own in reader.session.rows(counts)}
+
+
+def events_written(reader: Reader, writes: Collection[int], commands: Collection[str]) -> set[int]:
+    """Return the events of the forecasts and notes that end those of some writes that these commands made."""
+    stored = reader.matching(WRITES.c.number, writes, "size", "command")
+    last_entries = [size for size, command in stored if command in commands]
+    everything = reader.unrestricted()
+    return {
+        event for table in (FORECASTS, NOTES) for (event,) in everything.matching(table.c.seq, last_entries, "event")
+    }
