@@ -1,10 +1,12 @@
 """The results of the operations that write. `write` is None when the ledger already said the same."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
-from ledger.core import kinds, times
+from ledger.core import kinds, secrecy, times
+from ledger.core.access import Actor
 from ledger.core.entries import WITHDRAWN, Change, Declaration, EventEntry, Forecast, Note, Resolution
 from ledger.core.names import VOID
 from ledger.core.pending import PendingWrite
@@ -328,6 +330,15 @@ def written(pending: PendingWrite) -> int | None:
     return pending.write.number if pending.entries else None
 
 
-def newly_late(pending: PendingWrite) -> tuple[Entered, ...]:
-    """Return the forecasts that a write made late."""
-    return tuple(Entered.of(pending.state, event, forecast) for event, forecast in pending.newly_late())
+def newly_late(pending: PendingWrite, actor: Actor, still_open: Collection[int] = ()) -> tuple[Entered, ...]:
+    """Return the forecasts that a write made late, if the actor may know them.
+
+    `still_open` has the events that stay open although the write would shut them, as in a dry run.
+    """
+    return tuple(
+        Entered.of(pending.state, event, forecast)
+        for event, forecast in pending.newly_late()
+        if secrecy.knows_forecast(
+            actor, forecast, [forecast.event] if event.is_open(pending.write.recorded) else still_open
+        )
+    )
