@@ -18,3 +18,19 @@ def test_the_script_tells_the_devices_zone(league, visit):
     page = visit(league, "ann", "/zone", zone="Asia/Tokyo")
     assert "Times are in Tokyo time." in page.inner_text("footer")
     assert_accessible(page)
+
+
+def test_signing_out_and_failures_say_what_to_do(league, visit):
+    page = visit(league, "ann", "/nowhere")
+    assert page.inner_text("h1") == "There is nothing here"
+    page.get_by_role("button", name="Sign out").click()
+    assert "Open your invitation link" in page.inner_text("main")
+    page.goto("/questions")
+    assert page.inner_text("h1") == "Sign in with your link"
+    page.goto(league.link("bob"))
+    assert_accessible(page)
+
+
+def test_a_cookie_that_names_no_zone_is_ignored(league):
+    page = league.client("ann").get("/zone", headers={"cookie": "chosen-zone=../x; device-zone=Mars/Olympus"})
+    assert "Times are in UTC." in page.text

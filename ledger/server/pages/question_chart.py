@@ -1,8 +1,9 @@
 """Draw how the forecasts on a question moved. A few forecasters get a line each, and a crowd gets a band."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ledger.render.charts.chart import Chart, Series, band
 from ledger.render.formats.html import ChartPanel, Charts
 from ledger.reports.events import LATE, RETRACTED, ForecastRecord
 from ledger.scoring.arrays import Floats
+from ledger.server.pages.answers import RANGE_LEVELS
 from ledger.server.pages.zones import ReaderZone
 
 _OWN_COLOR, _CROWD_COLOR, _OTHERS_COLORS = 1, 0, (0, 2, 3, 5)
@@ -60,15 +62,20 @@ def paths_over_time(full: QuestionInFull, reader_name: str, zone: ReaderZone) ->
         series = _crowd(np.array([path.at(moments, value) for path in paths]), moments) if is_crowd else []
         for color, path in colored.items():
             series += _line(path, moments, value, color)
+        if own and not full.question.outcomes:
+            series.insert(0, _own_range(own, moments))
         if not full.question.outcomes and full.record.measured is not None:
             series.append(Series("dashed", [x_axis.start, x_axis.end], [full.record.measured] * 2, None))
         y_axis = axes.percent_axis(-0.03, 1.03, "") if full.question.outcomes else _number_axis(series)
         description = f"{title}, over time. The table gives each forecaster's figures."
         panels.append(ChartPanel(title, description, Chart(x_axis, y_axis, series, height=150).svg()))
     legend = {color: "You" if path.is_own else path.name for color, path in colored.items()}
-    hints = ["The band holds the middle 80% of forecasters, and its darker part the middle half."] if is_crowd else []
+    hints = (
+        ["The blue band holds the middle 80% of forecasters, and its darker part the middle half."] if is_crowd else []
+    )
     if not full.question.outcomes:
         hints.append("A range with no best guess is drawn at its middle.")
+        hints += ["Your own range is shaded in your colour."] if own else []
         hints += [] if full.record.measured is None else ["The dashed line is the result."]
     return Charts(panels, legend | ({_CROWD_COLOR: "Everyone (median)"} if is_crowd else {})), " ".join(hints)
 
@@ -94,7 +101,7 @@ def _measures(full: QuestionInFull, paths: Sequence[_Path]) -> dict[str, Callabl
     """Return what each chart shows, by its title: the outcome that happened, and then the most favoured."""
     question = full.question
     if not question.outcomes:
-        return {f"Best guess{f' ({question.unit})' if question.unit else ''}": _best_guess}
+        return {f"Best guess{f' ({question.unit})' if question.unit else ''}": partial(_quantile, 0.5)}
     favour = {label: sum(path.forecasts[-1].probabilities[label] for path in paths) for label in question.outcomes}
     ranked = sorted(favour, key=lambda label: (label != question.outcome, -favour[label]))[:_MOST_PANELS]
     labels = question.outcomes[:1] if len(favour) == 2 else [label for label in favour if label in ranked]
@@ -105,9 +112,10 @@ def _measures(full: QuestionInFull, paths: Sequence[_Path]) -> dict[str, Callabl
     return {f"Chance of {label}{' (happened)' * (label == question.outcome)}": chance_of(label) for label in labels}
 
 
-def _best_guess(forecast: ForecastRecord) -> float:
+def _quantile(level: float, forecast: ForecastRecord) -> float:
+    """A level that was not given is read off the line between its neighbours."""
     values = np.clip(list(forecast.quantiles.values()), -_LARGEST, _LARGEST)
-    return float(np.interp(0.5, list(forecast.quantiles), values))
+    return float(np.interp(level, list(forecast.quantiles), values))
 
 
 def _steps(moments: Floats, values: Floats) -> tuple[Floats, Floats]:
@@ -122,6 +130,13 @@ def _line(path: _Path, moments: Floats, value: Callable[[ForecastRecord], float]
         Series("line", *_steps(moments, path.at(moments, value)), color, size=2.5 if path.is_own else 1.3),
         Series("points", marked, path.at(marked, value), color, size=7 if path.is_own else 5),
     ]
+
+
+def _own_range(path: _Path, moments: Floats) -> Series:
+    moments = np.union1d(moments, path.made[-_SAMPLES:])
+    x, low = _steps(moments, path.at(moments, partial(_quantile, RANGE_LEVELS["low"])))
+    _, high = _steps(moments, path.at(moments, partial(_quantile, RANGE_LEVELS["high"])))
+    return replace(band(x, low, high), color=_OWN_COLOR)
 
 
 def _crowd(values: Floats, moments: Floats) -> list[Series]:
