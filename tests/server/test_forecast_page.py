@@ -233,3 +233,25 @@ def test_the_pages_read_either_database(new_db, clock):
         league.local.event("Rain again?", same_as="Rain?", reason="asked twice")
         assert "Answered Rain? Closes Mon 4 Jan, 18:00 UTC · 1 answer" in words(ann.get("/"))
         assert "Open 3" in words(ann.get("/questions"))
+
+
+def test_scrolling_over_a_slider_gives_no_answer_but_a_tap_does(league, ann, visit):
+    page = visit(league, "ann")
+    slider, field = page.locator("#q1 [type=range]"), page.get_by_label("Chance of yes")
+    box, touches = slider.bounding_box(), page.context.new_cdp_session(page)
+    x, y = box["x"] + box["width"] / 4, box["y"] + box["height"] / 2
+    for kind, rise in (("touchStart", 0), ("touchMove", 30), ("touchMove", 90)):
+        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y - rise}]})
+    page.wait_for_function("() => scrollY > 0")
+    touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert field.input_value() == ""
+    page.goto("/")  # A tap would only stop the scrolling.
+    slider.tap()
+    page.wait_for_function("() => document.getElementById('q1-0').value === '50'")
+    box = slider.bounding_box()
+    y = box["y"] + box["height"] / 2
+    for kind, part in (("touchStart", 0.5), ("touchMove", 0.7), ("touchMove", 0.9), ("touchMove", 1)):
+        point = {"x": box["x"] + part * box["width"], "y": y}
+        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.wait_for_function("() => document.getElementById('q1-0').value === '100'")

@@ -61,7 +61,7 @@ class Answer:
     def is_recorded(self) -> bool:
         """Return whether the fields say the same as the reader's latest forecast."""
         try:
-            return self.request().probability == self.offered(self.question).request().probability
+            return bool(self.request().probability == self.offered(self.question).request().probability)
         except InvalidInput:
             return False
 

@@ -128,6 +128,8 @@ def ask_and_forecast(request: Request, site: ThisSite, actor: Asker, form: Field
     reading = "question"
     try:
         name = names.required(new.question, "question")
+        if names.handle(name) is not None:
+            raise InvalidInput("A question needs words, and not only a number.")
         reading = "forecast"
         forecast = _new_forecast(new.forecast)
         reading = "question"
@@ -150,7 +152,12 @@ def _new_forecast(text: str) -> str:
     text = text.replace(" to ", "..")
     if not is_range(text):
         return answers.read_percentage(text)
-    return text if "..." in text else "..".join(str(answers.read_number(end)) for end in text.split(".."))
+    parts = text.split("..")
+    is_well_formed = "..." not in text and len(parts) <= len(answers.RANGE_LEVELS) and all(parts)
+    values = [answers.read_number(part) for part in parts] if is_well_formed else []
+    if not values or values != sorted(values):
+        raise InvalidInput(f"“{text[:40]}” is not a range.", "Write the low end and then the high, like 8 to 15.")
+    return "..".join(map(str, values))
 
 
 @router.get("/receipt")

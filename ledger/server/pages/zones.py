@@ -31,9 +31,9 @@ class ReaderZone:
 
     @property
     def label(self) -> str:
-        """The name in everyday words, such as "London time"."""
+        """The name in everyday words, such as "London time". Etc/GMT+5 stays whole, as it means UTC−5."""
         area, _, place = self.name.rpartition("/")
-        return f"{place.replace('_', ' ')} time" if area and area != "Etc" else self.name.removeprefix("Etc/")
+        return f"{place.replace('_', ' ')} time" if area and area != "Etc" else self.name.replace("Etc/UTC", "UTC")
 
     def words(self, moment: date | datetime, *, seconds: bool = False) -> str:
         """Return a day or a time, such as "Sat 9 Jan, 15:00". The year is given unless it is this one."""

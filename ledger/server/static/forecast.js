@@ -4,6 +4,7 @@
   const form = document.querySelector("form.round");
   if (!form) return;
 
+  const THUMB_PIXELS = 26;
   const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
   const sum = (values) => values.reduce((total, value) => total + value, 0);
   const tidy = (value) => Number(value.toFixed(6));
@@ -55,22 +56,42 @@
     return { balance, settle, forget: () => wanted.clear() };
   }
 
+  // Returns a function that moves the slider to its field's value.
   function addSlider(field) {
     const slider = element("input", { type: "range", min: 0, max: 100, tabIndex: -1, ariaHidden: "true" });
-    const copyToField = (type) => {
-      field.value = slider.value;
-      field.dispatchEvent(new Event(type, { bubbles: true }));
-    };
-    slider.addEventListener("input", () => copyToField("input"));
-    slider.addEventListener("change", () => copyToField("change"));
-    slider.addEventListener("click", () => field.value.trim() || copyToField("input"));
-    field.parentElement.before(slider);
-    return () => {
+    function follow() {
       const value = percentOf(field.value);
       slider.classList.toggle("unset", Number.isNaN(value));
       slider.value = Number.isNaN(value) ? 50 : value;
       slider.style.setProperty("--filled", `${value || 0}%`);
-    };
+    }
+    function setField(value, type) {
+      field.value = value;
+      field.dispatchEvent(new Event(type, { bubbles: true }));
+    }
+
+    // A finger that lands on a slider may only be scrolling, so it counts once it taps or moves sideways.
+    let undecidedTouch = null;
+    slider.addEventListener("pointerdown", (event) => (undecidedTouch = event.pointerType === "mouse" ? null : event));
+    slider.addEventListener("pointermove", ({ clientX, clientY }) => {
+      if (!undecidedTouch) return;
+      const across = Math.abs(clientX - undecidedTouch.clientX);
+      if (across > Math.max(8, Math.abs(clientY - undecidedTouch.clientY))) undecidedTouch = null;
+    });
+    for (const type of ["input", "change"]) {
+      slider.addEventListener(type, () => (undecidedTouch ? follow() : setField(slider.value, type)));
+    }
+    slider.addEventListener("click", ({ clientX }) => {
+      if (!undecidedTouch && field.value.trim()) return;
+      const { left, width } = slider.getBoundingClientRect();
+      const along = (clientX - left - THUMB_PIXELS / 2) / (width - THUMB_PIXELS);
+      const value = Math.round(100 * Math.min(Math.max(along, 0), 1));
+      undecidedTouch = null;
+      setField(value, "input");
+      setField(value, "change");
+    });
+    field.parentElement.before(slider);
+    return follow;
   }
 
   // Whoever types 0.7 may mean 70%, so say what will be recorded.
