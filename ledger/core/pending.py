@@ -16,12 +16,14 @@ from ledger.core.entries import (
     make_forecast,
 )
 from ledger.core.state import Details, Event, LedgerState
+from ledger.core.times import NEVER
 
 
 class PendingWrite:
     """The entries that one command will append to a ledger of `size` entries and `events` events.
 
     `state` follows them as they are added. For a retraction, `retracts` is the write and `taken_back` its entries.
+    The write must be made before its `deadline`.
     """
 
     def __init__(self, state: LedgerState, write: Write, size: int, events: int) -> None:
@@ -30,6 +32,8 @@ class PendingWrite:
         self.entries: list[Entry] = []
         self.retracts: Write | None = None
         self.taken_back: Sequence[EventEntry] = ()
+        self.deadline = NEVER
+        self._closes_before: dict[int, int] = {}
         self._seq = size + 1
         self._events = events
         self._late_before: dict[int, set[int]] = {}
@@ -88,6 +92,7 @@ class PendingWrite:
 
     def join(self, event: Event, other: Event, reason: str = "") -> None:
         """Make `event` another name for `other`."""
+        self._remember_late(event)
         self._remember_late(other)
         self.change(event, "same_as", other.declared_name, reason, other.number)
 
@@ -121,8 +126,20 @@ class PendingWrite:
             if forecast.seq not in late_before and self.state.is_late(event, forecast)
         ]
 
+    def first_postponed_close(self) -> int:
+        """Return the earliest close that was still ahead and that this write puts off, or NEVER."""
+        state, now = self.state, self.write.recorded
+        postponed = (
+            closes
+            for number, closes in self._closes_before.items()
+            if now < closes and state.owner(state.events[number]).is_open(closes)
+        )
+        return min(postponed, default=NEVER)
+
     def _remember_late(self, event: Event) -> None:
-        """Note which forecasts are late before this write first moves an event's cut-off."""
+        """Note an event's close, and which forecasts are late, before this write first moves its cut-off."""
+        if event.declaration.write is not self.write:
+            self._closes_before.setdefault(event.number, self.state.owner(event).closes_at)
         if event.number not in self._late_before and (event.forecasts or event.declaration.write is not self.write):
             late = {forecast.seq for forecast in event.forecasts if self.state.is_late(event, forecast)}
             self._late_before[event.number] = late

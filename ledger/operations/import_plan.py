@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ledger import arrow
-from ledger.core import names
+from ledger.core import names, secrecy
 from ledger.core.access import Actor, Right
 from ledger.core.entries import Declaration, Entry, EventEntry
 from ledger.core.pending import PendingWrite
@@ -123,18 +123,21 @@ class ImportPlan:
         def new_pending() -> PendingWrite:
             return PendingWrite(stream.reader_so_far().state(numbers), stream.write, stream.size, stream.events)
 
-        planned, problems = by_event.plan(self._job, new_pending, event_rows(partition, positions))
+        # What this import would shut is still open, since it may yet be refused.
+        open_before = set() if self._actor.may(Right.READ_EVERYTHING) else stream.reader.open_events(numbers)
+        is_known = partial(secrecy.knows_forecast, self._actor, open_events=open_before)
+        planned, problems = by_event.plan(self._job, new_pending, event_rows(partition, positions), is_known)
         for problem in problems:
             self._refuse(problem)
         writing.require_rights(self._actor, planned.pending)
-        writing.require_forecasting_as(self._actor, planned.repeated_live)
+        stream.deadline = min(stream.deadline, writing.deadline(self._actor, planned.pending))
         state = planned.pending.state
         self.mentioned[[number for number in state.events if number < len(self.mentioned)]] = True
         self.tally.add(planned.tally)
         self.changed += planned.updater.changed
         self.left_alone += planned.updater.left_alone
         self.replaced += [(Entered.of(state, e, old), Entered.of(state, e, new)) for e, old, new in planned.replaced]
-        self.late += receipts.newly_late(planned.pending)
+        self.late += receipts.newly_late(planned.pending, self._actor, open_before if stream.is_dry_run else ())
         self._results += planned.results[: self._room_for_results()]
         return planned
 

@@ -44,14 +44,26 @@ def find_named(reader: Reader, given: Sequence[str], also: Sequence[str] = ()) -
     return state, list(filter(None, map(state.named, event_names)))
 
 
+def find_outline(reader: Reader, name: str) -> tuple[LedgerState, Event]:
+    """Like `find_event`, for a command that needs none of the event's forecasts and notes."""
+    state, event = _outline_named(reader, names.required(name, "event name"))
+    if event is None:
+        state, event = _outline_named(reader, _handle_by_title(reader, names.required(name, "event name")))
+    assert event
+    return state, event
+
+
 def find_if_present(reader: Reader, name: str) -> tuple[LedgerState, Event | None]:
-    """Like `find_event`, for a command that otherwise creates the event. A title must be a recent event's."""
-    state = reader.state(reader.numbers([name]))
-    if event := state.find(name):
-        return state, event
-    if lookups.ever_titled(reader, name, recent=True) and len(titled := _titled(reader, name)) == 1:
-        return find_event(reader, f"@{titled[0].number}")
-    return state, None
+    """Like `find_outline`, for a command that otherwise creates the event. A title must be a recent event's."""
+    state, event = _outline_named(reader, name)
+    if not event and lookups.ever_titled(reader, name, recent=True) and len(titled := _titled(reader, name)) == 1:
+        return _outline_named(reader, f"@{titled[0].number}")
+    return state, event
+
+
+def _outline_named(reader: Reader, name: str) -> tuple[LedgerState, Event | None]:
+    state = reader.outline(reader.remember(("numbers", name), lambda: reader.numbers([name])))
+    return state, state.find(name)
 
 
 def _titled(reader: Reader, title: str) -> list[Event]:

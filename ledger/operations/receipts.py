@@ -1,10 +1,12 @@
 """The results of the operations that write. `write` is None when the ledger already said the same."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
-from ledger.core import kinds, times
+from ledger.core import kinds, secrecy, times
+from ledger.core.access import Actor
 from ledger.core.entries import WITHDRAWN, Change, Declaration, EventEntry, Forecast, Note, Resolution
 from ledger.core.names import VOID
 from ledger.core.pending import PendingWrite
@@ -300,11 +302,13 @@ def stated_times(pending: PendingWrite) -> dict[str, date | datetime]:
     return {name: moment for name in _TIME_FIELDS if (moment := value(stated.get(name, "")))}
 
 
-def taken_back(state: LedgerState, entry: EventEntry) -> TakenBack:
-    """Describe an entry that is being retracted. A note's text is left out."""
+def taken_back(pending: PendingWrite, actor: Actor, entry: EventEntry) -> TakenBack:
+    """Describe an entry that is being retracted. A note's text is left out, and so is a hidden forecast."""
+    state = pending.state
     event = state.events[entry.event]
     if isinstance(entry, Forecast):
-        return TakenBack(event.name, "the forecast", Entered.of(state, event, entry))
+        is_known = _is_known(pending, actor, entry)
+        return TakenBack(event.name, "the forecast", Entered.of(state, event, entry) if is_known else None)
     if isinstance(entry, Declaration):
         what = "its creation"
     elif isinstance(entry, Note):
@@ -328,6 +332,19 @@ def written(pending: PendingWrite) -> int | None:
     return pending.write.number if pending.entries else None
 
 
-def newly_late(pending: PendingWrite) -> tuple[Entered, ...]:
-    """Return the forecasts that a write made late."""
-    return tuple(Entered.of(pending.state, event, forecast) for event, forecast in pending.newly_late())
+def newly_late(pending: PendingWrite, actor: Actor, still_open: Collection[int] = ()) -> tuple[Entered, ...]:
+    """Return the forecasts that a write made late, if the actor may know them.
+
+    `still_open` has the events that stay open although the write would shut them, as in a dry run.
+    """
+    return tuple(
+        Entered.of(pending.state, event, forecast)
+        for event, forecast in pending.newly_late()
+        if _is_known(pending, actor, forecast) and secrecy.knows_forecast(actor, forecast, still_open)
+    )
+
+
+def _is_known(pending: PendingWrite, actor: Actor, forecast: Forecast) -> bool:
+    """Return whether the actor may be shown a forecast once the write is made."""
+    is_open = pending.state.owner(pending.state.events[forecast.event]).is_open(pending.write.recorded)
+    return secrecy.knows_forecast(actor, forecast, [forecast.event] if is_open else [])

@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ledger.core import cutoff, kinds, names, rules
+from ledger.core import cutoff, kinds, names, rules, secrecy
 from ledger.core.access import Actor, Right
-from ledger.core.entries import CATEGORICAL, NUMBER, Header, Note, Retraction
+from ledger.core.entries import CATEGORICAL, NUMBER, Forecast, Header, Note, Retraction
 from ledger.core.names import VOID
 from ledger.core.pending import PendingWrite
 from ledger.core.repeats import ExistingForecasts
 from ledger.core.state import TEXT_FIELDS, Details, Event, LedgerState
 from ledger.core.updates import EDIT, STATE, Updater
-from ledger.errors import InvalidInput, LedgerError, StorageError, TooLate, command, option
+from ledger.errors import InvalidInput, LedgerError, TooLate, command, option
 from ledger.operations import receipts, writing
-from ledger.operations.lookup import find_event, find_if_present, find_named
+from ledger.operations.lookup import find_event, find_if_present, find_named, find_outline
 from ledger.operations.receipts import (
     Added,
     Asked,
@@ -37,8 +37,7 @@ from ledger.proof.checkpoint import Checkpoint
 from ledger.scoring.metrics import METRICS
 from ledger.store import lookups
 from ledger.store.reader import Reader
-from ledger.store.store import Plan, Store
-from ledger.store.stream import WriteStream
+from ledger.store.store import Plan, Store, Written
 from ledger.wording import listed, quoted
 
 _DESCRIBED_ENTRIES = 10
@@ -180,6 +179,15 @@ class _Stated:
     kept_close: bool = False
 
 
+@dataclass(frozen=True)
+class _PlannedForecast:
+    """`may_go_unscored` is true of an update that is not scored if the event's first forecast counts."""
+
+    receipt: Added
+    event: Event
+    may_go_unscored: bool
+
+
 def init(store: Store, actor: Actor, request: InitRequest) -> Created:
     """Create the ledger, unless it exists already with the settings asked for."""
     actor.require(Right.AMEND)
@@ -220,8 +228,7 @@ def ask(store: Store, actor: Actor, request: AskRequest) -> Asked:
             kept_close=stated.kept_close,
         )
 
-    _, receipt = writing.write(store, actor, plan)
-    return receipt
+    return writing.write(store, actor, plan).result
 
 
 def _asked_outcomes(outcomes: str | Sequence[str] | None) -> kinds.Labels | None:
@@ -236,6 +243,29 @@ def _asked_outcomes(outcomes: str | Sequence[str] | None) -> kinds.Labels | None
 
 def add(store: Store, actor: Actor, request: AddRequest) -> Added:
     """Record a live forecast, and create its event or set the details that come with it."""
+    return _added(store, actor, writing.write(store, actor, _forecast_plan(actor, request)))
+
+
+def add_many(store: Store, actor: Actor, requests: Sequence[AddRequest]) -> list[Added | LedgerError]:
+    """Record a round of forecasts at one moment and with one commit. Return a receipt, or the refusal, for each.
+
+    Each is a write of its own, so that it can be retracted until its own event's cut-off. If the database fails,
+    StorageError is raised and none is recorded.
+    """
+    results: dict[int, Added | LedgerError] = {}
+    plans: dict[int, Plan[_PlannedForecast]] = {}
+    for position, request in enumerate(requests):
+        try:
+            plans[position] = _forecast_plan(actor, request)
+        except LedgerError as refusal:
+            results[position] = refusal
+    for position, outcome in zip(plans, writing.write_each(store, actor, list(plans.values())), strict=True):
+        results[position] = outcome if isinstance(outcome, LedgerError) else _added(store, actor, outcome)
+    return [results[position] for position in range(len(requests))]
+
+
+def _forecast_plan(actor: Actor, request: AddRequest) -> Plan[_PlannedForecast]:
+    """Check what can be checked without the ledger, and return the plan that records the forecast."""
     if isinstance(request.as_, tuple):
         raise InvalidInput("A forecast has one forecaster.", "Give one name.")
     name = names.required(request.event, "event name")
@@ -244,21 +274,23 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
     given = _given_forecast(request)
     note = names.free_text(request.note or "", "note")
 
-    def plan(reader: Reader) -> tuple[PendingWrite, tuple[Added, Event, bool]]:
+    def plan(reader: Reader) -> tuple[PendingWrite, _PlannedForecast]:
         stated = _create_or_amend(reader, "add", name, given.labels, request)
         pending, event = stated.pending, stated.event
         state, now = pending.state, pending.write.recorded
         published = _time_reader(pending).typed(request.published, now)
         devig, levels = given.devig, given.levels
         values = given.values if levels else kinds.reorder(given.values, given.labels, event.outcomes)
-        earlier = event.forecasts_by_forecaster().get(names.normalize(forecaster), [])
-        existing = ExistingForecasts(state, event, earlier, now, live=True)
+        earlier = reader.first_and_last_live(state, event, forecaster)
+        known = [last for last in earlier[-1:] if secrecy.knows_forecast(actor, last, state.events)]
+        existing = ExistingForecasts(state, event, known, now, live=True)
         if (forecast := existing.last()) and existing.repeated_by_command(values, devig, published, note, levels):
-            replaced = None
+            replaced, may_go_unscored = None, False
         else:
             spelling = reader.spellings([forecaster])[forecaster]
             replaced = forecast
             forecast = pending.forecast(event, spelling, True, values, devig, published, note, levels=levels)
+            may_go_unscored = cutoff.has_updates(map(state.made, (*earlier, forecast)))
         receipt = Added(
             write=receipts.written(pending),
             forecast=Entered.of(state, event, forecast),
@@ -273,36 +305,20 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
             similar=stated.similar,
             rolling=event.rolling and event.kind != NUMBER,
         )
-        live_times = (state.made(entry) for entry in (*earlier, forecast) if entry.live)
-        return pending, (receipt, event, replaced is not None and cutoff.has_updates(live_times))
+        return pending, _PlannedForecast(receipt, event, may_go_unscored)
 
-    def append(stream: WriteStream) -> tuple[WriteStream, PendingWrite, tuple[Added, Event, bool]]:
-        pending, result = plan(stream.reader)
-        writing.require_rights(actor, pending)
-        stream.append(pending.entries)
-        return stream, pending, result
-
-    stream, pending, (receipt, event, may_go_unscored) = store.stream(actor, append, "add")
-    receipt = replace(receipt, checkpoint=Checkpoint.of(stream.reader.header, stream.head))
-    if not may_go_unscored:
-        return receipt
-    from ledger.reports import events
-
-    with store.read(actor) as reader:
-        return replace(receipt, uncounted=events.why_first_counts(reader, pending.state, event) or "")
+    return plan
 
 
-def add_many(store: Store, actor: Actor, requests: Sequence[AddRequest]) -> list[Added | LedgerError]:
-    """Record each forecast as a write of its own. Return a receipt, or the refusal, for each."""
-    results: list[Added | LedgerError] = []
-    for request in requests:
-        try:
-            results.append(add(store, actor, request))
-        except StorageError:
-            raise
-        except LedgerError as refusal:
-            results.append(refusal)
-    return results
+def _added(store: Store, actor: Actor, written: Written[_PlannedForecast]) -> Added:
+    """Complete a forecast's receipt, now that the lock is no longer held."""
+    planned, uncounted = written.result, ""
+    if planned.may_go_unscored:
+        from ledger.reports import events
+
+        with store.read(actor) as reader:
+            uncounted = events.why_first_counts(reader, written.pending.state, planned.event)
+    return replace(planned.receipt, checkpoint=Checkpoint.of(written.header, written.head), uncounted=uncounted)
 
 
 def _given_forecast(request: AddRequest) -> _GivenForecast:
@@ -391,6 +407,9 @@ def resolve(store: Store, actor: Actor, request: ResolveRequest) -> Updated:
     def change(pending: PendingWrite, event: Event) -> None:
         known = _time_reader(pending).typed(request.at, pending.write.recorded)
         stored = kinds.read_outcome(event.kind, event.outcomes, event.name, typed_outcome)
+        standing = event.resolution
+        if standing and not secrecy.knows_note(actor, standing.write.author, standing.write.number):
+            event.resolution = standing._replace(note="")
         updater = Updater(pending, EDIT if request.correct else STATE)
         updater.resolve(event, stored.outcome, known, reason=reason, note=note, measured=stored.measured)
         if note and not pending.entries and event.resolution and event.resolution.note != note:
@@ -442,6 +461,8 @@ def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
             raise InvalidInput("There is nothing to change.", f"Give one of {listed(options, len(options))}.")
         _refuse_rolling_number(details, is_numeric=event.kind == NUMBER)
         for other in others:
+            if state.owner(event) is not state.owner(other):
+                secrecy.require_fair_join(actor, state, event, state.owner(other), pending.write.recorded)
             updater.join(event, state.owner(other), reason)
         event = state.owner(event)
         if new_name not in ("", event.name):
@@ -458,24 +479,25 @@ def note(store: Store, actor: Actor, request: NoteRequest) -> Noted:
     note_text = names.free_text(request.text, "note")
 
     def plan(reader: Reader) -> tuple[PendingWrite, Noted]:
-        state, event = find_event(reader, request.event)
+        state, event = find_outline(reader, request.event)
         pending = reader.pending("note", state)
-        notes = (entry for entry in state.standing(event) if isinstance(entry, Note))
-        own_notes = [entry.note for entry in notes if writing.is_own_name(actor, entry.write.author)]
+        own_notes = [
+            text
+            for author, write, text in lookups.standing_notes(reader, event.number)
+            if secrecy.owns(actor, author, write)
+        ]
         if own_notes[-1:] != [note_text]:
             pending.note(event, note_text)
         return pending, Noted(receipts.written(pending), event.name, f"@{event.number}")
 
-    _, receipt = writing.write(store, actor, plan)
-    return receipt
+    return writing.write(store, actor, plan).result
 
 
 def retract(store: Store, actor: Actor, request: RetractRequest) -> Retracted:
     """Take back a whole write."""
     actor.require(Right.FORECAST)
     reason = _required_reason(request.reason)
-    _, receipt = writing.write(store, actor, lambda reader: _plan_retraction(reader, request.write, reason))
-    return receipt
+    return writing.write(store, actor, lambda reader: _plan_retraction(reader, actor, request.write, reason)).result
 
 
 def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
@@ -485,30 +507,35 @@ def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
 
     def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
         for write in lookups.retractable_writes(reader):
-            if writing.is_own_name(actor, write.author):
-                return _plan_retraction(reader, write.number, reason)
+            if secrecy.is_own_name(actor, write.author):
+                return _plan_retraction(reader, actor, write.number, reason)
         hint = f"{command('log')} lists the writes and their authors."
         raise InvalidInput(f"{quoted(actor.name)} has no write to undo.", hint, code="nothing_to_undo")
 
-    pending, receipt = writing.write(store, actor, plan)
+    written = writing.write(store, actor, plan)
+    pending, receipt = written.pending, written.result
     first_entries = pending.taken_back[:_DESCRIBED_ENTRIES]
-    return replace(receipt, taken_back=tuple(receipts.taken_back(pending.state, entry) for entry in first_entries))
+    return replace(receipt, taken_back=tuple(receipts.taken_back(pending, actor, entry) for entry in first_entries))
 
 
-def _plan_retraction(reader: Reader, number: int, reason: str) -> tuple[PendingWrite, Retracted]:
+def _plan_retraction(reader: Reader, actor: Actor, number: int, reason: str) -> tuple[PendingWrite, Retracted]:
     target, previous = reader.write_record(number), reader.write_record(number - 1)
     if target is None or not reader.exists:
         raise InvalidInput(f"There is no write {number}.", f"{command('log')} lists the writes.")
-    if number in reader.retracted:
+    writing.require_retracting(actor, target.write)
+    if reader.retracted_among([number]):
         return reader.pending("retract", LedgerState(reader.calendar)), Retracted(None, number, 0, 0, (), ())
     stored = reader.between(previous.size if previous else 0, target.size)
     entries = [entry for entry in stored if not isinstance(entry, Header | Retraction)]
-    state = reader.state({entry.event for entry in entries})
+    touched = {entry.event for entry in entries}
+    # Taking back forecasts and notes moves no cut-off, so the others on their events do not matter.
+    moves_nothing = all(isinstance(entry, Forecast | Note) for entry in entries)
+    state = reader.outline(touched, also=entries) if moves_nothing else reader.state(touched)
     existed = [event.number for event in state.events.values() if state.exists(event)]
     pending = reader.pending("retract", state)
-    locked = tuple(event.name for event in pending.retract(target.write, entries, reader.latest, reason))
+    locked = tuple(event.name for event in pending.retract(target.write, entries, reader.latest(), reason))
     freed = sum(not state.exists(state.events[event_number]) for event_number in existed)
-    late = receipts.newly_late(pending)
+    late = receipts.newly_late(pending, actor)
     return pending, Retracted(pending.write.number, number, len(entries), freed, locked, late)
 
 
@@ -530,10 +557,16 @@ def _write_and_describe(store: Store, actor: Actor, plan: Plan[Event]) -> Update
     from ledger.reports import events
 
     actor.require(Right.AMEND)
-    pending, event = writing.write(store, actor, plan)
-    with store.read(actor) as reader:
-        record = events.record(reader, pending.state, event, pending.write.recorded)
-    return Updated(receipts.written(pending), record, receipts.newly_late(pending), receipts.stated_times(pending))
+    written = writing.write(store, actor, plan)
+    pending, event, state = written.pending, written.result, written.pending.state
+    with store.read(actor) as present:
+        reader = present.after(written.head)
+        if not actor.may(Right.READ_EVERYTHING):
+            # The plan's state holds what is hidden from the actor.
+            state = reader.state([event.number])
+        record = events.record(reader, state, state.events[event.number], pending.write.recorded)
+    late = receipts.newly_late(pending, actor)
+    return Updated(receipts.written(pending), record, late, receipts.stated_times(pending))
 
 
 def _time_reader(pending: PendingWrite) -> TimeReader:

@@ -1,37 +1,57 @@
 """Write to a ledger on an actor's behalf. The rights that a write needs follow from its entries."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TypeVar
 
-from ledger.core import names
 from ledger.core.access import Actor, Right
-from ledger.core.entries import Change, Declaration, Forecast, Resolution
+from ledger.core.entries import Change, Declaration, Forecast, Resolution, Write
 from ledger.core.pending import PendingWrite
+from ledger.core.secrecy import is_own_name
+from ledger.core.times import NEVER, SECOND
+from ledger.errors import LedgerError
 from ledger.store.reader import Reader
-from ledger.store.store import Plan, Store
+from ledger.store.store import Plan, Store, Written
 
 T = TypeVar("T")
+_TIME_TO_COMMIT = 2 * SECOND
 
 
-def write(
-    store: Store, actor: Actor, plan: Plan[T], source: str = "", *, dry_run: bool = False
-) -> tuple[PendingWrite, T]:
+def write(store: Store, actor: Actor, plan: Plan[T]) -> Written[T]:
     """Append the entries of a plan, unless the actor lacks a right that one of them needs."""
+    (outcome,) = write_each(store, actor, [plan])
+    if isinstance(outcome, LedgerError):
+        raise outcome
+    return outcome
 
-    def checked_plan(reader: Reader) -> tuple[PendingWrite, T]:
+
+def write_each(store: Store, actor: Actor, plans: Sequence[Plan[T]]) -> list[Written[T] | LedgerError]:
+    """Like `write` for each plan, at one moment and with one commit. A refusal takes the place of its result."""
+
+    def checked(plan: Plan[T], reader: Reader) -> tuple[PendingWrite, T]:
         pending, result = plan(reader)
         require_rights(actor, pending)
+        pending.deadline = deadline(actor, pending)
         return pending, result
 
-    return store.write(actor, checked_plan, source, dry_run=dry_run)
+    return store.write_each(actor, [partial(checked, plan) for plan in plans])
+
+
+def deadline(actor: Actor, pending: PendingWrite) -> int:
+    """Return by when a write must be finished, or NEVER.
+
+    Until a write that puts off a close is committed, readers go by the old close, and past it they see the forecasts.
+    """
+    closes = NEVER if actor.may(Right.READ_EVERYTHING) else pending.first_postponed_close()
+    return closes - _TIME_TO_COMMIT if closes < NEVER else NEVER
 
 
 def require_rights(actor: Actor, pending: PendingWrite) -> None:
     """Raise NotAllowed unless the actor may make a write. Retracting an entry takes the right to have made it."""
     if all(map(actor.may, Right)):
         return
-    if pending.retracts and not is_own_name(actor, pending.retracts.author):
-        actor.require(Right.RETRACT_OTHERS)
+    if pending.retracts:
+        require_retracting(actor, pending.retracts)
     live_forecasters = set()
     for entry in (*pending.entries, *pending.taken_back):
         actor.require(Right.AMEND if isinstance(entry, Declaration | Resolution | Change) else Right.FORECAST)
@@ -42,17 +62,17 @@ def require_rights(actor: Actor, pending: PendingWrite) -> None:
     require_forecasting_as(actor, live_forecasters)
 
 
+def require_retracting(actor: Actor, target: Write) -> None:
+    """Raise NotAllowed unless a write is the actor's own, or they may retract another's."""
+    if not is_own_name(actor, target.author):
+        actor.require(Right.RETRACT_OTHERS)
+
+
 def require_forecasting_as(actor: Actor, forecasters: Iterable[str]) -> None:
     """Raise NotAllowed unless the actor may make live forecasts in these names.
 
-    Operations also ask this of a forecast that is not written because it is a repeat, since calling it one would
-    confirm a guess at another's hidden forecast.
+    `add` asks this before it looks for a repeat, since finding one would confirm a guess at a hidden forecast.
     """
     actor.require(Right.FORECAST)
     if not all(is_own_name(actor, forecaster) for forecaster in forecasters):
         actor.require(Right.FORECAST_AS_OTHERS)
-
-
-def is_own_name(actor: Actor, name: str) -> bool:
-    """Return whether a name is the actor's. A write with no author is nobody's own."""
-    return bool(name) and names.normalize(name) == names.normalize(actor.name)

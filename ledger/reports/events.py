@@ -1,7 +1,7 @@
 """One event in full. This reads only that event where it can, and needs no pandas."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from operator import attrgetter
@@ -22,6 +22,8 @@ from ledger.wording import quoted
 
 COUNTS, REPLACED, UPDATE, LATE, RETRACTED = "counts", "replaced", "unscored update", "late", "retracted"
 WITHDRAWN_THERE = "withdrawn"
+_FEW_EVENTS = 2_000
+"""Up to this many events are read faster one by one than the whole ledger is as columns."""
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,8 @@ class EventRecord:
     `kind` is categorical or number. `measured` is a numeric event's outcome, or the number that chose a bucket.
     `is_due` says that it is time to ask for the outcome. A `due` date moves that time, and never changes `state`.
     `aliases` are its former names and those of the events joined to it. `zone` is the ledger's.
-    `answered` names everyone with a forecast that stands, and `hidden` those of them whose forecasts are left out
-    of `forecasts`, because the event is still open.
+    `answered` names everyone with a live forecast that stands. `hidden` names those whose forecasts, live or history,
+    are left out of `forecasts` because the event is still open.
     """
 
     name: str
@@ -148,10 +150,16 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
     first_counts = bool(why_first) or event.rolling
     records = tuple(
         _forecast_records(
-            state, event, forecasts, first if first_counts else last, reader.stamps(), first_counts, shares
+            state,
+            event,
+            forecasts,
+            first if first_counts else last,
+            reader.stamps(best_before=event.cutoff),
+            first_counts,
+            shares,
         )
     )
-    answered = lookups.answered(reader, [member.number for member in family])
+    answers = lookups.answers(reader, [member.number for member in family])
     shown = event.forecasts_by_forecaster()
     is_void = resolution is not None and resolution.outcome == names.VOID
     is_due = resolution is None and bool(reminders.is_due(not event.is_open(now), calendar.earliest(event.due), now))
@@ -182,9 +190,17 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
         due=calendar.value(event.due),
         is_due=is_due,
         zone=calendar.zone.key,
-        answered=tuple(answered),
-        hidden=tuple(name for name in answered if names.normalize(name) not in shown),
+        answered=_distinct(name for name, live in answers if live),
+        hidden=_distinct(name for name, _ in answers if names.normalize(name) not in shown),
     )
+
+
+def _distinct(forecasters: Iterable[str]) -> tuple[str, ...]:
+    """Each name once, as it was first spelled."""
+    spellings: dict[str, str] = {}
+    for name in forecasters:
+        spellings.setdefault(names.normalize(name), name)
+    return tuple(spellings.values())
 
 
 def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
@@ -197,12 +213,24 @@ def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
         return "" if _window(state, event) else "the event has no opening before its close"
     if state.is_decided_early(event):
         return "the event was decided before its close"
-    default_pick = picking.DefaultPick(load_events(reader))
-    if not default_pick.first_counts[event.number]:
+    series = names.normalize(event.series)
+    if not (example := reader.remember(("decided early", series), lambda: _first_decided_early(reader, series))):
         return ""
-    (example,) = lookups.present_names(reader, [default_pick.early_event_like(event.number)]).values()
     relation = "in its series" if event.series else "which also has no series"
     return f"{quoted(example)}, {relation}, was decided before its close"
+
+
+def _first_decided_early(reader: Reader, series: str) -> str:
+    """The name of the first event in a normalized series that was decided before its close, if there is one."""
+    if (numbers := lookups.ever_in_series(reader, series, _FEW_EVENTS)) is not None:
+        state = reader.outline(numbers)
+        in_series = (event for event in state.events.values() if names.normalize(event.series) == series)
+        early = [event.number for event in in_series if state.is_decided_early(event) and not event.same_as]
+    else:
+        events = load_events(reader)
+        is_series = np.array([names.normalize(name) == series for name in events.series.values])
+        early = np.flatnonzero(events.decided_early & is_series[events.series.codes]).tolist()
+    return lookups.present_names(reader, [min(early)])[min(early)] if early else ""
 
 
 def _entrant(forecast: Forecast) -> tuple[str, bool]:

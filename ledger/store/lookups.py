@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sqlalchemy import Column, ColumnElement, bindparam, func, select
 
 from ledger.core import names, rules
 from ledger.core.entries import WITHDRAWN, Retraction, Write, WriteRecord
+from ledger.store.backend import Rows
 from ledger.store.models import (
     CHANGES,
     EVENTS,
@@ -19,23 +21,19 @@ from ledger.store.models import (
     RETRACTIONS,
     WRITES,
 )
-from ledger.store.reader import CHUNK, Reader, entry_ranges
+from ledger.store.reader import CHUNK, Reader, entry_ranges, stands
 
 RECENT_EVENTS = 1_000
 """How many of the newest events are compared with the name of a new one."""
 _LENGTH_SLACK = 4
 _COUNTED = {"events": EVENTS, "forecasts": FORECASTS, "resolutions": RESOLUTIONS, "changes": CHANGES, "notes": NOTES}
-_ANSWERED = (
-    select(FORECASTERS.c.name)
-    .join_from(FORECASTS, FORECASTERS, FORECASTS.c.forecaster == FORECASTERS.c.id)
-    .where(
-        FORECASTS.c.event.in_(bindparam("events", expanding=True)),
-        FORECASTS.c.seq <= bindparam("size"),
-        FORECASTS.c.write.not_in(select(RETRACTIONS.c.target).where(RETRACTIONS.c.seq <= bindparam("size"))),
-    )
-    .group_by(FORECASTERS.c.name)
-    .order_by(func.min(FORECASTS.c.seq))
-)
+
+
+class Answer(NamedTuple):
+    """Someone who has forecast an event, and whether live or as history."""
+
+    forecaster: str
+    live: bool
 
 
 @dataclass
@@ -94,11 +92,9 @@ def event_names_from(reader: Reader, start: str, most: int = 200) -> list[str]:
 def _renames(reader: Reader, *conditions: ColumnElement[bool]) -> list[tuple[int, str]]:
     """Return the event and the new name of each rename that stands, oldest first."""
     renames = select(CHANGES.c.seq, CHANGES.c.write, CHANGES.c.event, CHANGES.c.value).where(IS_RENAME, *conditions)
-    return [
-        (event, name)
-        for seq, write, event, name in sorted(reader.session.rows(renames))
-        if seq <= reader.head.size and write not in reader.retracted
-    ]
+    stored = sorted(reader.session.rows(renames))
+    retracted = reader.retracted_among({write for _, write, _, _ in stored})
+    return [(event, name) for seq, write, event, name in stored if seq <= reader.head.size and write not in retracted]
 
 
 def present_names(reader: Reader, numbers: Iterable[int]) -> dict[int, str]:
@@ -138,13 +134,26 @@ def ever_titled(reader: Reader, title: str, *, recent: bool = False) -> set[int]
     return {number for number, text in reader.session.rows(declared.union_all(changed)) if names.normalize(text) == key}
 
 
+def ever_in_series(reader: Reader, series: str, most: int) -> set[int] | None:
+    """Return the resolved events that may be in a normalized series, or None if there are more than `most`."""
+    stated = reader.session.rows(select(EVENTS.c.series).distinct())
+    declared = EVENTS.c.series.in_([name for (name,) in stated if names.normalize(name) == series])
+    moved = EVENTS.c.id.in_(select(CHANGES.c.event).where(CHANGES.c.field == "series"))
+    is_resolved = select(RESOLUTIONS.c.seq).where(RESOLUTIONS.c.event == EVENTS.c.id).exists()
+    numbers = reader.session.rows(select(EVENTS.c.id).where(declared | moved, is_resolved).limit(most + 1))
+    return {number for (number,) in numbers} if len(numbers) <= most else None
+
+
 def retractable_writes(reader: Reader) -> Iterator[Write]:
     """Yield the writes that stand and are of a kind that can be retracted, newest first."""
-    columns = select(*WRITES.c[Write._fields]).where(WRITES.c.command.not_in(rules.FINAL_COMMANDS))
-    for last in range(reader.head.write.number, 0, -1_000):
-        page = columns.where(WRITES.c.number.between(last - 999, last)).order_by(WRITES.c.number.desc())
-        writes = (Write(*row) for row in reader.session.rows(page))
-        yield from (write for write in writes if write.number not in reader.retracted)
+    columns = select(*WRITES.c[Write._fields]).where(
+        WRITES.c.command.not_in(rules.FINAL_COMMANDS), stands(WRITES.c.number)
+    )
+    last, page_size = reader.head.write.number, 10
+    while last > 0:
+        page = columns.where(WRITES.c.number.between(last - page_size + 1, last)).order_by(WRITES.c.number.desc())
+        yield from (Write(*row) for row in reader.session.rows(page, size=reader.head.size))
+        last, page_size = last - page_size, min(4 * page_size, CHUNK)
 
 
 def known_keys(reader: Reader, keys: Collection[str]) -> set[str]:
@@ -191,6 +200,17 @@ def all_notes(reader: Reader) -> dict[int, str]:
     return _texts(reader, FORECASTS.c.note)
 
 
+def standing_notes(reader: Reader, event: int) -> Rows:
+    """Return the author, write and text of each visible standalone note that stands on an event, oldest first."""
+    notes = reader.visible(NOTES)
+    statement = (
+        select(WRITES.c.author, notes.c.write, notes.c.note)
+        .join_from(notes, WRITES, WRITES.c.number == notes.c.write)
+        .where(notes.c.event == event, notes.c.write <= reader.head.write.number, stands(notes.c.write))
+    )
+    return reader.session.rows(statement.order_by(notes.c.seq), size=reader.head.size)
+
+
 def resolution_reasons(reader: Reader) -> dict[int, str]:
     """Return every resolution's reason that is not empty, by entry number."""
     return _texts(reader, RESOLUTIONS.c.reason)
@@ -209,12 +229,17 @@ def with_forecasts(reader: Reader, events: Iterable[int]) -> set[int]:
     return {event for event, write in forecasts if write not in reader.retracted}
 
 
-def answered(reader: Reader, events: Collection[int]) -> list[str]:
-    """Return who has a forecast that stands on these events, even a hidden one, in the order of their first answers."""
-    spellings: dict[str, str] = {}
-    for (name,) in reader.session.rows(_ANSWERED, events=list(events), size=reader.head.size):
-        spellings.setdefault(names.normalize(name), name)
-    return list(spellings.values())
+def answers(reader: Reader, events: Collection[int]) -> list[Answer]:
+    """Return who has forecasts that stand on these events, even hidden ones, in the order of their first."""
+    statement = (
+        select(FORECASTERS.c.name, FORECASTS.c.live)
+        .join_from(FORECASTS, FORECASTERS, FORECASTS.c.forecaster == FORECASTERS.c.id)
+        # Adding 0 keeps the database from searching by entry number, which would read the whole table.
+        .where(FORECASTS.c.event.in_(events), FORECASTS.c.seq + 0 <= bindparam("size"), stands(FORECASTS.c.write))
+        .group_by(FORECASTERS.c.name, FORECASTS.c.live)
+        .order_by(func.min(FORECASTS.c.seq))
+    )
+    return [Answer(name, bool(live)) for name, live in reader.session.rows(statement, size=reader.head.size)]
 
 
 def retractions(reader: Reader) -> dict[int, Retraction]:

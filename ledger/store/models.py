@@ -109,8 +109,10 @@ class ForecasterRow(Row, table=True):
     key: str = _text()
 
 
-class ForecastRow(_EventEntryRow, table=True):
+class ForecastRow(_EntryRow, table=True):
     __tablename__ = "ledger_forecast"
+    __table_args__ = (Index("ix_ledger_forecast_answer", "event", "forecaster", "seq"),)
+    event: int = _number("ledger_event.id")
     forecaster: int = _number("ledger_forecaster.id")
     live: bool
     chances: str = _text()
@@ -148,7 +150,7 @@ class NoteRow(_EventEntryRow, table=True):
 
 class RetractionRow(_EntryRow, table=True):
     __tablename__ = "ledger_retraction"
-    target: int = _number("ledger_write.number")
+    target: int = _number("ledger_write.number", index=True)
     reason: str = _text()
 
 

@@ -1,16 +1,20 @@
 """A ledger in a PostgreSQL database, on the server's clock."""
 
+import selectors
 import threading
+import time
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote
 
-from sqlalchemy import ColumnElement, Table, cast, create_engine, func, literal, select
+from sqlalchemy import Boolean, ColumnElement, Table, cast, create_engine, func, literal, select
+from sqlalchemy.pool import NullPool
 from sqlalchemy.types import ARRAY
 
 from ledger.errors import InvalidInput, StorageError, command
 from ledger.feedback import Feedback
-from ledger.store.backend import MAX_WAIT_SECONDS, WAITING, Backend, Session, column_list
+from ledger.store.backend import MAX_WAIT_SECONDS, WAITING, Backend, Rows, Session, column_list, insert_into
 from ledger.store.location import Server
 from ledger.store.models import VERSION_TABLE, Row
 
@@ -22,6 +26,10 @@ _LOCK = int.from_bytes(b"ledger")
 _DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 _SESSION_SETTINGS = "SET jit=off; SET standard_conforming_strings=on; SET bytea_output=hex"
 """Set whatever the server, role or URL prefers. Without standard strings, the driver's COPY escapes bytes twice."""
+_TRUSTED_IDLE_SECONDS = 1
+"""A connection that has been idle for longer is tried before it is used, since a network may have dropped it."""
+_RUNS_BEFORE_PREPARING = 5
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 def _connection_options(server: Server) -> dict[str, Any]:
@@ -33,6 +41,13 @@ def _connection_options(server: Server) -> dict[str, Any]:
     if server.password:
         options["password"] = unquote(server.password)
     return options
+
+
+@cache
+def _insert_one(table: Table, width: int) -> str:
+    """Return the statement that inserts one row. A flag may be given as a number."""
+    marks = ["%s::int::boolean" if isinstance(column.type, Boolean) else "%s" for column in table.c]
+    return f"{insert_into(table, width)}({','.join(marks[:width])})"
 
 
 class Postgres(Backend):
@@ -53,13 +68,39 @@ class Postgres(Backend):
             "postgresql+psycopg://",
             creator=lambda: psycopg.connect(self.name, autocommit=True, prepare_threshold=None, **options),
             isolation_level="AUTOCOMMIT",
-            pool_pre_ping=True,
-            max_overflow=-1,
+            poolclass=NullPool,
             use_native_hstore=False,
         )
 
     def prepare(self, session: Session) -> None:
         session.rows(_SESSION_SETTINGS)
+        session.info["cursor"] = session.driver.cursor()
+
+    def set_aside(self, session: Session) -> bool:
+        session.info["idle_since"] = time.monotonic()
+        return not session.driver.closed and not session.driver.pgconn.transaction_status
+
+    def is_reusable(self, session: Session) -> bool:
+        with _Selector() as selector:
+            selector.register(session.driver, selectors.EVENT_READ)
+            # The server says nothing on an idle connection until it ends it.
+            if not selector.select(0) and time.monotonic() < session.info["idle_since"] + _TRUSTED_IDLE_SECONDS:
+                return True
+        try:
+            session.driver.execute("SELECT")
+        except self.driver_error:
+            session.connection.invalidate()
+            return False
+        return True
+
+    def fetch(self, session: Session, sql: str, parameters: Any) -> Rows:
+        # Only these statements are prepared. A large read needs a plan that is made for its values.
+        session.driver.prepare_threshold = _RUNS_BEFORE_PREPARING
+        try:
+            cursor = session.info["cursor"].execute(sql, parameters)
+            return list(cursor.fetchall()) if cursor.rownumber is not None else []
+        finally:
+            session.driver.prepare_threshold = None
 
     def parameter_limit(self, session: Session) -> int:
         return 65_535
@@ -73,10 +114,19 @@ class Postgres(Backend):
 
     def lock(self, session: Session, *, write_row_last: bool) -> None:
         # At a stricter level the transaction would read the ledger as it was before it got the lock.
-        session.rows(
-            f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout='{MAX_WAIT_SECONDS}s'; SELECT "
-            "set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit')='off'"
-        )
+        statements = [
+            "BEGIN ISOLATION LEVEL READ COMMITTED",
+            *(["SET CONSTRAINTS ALL DEFERRED"] if write_row_last else []),
+            f"SET LOCAL lock_timeout='{MAX_WAIT_SECONDS}s'",
+            f"SELECT pg_try_advisory_xact_lock({_LOCK}), CASE current_setting('synchronous_commit') "
+            "WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END",
+        ]
+        results = session.info["cursor"].execute(";".join(statements))
+        while results.nextset():
+            pass
+        has_lock, _ = results.fetchone()
+        if has_lock:
+            return
         notice = threading.Timer(1, self.feedback.say, [WAITING])
         notice.start()
         try:
@@ -84,13 +134,15 @@ class Postgres(Backend):
         finally:
             notice.cancel()
 
-    def expect_write_row_last(self, session: Session) -> None:
-        session.rows("SET CONSTRAINTS ALL DEFERRED")
-
     def clock(self, session: Session) -> int:
-        return int(session.value("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"))
+        ((now,),) = self.fetch(session, "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint", None)
+        return int(now)
 
     def insert(self, session: Session, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+        if len(rows) == 1:
+            # COPY takes two round trips.
+            self.fetch(session, _insert_one(table, len(rows[0])), rows[0])
+            return
         statement = f"COPY {table.name} {column_list(table.c.keys()[: len(rows[0])])} FROM STDIN"
         with session.driver.cursor() as cursor, cursor.copy(statement) as copy:
             for row in rows:

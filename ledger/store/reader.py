@@ -3,22 +3,36 @@
 Rows never change, so reading only up to that write, in short statements, is consistent and blocks no writer.
 """
 
-from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property, lru_cache
+import copy
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from functools import cache, cached_property, lru_cache
 from itertools import islice
-from typing import Any, cast
+from operator import attrgetter
+from typing import Any, NamedTuple, cast
 
-from sqlalchemy import Column, FromClause, Select, Table, bindparam, func, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    FromClause,
+    Select,
+    Table,
+    bindparam,
+    func,
+    literal_column,
+    select,
+    table,
+    union_all,
+)
 
 from ledger.core import names, rules
 from ledger.core.access import Actor, Right
-from ledger.core.entries import Entry, EventEntry, Header, Stamp, Write, WriteRecord
+from ledger.core.entries import Declaration, Entry, EventEntry, Forecast, Header, Resolution, Stamp, Write, WriteRecord
 from ledger.core.pending import PendingWrite
-from ledger.core.state import LedgerState
+from ledger.core.state import Event, LedgerState
 from ledger.core.times import Calendar
 from ledger.errors import DamagedLedger, InvalidInput, command
 from ledger.store import rows
-from ledger.store.backend import Rows, Session
+from ledger.store.backend import Query, Rows, Session, T
 from ledger.store.models import (
     CHANGES,
     ENTRY_TABLES,
@@ -31,6 +45,7 @@ from ledger.store.models import (
     RESOLUTIONS,
     RETRACTIONS,
     STAMPS,
+    VERSION_TABLE,
     WRITES,
 )
 from ledger.store.visibility import Visibility
@@ -39,24 +54,102 @@ CHUNK = 50_000
 """How many entries one statement reads or writes."""
 _KEYS_AT_ONCE = 5_000
 
+_MOST_REMEMBERED, _FEW = 10_000, 5
+_ONE: Any = literal_column("1")
+"""A limit that is written into a statement, so that a plan which the database keeps can count on it."""
+
+
+def stands(write: ColumnElement[int]) -> ColumnElement[bool]:
+    """Return the condition that a write is not retracted among the first entries, whose number is bound as `size`."""
+    return (
+        ~select(RETRACTIONS.c.seq).where(RETRACTIONS.c.target == write, RETRACTIONS.c.seq <= bindparam("size")).exists()
+    )
+
+
+def _last_event(size: ColumnElement[int]) -> Select[Any]:
+    return select(EVENTS.c.id).where(EVENTS.c.seq <= size).order_by(EVENTS.c.seq.desc()).limit(_ONE)
+
+
+@cache
+def _opening_query() -> Query:
+    """Return the query of all that a reader starts from, which is one row: see `Reader.__init__`."""
+    head = select(WRITES).order_by(WRITES.c.number.desc()).limit(_ONE).subquery()
+    last_writes = union_all(
+        *(
+            select(select(entries.c.write).order_by(entries.c.seq.desc()).limit(_ONE).scalar_subquery().label("write"))
+            for entries in (EVENTS, RESOLUTIONS, CHANGES, RETRACTIONS)
+        )
+    ).subquery()
+    last_outline_write = select(func.max(last_writes.c.write)).scalar_subquery()
+    facts: tuple[Select[Any], ...] = (
+        select(func.max(literal_column("version_num"))).select_from(table(VERSION_TABLE)),
+        _last_event(head.c.size),
+        select(WRITES.c.digest).where(WRITES.c.number == last_outline_write),
+    )
+    return Query(select(*(fact.scalar_subquery() for fact in facts), head))
+
+
+@cache
+def _first_and_last_live_query() -> Query:
+    """Return the query of the first and the last live forecast that stand, for one event and forecaster number."""
+    theirs = FORECASTS.alias()
+    standing = select(theirs.c.seq).where(
+        theirs.c.event == bindparam("event"),
+        theirs.c.forecaster == bindparam("forecaster"),
+        theirs.c.live,
+        stands(theirs.c.write),
+    )
+    in_order = [theirs.c.event, theirs.c.forecaster, theirs.c.seq]
+    first, last = standing.order_by(*in_order), standing.order_by(*(column.desc() for column in in_order))
+    is_either = FORECASTS.c.seq.in_([first.limit(_ONE).scalar_subquery(), last.limit(_ONE).scalar_subquery()])
+    return Query(select(FORECASTS, *_WRITE_COLUMNS).join(WRITES, WRITES.c.number == FORECASTS.c.write).where(is_either))
+
+
 _WRITE_COLUMNS = [WRITES.c[field] for field in Write._fields]
-_NEWEST = select(WRITES).order_by(WRITES.c.number.desc()).limit(1)
-_LATEST_RETRACTABLE = _NEWEST.where(
-    *(WRITES.c.command != final for final in rules.FINAL_COMMANDS), WRITES.c.number.not_in(select(RETRACTIONS.c.target))
+_NEWEST_RETRACTABLE = (
+    select(*_WRITE_COLUMNS)
+    .where(*(WRITES.c.command != final for final in rules.FINAL_COMMANDS))
+    .order_by(WRITES.c.number.desc())
+    .limit(_ONE)
 )
-_HEADER = select(HEADER.c.id, HEADER.c.zone, HEADER.c.metric, *_WRITE_COLUMNS).join(WRITES).where(HEADER.c.seq == 1)
+_HEADER = Query(
+    select(HEADER.c.id, HEADER.c.zone, HEADER.c.metric, *_WRITE_COLUMNS).join(WRITES).where(HEADER.c.seq == 1)
+)
 _RETRACTED = select(RETRACTIONS.c.target).where(RETRACTIONS.c.seq <= bindparam("size"))
-_LAST_EVENT = select(EVENTS.c.id).where(EVENTS.c.seq <= bindparam("size")).order_by(EVENTS.c.seq.desc()).limit(1)
+_LAST_EVENT = _last_event(bindparam("size"))
+
+
+def _select_where(source: FromClause, column: Column[Any], wanted: tuple[str, ...]) -> Select[Any]:
+    """Select the wanted columns, or all, of the rows up to the write `last`, to be searched by `column`."""
+    write = source.c.number if column.table is WRITES else source.c.write
+    statement = select(*(source.c[name] for name in wanted or source.c.keys())).where(write <= bindparam("last"))
+    return statement.where(IS_RENAME) if column is CHANGES.c.key else statement  # That index holds renames alone.
 
 
 @lru_cache(maxsize=64)
 def _select_matching(source: FromClause, column: Column[Any], wanted: tuple[str, ...]) -> Select[Any]:
-    write = source.c.number if column.table is WRITES else source.c.write
-    statement = select(*(source.c[name] for name in wanted or source.c.keys()))
-    statement = statement.where(
-        source.c[column.name].in_(bindparam("keys", expanding=True)), write <= bindparam("last")
-    )
-    return statement.where(IS_RENAME) if column is CHANGES.c.key else statement  # That index holds renames alone.
+    return _select_where(source, column, wanted).where(source.c[column.name].in_(bindparam("keys", expanding=True)))
+
+
+@cache
+def _select_equal(column: Column[Any], wanted: tuple[str, ...]) -> Query:
+    return Query(_select_where(column.table, column, wanted).where(column == bindparam("wanted_key")))
+
+
+class _Outline(NamedTuple):
+    """Some events' entries other than forecasts and notes, and those of their writes that were retracted."""
+
+    entries: list[EventEntry]
+    retracted: set[int]
+
+
+class _Spelling(NamedTuple):
+    """A row of the forecasters: one way in which a name was typed, and the write that first did so."""
+
+    number: int
+    write: int
+    name: str
+    key: str
 
 
 def entry_ranges(after: int, last: int, size: int | None = None) -> Iterator[tuple[int, int]]:
@@ -73,33 +166,69 @@ class Reader:
         self.name = session.backend.name
         self._is_past = False
         self._visibility: Visibility | None = None
+        self._spellings: dict[str, list[_Spelling]] = {}
         with rows.decoding(self.name):
-            ledger_id, zone, metric, *write = session.rows(_HEADER)[0]
-            self.header = Header(1, Write(*write), ledger_id, zone, metric)
-            self.head = rows.to_record(session.rows(_NEWEST)[0])
+            self.revision, self._last_event, self._outline_digest, *head = session.rows(_opening_query())[0]
+            self.head = self._opened_at = rows.to_record(tuple(head))
+            self.header, self.calendar = self._read_header()
+        if not actor.may(Right.READ_EVERYTHING):
+            self._visibility = Visibility(actor, self.unrestricted())
+            self.head = self.head._replace(secret=b"")
+
+    def _read_header(self) -> tuple[Header, Calendar]:
+        def read() -> tuple[Header, Calendar]:
+            ledger_id, zone, metric, *write = self.session.rows(_HEADER)[0]
             try:
-                self.calendar = Calendar(zone)
+                return Header(1, Write(*write), ledger_id, zone, metric), Calendar(zone)
             except InvalidInput as error:
                 message = f"The ledger's zone cannot be used. {error.message}"
                 raise DamagedLedger(message, f"Run {command('verify')}.") from None
-        if not actor.may(Right.READ_EVERYTHING):
-            self._visibility = Visibility(actor.name, self.unrestricted())
-            self.head = self.head._replace(secret=b"")
+
+        # Other readers include `verify`, which must take nothing on trust.
+        return self.remember("header", read) if self.session.is_locked else read()
+
+    def remember(self, question: Hashable, answer: Callable[[], T]) -> T:
+        """Return an answer that depends on no forecast, note, actor or clock. The caller must not change it.
+
+        The store keeps it until an event is next declared, changed or resolved, or a write retracted, by any process.
+        It knows that by the digest of the last such write, which covers the whole record before it.
+        """
+        if self.head.size != self._opened_at.size or not self._outline_digest:
+            return answer()
+        digest, answers = self.session.backend.remembered
+        if digest != self._outline_digest or len(answers) > _MOST_REMEMBERED:
+            answers = {}
+            self.session.backend.remembered = self._outline_digest, answers
+        if question not in answers:
+            answers[question] = answer()
+        return cast(T, answers[question])
+
+    def _remember_few(self, question: str, numbers: frozenset[int], answer: Callable[[frozenset[int]], T]) -> T:
+        """Like `remember`, for a question about some numbers. An answer about many is not worth its memory."""
+        return self.remember((question, numbers), lambda: answer(numbers)) if len(numbers) <= _FEW else answer(numbers)
 
     def unrestricted(self) -> "Reader":
         """Return a reader of the same writes that hides nothing. The caller answers for what it passes on."""
-        reader = Reader(self.session, self.now, Actor(self.actor.name), exists=self.exists)
-        reader.head = reader.write_record(self.head.write.number) or self.head
+        reader = copy.copy(self)
+        reader.actor, reader._visibility, reader._is_past, reader._spellings = Actor(self.actor.name), None, False, {}
+        vars(reader).pop("retracted", None)
+        is_newest = self.head.size == self._opened_at.size
+        reader.head = self._opened_at if is_newest else reader.write_record(self.head.write.number) or self.head
+        return reader
+
+    def after(self, head: WriteRecord) -> "Reader":
+        """Return the ledger as it stood just after a write."""
+        reader = self.unrestricted()
+        reader.actor, reader._visibility = self.actor, self._visibility
+        reader.head = head._replace(secret=b"") if self._visibility else head
         return reader
 
     def at(self, time: int, head: WriteRecord | None = None) -> "Reader":
         """Return the ledger as it stood at an earlier time, when `head`, if it is known, was the last write."""
         by_then = (WRITES.c.recorded <= time) & (WRITES.c.number <= self.head.write.number)
         ((number,),) = self.session.rows(select(func.max(WRITES.c.number)).where(by_then))
-        reader = self.unrestricted()
-        reader.actor, reader._visibility = self.actor, self._visibility
+        reader = self.after(head or self.write_record(number or 1) or self.head)
         reader.now, reader._is_past = time, True
-        reader.head = head or self.write_record(number or 1) or self.head
         return reader
 
     def visible(self, table: Table) -> FromClause:
@@ -110,18 +239,30 @@ class Reader:
         """Return whether any forecast on these events, or on any event, is hidden from the actor."""
         if self._visibility is None:
             return False
-        hidden = select(FORECASTS.c.event).distinct().where(self._visibility.is_hidden_forecast)
-        return any(events is None or event in events for (event,) in self.session.rows(hidden))
+        return bool(self.session.rows(select(FORECASTS.c.seq).where(self._visibility.is_hidden(events)).limit(1)))
 
     @cached_property
     def retracted(self) -> set[int]:
         """The numbers of the writes that were taken back."""
         return {target for (target,) in self.session.rows(_RETRACTED, size=self.head.size)}
 
-    @cached_property
+    def retracted_among(self, writes: Collection[int]) -> set[int]:
+        """Return those of some writes that were taken back."""
+        if len(writes) > _KEYS_AT_ONCE or "retracted" in vars(self):
+            return self.retracted.intersection(writes)
+        return {target for (target,) in self.matching(RETRACTIONS.c.target, writes, "target")}
+
     def latest(self) -> Write | None:
-        """The last write that stands and could be retracted."""
-        return next((rows.to_record(row).write for row in self.session.rows(_LATEST_RETRACTABLE)), None)
+        """Return the last write that stands and could be retracted, or perhaps None if it is not ahead of the clock.
+
+        No write but a retraction is recorded earlier than one that stands, so the search seldom has to go further back.
+        """
+        if self.head.write.command not in rules.FINAL_COMMANDS:
+            return self.head.write
+        if all(Write(*row).recorded <= self.now for row in self.session.rows(_NEWEST_RETRACTABLE)):
+            return None
+        standing = self.session.rows(_NEWEST_RETRACTABLE.where(stands(WRITES.c.number)), size=self.head.size)
+        return next((Write(*row) for row in standing), None)
 
     def pending(self, command: str, state: LedgerState) -> PendingWrite:
         """Begin the next write, by the actor, on the events in `state`."""
@@ -129,22 +270,29 @@ class Reader:
 
     def next_write(self, command: str) -> Write:
         """Return the number, time and author of the write that would come next."""
-        recorded = rules.recorded_time(self.calendar, self.now, self.head.write, self.latest, command)
+        recorded = rules.recorded_time(self.calendar, self.now, self.head.write, self.latest(), command)
         return Write(self.head.write.number + 1, recorded, command, self.actor.name)
 
     def last_event(self) -> int:
         """Return the number of the last event, or 0."""
+        if self.head.size == self._opened_at.size:
+            return self._last_event or 0
         return self.session.value(_LAST_EVENT, size=self.head.size) or 0
 
     def matching(self, column: Column[Any], keys: Iterable[Any], *wanted: str) -> Rows:
         """Return the visible rows of a table whose `column` is one of `keys`: the wanted columns, or all."""
         matches: Rows = []
-        remaining = iter(keys)
+        remaining, last = iter(keys), self.head.write.number
         # Some parameters are left for the last write's number and the visibility filter.
         keys_at_once = min(_KEYS_AT_ONCE, self.session.backend.parameter_limit(self.session) * 9 // 10 or 1)
         while batch := list(islice(remaining, keys_at_once)):
-            statement = _select_matching(self.visible(column.table), column, wanted)
-            matches += self.session.rows(statement, keys=batch, last=self.head.write.number)
+            source: FromClause = column.table
+            if self._visibility:
+                source = self._visibility.rows(column.table, batch if column.name == "event" else None)
+            if len(batch) == 1 and source is column.table:
+                matches += self.session.rows(_select_equal(column, wanted), wanted_key=batch[0], last=last)
+            else:
+                matches += self.session.rows(_select_matching(source, column, wanted), keys=batch, last=last)
         return matches
 
     def numbers(self, event_names: Collection[str]) -> set[int]:
@@ -161,6 +309,55 @@ class Reader:
 
     def state(self, numbers: Iterable[int], *, forecasts: bool = True) -> LedgerState:
         """Return the state of these events, and of those ever joined to them."""
+        return self._state_of(self._family_entries(numbers, forecasts=forecasts, notes=True))
+
+    def outline(self, numbers: Iterable[int], also: Iterable[EventEntry] = ()) -> LedgerState:
+        """Return the state of these events and their families, with no forecasts or notes but those given as `also`.
+
+        Its cost does not depend on their number. An event whose declaration was retracted exists only as long as
+        something uses it, so there the state is whole.
+        """
+        wanted = frozenset(numbers)
+
+        def read(wanted: frozenset[int]) -> _Outline:
+            entries = self.unrestricted()._family_entries(wanted, forecasts=False, notes=False)
+            # What is remembered is shared by all actors.
+            entries = [entry._replace(note="") if isinstance(entry, Resolution) else entry for entry in entries]
+            return _Outline(entries, self.retracted_among({entry.write.number for entry in entries}))
+
+        entries, retracted = self._remember_few("outline", wanted, read)
+        if any(isinstance(entry, Declaration) and entry.write.number in retracted for entry in entries):
+            return self.state(wanted)
+        with rows.decoding(self.name):
+            return LedgerState(self.calendar, retracted, sorted([*entries, *also], key=attrgetter("seq")))
+
+    def open_events(self, numbers: Iterable[int]) -> set[int]:
+        """Return those of these events and their families that take forecasts, or are joined to one that does."""
+        state = self._state_of(self._family_entries(numbers, forecasts=False, notes=False))
+        return {number for number, event in state.events.items() if state.owner(event).is_open(self.now)}
+
+    def first_and_last_live(self, state: LedgerState, event: Event, forecaster: str) -> list[Forecast]:
+        """Return a forecaster's first and last live forecasts that stand on an event, oldest first, hidden or not."""
+        forecasts = set()
+        width = len(FORECASTS.c)
+        for number in state.family([event.number]):
+            member = state.events[number]
+            for spelling in self._spellings_of([forecaster]) if state.owner(member) is event else ():
+                query, size = _first_and_last_live_query(), self.head.size
+                for row in self.session.rows(query, event=number, forecaster=spelling.number, size=size):
+                    with rows.decoding(self.name):
+                        forecasts.add(
+                            rows.to_forecast(row[:width], Write(*row[width:]), member.declared_name, spelling.name)
+                        )
+        return sorted(forecasts)
+
+    def _state_of(self, entries: list[EventEntry]) -> LedgerState:
+        retracted = self.retracted_among({entry.write.number for entry in entries})
+        with rows.decoding(self.name):
+            return LedgerState(self.calendar, retracted, entries)
+
+    def _family_entries(self, numbers: Iterable[int], *, forecasts: bool, notes: bool) -> list[EventEntry]:
+        """Return the visible entries of these events and of those ever joined to them, perhaps less some kinds."""
         family: set[int] = set()
         changes: Rows = []
         unread = set(numbers)
@@ -178,10 +375,10 @@ class Reader:
             FORECASTS: self.matching(FORECASTS.c.event, events) if forecasts else [],
             RESOLUTIONS: self.matching(RESOLUTIONS.c.event, events),
             CHANGES: changes,
-            NOTES: self.matching(NOTES.c.event, events) if has_notes else [],
+            NOTES: self.matching(NOTES.c.event, events) if notes and has_notes else [],
         }
         with rows.decoding(self.name):
-            return LedgerState(self.calendar, self.retracted, cast(list[EventEntry], self._entries(tables)))
+            return cast(list[EventEntry], self._entries(tables))
 
     def between(self, after: int, last: int) -> list[Entry]:
         """Return the visible entries numbered above `after` and up to `last`."""
@@ -233,19 +430,36 @@ class Reader:
     def forecaster_numbers(self, given: Iterable[str]) -> dict[str, int]:
         """Return the number of each known forecaster among these, by the name first typed in a write that stands."""
         first: dict[str, tuple[str, int]] = {}
-        for number, write, name, key in sorted(self.matching(FORECASTERS.c.key, set(map(names.normalize, given)))):
-            if write not in self.retracted:
+        spellings = self._spellings_of(given)
+        writes = frozenset(spelling.write for spelling in spellings)
+        retracted = self._remember_few("retracted", writes, self.retracted_among)
+        for number, write, name, key in spellings:
+            if write not in retracted:
                 first.setdefault(key, (name, number))
         return dict(first.values())
+
+    def _spellings_of(self, given: Iterable[str]) -> list[_Spelling]:
+        """Return every spelling of these forecasters' names, oldest first."""
+        keys = set(map(names.normalize, given))
+        unread = keys - self._spellings.keys()
+        self._spellings |= {key: [] for key in unread}
+        for spelling in map(_Spelling._make, self.matching(FORECASTERS.c.key, unread)):
+            self._spellings[spelling.key].append(spelling)
+        return sorted(spelling for key in keys for spelling in self._spellings[key])
 
     def spellings(self, given: Collection[str]) -> dict[str, str]:
         """Return each forecaster's name as it was first typed."""
         first = {names.normalize(name): name for name in self.forecaster_numbers(given)}
         return {name: first.setdefault(names.normalize(name), name) for name in given}
 
-    def stamps(self) -> list[Stamp]:
-        """Return the timestamp tokens, oldest first."""
+    def stamps(self, *, best_before: int | None = None) -> list[Stamp]:
+        """Return the timestamp tokens, oldest first; or only the one from before a time that covers the most."""
+        statement = select(STAMPS).order_by(STAMPS.c.id)
+        if best_before is not None:
+            in_time = select(STAMPS).where(STAMPS.c.time < best_before, STAMPS.c.size <= self.head.size)
+            in_time = in_time.where(STAMPS.c.saved <= self.now) if self._is_past else in_time
+            statement = in_time.order_by(STAMPS.c.size.desc()).limit(1)
         with rows.decoding(self.name):
-            stamps = [Stamp(*fields) for _, *fields in self.session.rows(select(STAMPS).order_by(STAMPS.c.id))]
+            stamps = [Stamp(*fields) for _, *fields in self.session.rows(statement)]
             saved_in_time = [stamp for stamp in stamps if not (self._is_past and stamp.saved > self.now)]
             return [stamp for stamp in saved_in_time if stamp.size <= self.head.size]

@@ -2,9 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import add, attrgetter, itemgetter
 from typing import Any
 
@@ -26,11 +26,11 @@ from ledger.core.entries import (
     make_forecast,
 )
 from ledger.errors import DamagedLedger, command
-from ledger.store.backend import Rows, Session
+from ledger.store.backend import Query, Rows, Session
 from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, HEADER, NOTES, RESOLUTIONS, RETRACTIONS
 
 _SEQ = itemgetter(Forecast._fields.index("seq"))
-_LAST_FORECASTER = select(func.max(FORECASTERS.c.id))
+_LAST_FORECASTER = Query(select(func.max(FORECASTERS.c.id)))
 _FLAGS = {0: False, 1: True}
 """A stored flag that is neither raises KeyError."""
 
@@ -59,7 +59,12 @@ def tags_from(text: str) -> names.Tags:
 
 def cells(tables: Mapping[Table, Rows], column: Column[Any]) -> Iterator[Any]:
     """Yield one column's cell from each whole row of its table."""
-    return map(itemgetter(column.table.c.keys().index(column.name)), tables[column.table])
+    return map(_cell_getter(column.table, column.name), tables[column.table])
+
+
+@cache
+def _cell_getter(table: Table, column: str) -> Callable[[tuple[Any, ...]], Any]:
+    return itemgetter(table.c.keys().index(column))
 
 
 def from_record(record: WriteRecord) -> tuple[Any, ...]:
@@ -144,6 +149,12 @@ def _with_added_fields(rows: Rows, entries: list[Entry], defaults: Mapping[str, 
     if set(map(added_fields, entries)) <= {tuple(defaults.values())}:
         return rows
     return list(map(add, rows, map(added_fields, entries)))
+
+
+def to_forecast(row: tuple[Any, ...], write: Write, event_name: str, forecaster: str) -> Forecast:
+    """Return the forecast that a whole row holds, given what its numbers refer to."""
+    seq, _, event, _, live, *rest = row
+    return Forecast(seq, write, event, event_name, forecaster, _FLAGS[live], *rest)
 
 
 def to_entries(

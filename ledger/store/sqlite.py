@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
 from sqlalchemy import ColumnElement, Table, create_engine, func, select
@@ -25,9 +25,10 @@ from ledger import outputs
 from ledger.core import times
 from ledger.errors import DamagedLedger, StorageError, file_errors, option
 from ledger.feedback import Feedback
-from ledger.store.backend import MAX_WAIT_SECONDS, WAITING, Backend, Session, T, column_list
+from ledger.store.backend import MAX_WAIT_SECONDS, WAITING, Backend, Session, T, column_list, insert_into
 from ledger.store.guards import append_only
 from ledger.store.models import REVISION, VERSION_TABLE, Row
+from ledger.store.turns import Turns
 
 if TYPE_CHECKING:
     from ledger.store.arrow_columns import Cells
@@ -57,8 +58,21 @@ def _error_code(error: BaseException | None) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
+class _FileState(NamedTuple):
+    """What changes when a file is written to, replaced, cut short or given other permissions."""
+
+    identity: tuple[int, int]
+    size: int
+    modified: int
+    changed: int
+
+
 class Sqlite(Backend):
-    """A file, or with no path a scratch database in memory. Messages call it `name`, by default its path."""
+    """A file, or with no path a scratch database in memory. Messages call it `name`, by default its path.
+
+    Connections are reused only while nothing but this object has touched the file. A commit needs the file to itself,
+    and SQLite would have it and the readers sleep and try again, so within the process they take turns.
+    """
 
     driver_error = sqlite3.Error
 
@@ -67,6 +81,9 @@ class Sqlite(Backend):
         self.path = path
         self.name = name or str(path or "memory")
         self.connections = 2 if path else 1
+        self._file_turns = Turns()
+        self._left_as: _FileState | None = None
+        self._outside_changes = 0
         pool = NullPool if path else StaticPool
         self.engine = create_engine("sqlite://", creator=self._connect, poolclass=pool, isolation_level="AUTOCOMMIT")
 
@@ -75,6 +92,36 @@ class Sqlite(Backend):
         uri = f"{file_uri(self.path)}?mode=rw" if self.path else "file::memory:"
         with _OPENING:
             return sqlite3.connect(uri, uri=True, timeout=1, isolation_level=None, check_same_thread=False)
+
+    def _file_state(self) -> _FileState | None:
+        if self.path is None:
+            return None
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return _FileState((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    def _count_outside_changes(self) -> int:
+        """Return how often the file has been found otherwise than this object left it."""
+        with self._file_turns.turn(shared=True):
+            if (state := self._file_state()) != self._left_as:
+                self._outside_changes += 1
+                self._left_as = state
+            return self._outside_changes
+
+    def connect(self) -> Session:
+        outside_changes = self._count_outside_changes()
+        session = super().connect()
+        session.info["outside_changes"] = outside_changes
+        return session
+
+    def set_aside(self, session: Session) -> bool:
+        # On Windows a file that is open cannot be moved or deleted.
+        return bool(self.path) and os.name == "posix" and not session.driver.in_transaction
+
+    def is_reusable(self, session: Session) -> bool:
+        return bool(session.info["outside_changes"] == self._count_outside_changes())
 
     def present(self) -> bool:
         with file_errors("open", self.name, StorageError):
@@ -96,7 +143,25 @@ class Sqlite(Backend):
         session.rows(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
         session.rows(f"INSERT INTO {VERSION_TABLE} VALUES ('{REVISION}')")
 
-    def retry_while_busy(self, action: Callable[[], T]) -> T:
+    def run(self, session: Session, statement: Callable[[], T]) -> T:
+        def in_turn() -> T:
+            with self._file_turns.turn(shared=True):
+                return statement()
+
+        return self._retry_while_busy(statement if session.is_locked else in_turn)
+
+    def commit(self, session: Session) -> None:
+        def in_turn() -> None:
+            with self._file_turns.turn():
+                before = self._file_state()
+                session.driver.execute("COMMIT")
+                after = self._file_state()
+                if before == self._left_as and before and after and before.identity == after.identity:
+                    self._left_as = after
+
+        self._retry_while_busy(in_turn)
+
+    def _retry_while_busy(self, action: Callable[[], T]) -> T:
         started, has_warned = time.monotonic(), False
         while True:
             try:
@@ -129,14 +194,17 @@ class Sqlite(Backend):
         return "+".join(str(number) for (number,) in session.rows(f"SELECT version_num FROM {VERSION_TABLE}"))
 
     def lock(self, session: Session, *, write_row_last: bool) -> None:
-        if self.path and not self.path.stat().st_size:
+        if self.path and not session.is_checked and not self.path.stat().st_size:
             # A ledger is about to begin in an empty file, which another program may have made.
             outputs.make_private(self.path)
-        # While a deferred foreign key is unmet, SQLite scans every forecast for each new forecaster and write.
-        session.rows(f"PRAGMA foreign_keys={'OFF' if write_row_last else 'ON'}")
-        # The large cache keeps an import out of the file, and so readers in it, until it commits.
-        for statement in ("PRAGMA cache_size=-200000", "BEGIN IMMEDIATE"):
-            session.rows(statement)
+        # Setting these makes SQLite compile every statement again.
+        if session.info.get("write_row_last") != write_row_last:
+            # While a deferred foreign key is unmet, SQLite scans every forecast for each new forecaster and write.
+            session.rows(f"PRAGMA foreign_keys={'OFF' if write_row_last else 'ON'}")
+            # The large cache keeps an import out of the file, and so readers in it, until it commits.
+            session.rows("PRAGMA cache_size=-200000")
+            session.info["write_row_last"] = write_row_last
+        self._retry_while_busy(lambda: session.driver.execute("BEGIN IMMEDIATE"))
 
     def clock(self, session: Session) -> int:
         return times.system_clock()
@@ -145,15 +213,12 @@ class Sqlite(Backend):
         # Eighty rows to a statement go in almost twice as fast as one.
         width = len(rows[0])
         rows_at_once = min(_ROWS_AT_ONCE, self.parameter_limit(session) // width)
-        insert, marks = (
-            f"INSERT INTO {table.name} {column_list(table.c.keys()[:width])} VALUES ",
-            f"({','.join('?' * width)})",
-        )
+        insert, marks = insert_into(table, width), f"({','.join('?' * width)})"
         split = len(rows) - len(rows) % rows_at_once
         for part, count in ((rows[:split], rows_at_once), (rows[split:], 1)):
             if part:
                 values = [tuple(chain.from_iterable(part[at : at + count])) for at in range(0, len(part), count)]
-                session.connection.exec_driver_sql(insert + ",".join([marks] * count), values)
+                session.driver.executemany(insert + ",".join([marks] * count), values)
 
     def insert_columns(self, session: Session, table: Table, columns: Mapping[str, "Cells"]) -> None:
         constants = {name: cells for name, cells in columns.items() if isinstance(cells, str | int)}

@@ -2,11 +2,13 @@
 
 import os
 import uuid
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from sqlalchemy import func, select
 
@@ -29,8 +31,18 @@ Plan = Callable[[Reader], tuple[PendingWrite, T]]
 """Given the ledger under its lock, returns the entries to append and a result for the caller."""
 
 
-class _CreatedMeanwhile(BaseException):
-    """Another process created the ledger that a plan took to be empty. No plan should catch this."""
+@dataclass(frozen=True)
+class Written(Generic[T]):
+    """What a plan returned, with the ledger's header and its last write just afterwards."""
+
+    pending: PendingWrite
+    result: T
+    header: Header
+    head: WriteRecord
+
+
+class _ChangedMeanwhile(BaseException):
+    """Another process created the ledger that was taken to be empty, or changed its schema. No plan should catch it."""
 
 
 class Store:
@@ -53,6 +65,7 @@ class Store:
             from ledger.store.postgres import Postgres
 
             self.backend = Postgres(location, feedback)
+        weakref.finalize(self, self.backend.close)
 
     def close(self) -> None:
         """Let go of any open connection."""
@@ -83,7 +96,11 @@ class Store:
         now = None
         if self.backend.present():
             with self.backend.session() as session:
-                revision, now = self._revision(session), self.backend.clock(session)
+                now = self.backend.clock(session)
+                if session.is_checked and (reader := Reader(session, now, actor)).revision == REVISION:
+                    yield reader
+                    return
+                revision = self._revision(session)
                 if revision:
                     with self._readable(session, revision) as current:
                         yield Reader(current, now, actor)
@@ -107,15 +124,30 @@ class Store:
 
     def write(self, actor: Actor, plan: Plan[T], source: str = "", *, dry_run: bool = False) -> tuple[PendingWrite, T]:
         """Make a write that is planned whole. Its command is the one that the plan began it with."""
+        written = self.stream(actor, lambda stream: _append(stream, *plan(stream.reader), source), "", dry_run=dry_run)
+        return written.pending, written.result
 
-        def append_planned(stream: WriteStream) -> tuple[PendingWrite, T]:
-            pending, result = plan(stream.reader)
-            if pending.entries:
-                stream.write = pending.entries[0].write
-                stream.append(pending.entries)
-            return pending, result
+    def write_each(self, actor: Actor, plans: Sequence[Plan[T]]) -> list[Written[T] | LedgerError]:
+        """Make a write for each plan, in order, with one reading of the clock and one commit.
 
-        return self.stream(actor, append_planned, "", source, dry_run=dry_run)
+        A plan that is refused writes nothing, and its error takes its place. If the database fails, nothing is written.
+        """
+
+        def append_each(stream: WriteStream) -> list[Written[T] | LedgerError]:
+            outcomes: list[Written[T] | LedgerError] = []
+            for plan in plans:
+                stream.start_next()
+                try:
+                    pending, result = plan(stream.reader)
+                except StorageError:
+                    raise
+                except LedgerError as refusal:
+                    outcomes.append(refusal)
+                else:
+                    outcomes.append(_append(stream, pending, result))
+            return outcomes
+
+        return self.stream(actor, append_each, "") if plans else []
 
     def stream(
         self, actor: Actor, plan: Callable[[WriteStream], T], command: str, source: str = "", *, dry_run: bool = False
@@ -132,7 +164,7 @@ class Store:
         if dry_run:
             with self.read(writer) as reader, closing(WriteStream(reader, command, None)) as stream:
                 return plan(stream)
-        with suppress(_CreatedMeanwhile):
+        with suppress(_ChangedMeanwhile):
             return self._run_plan(writer, plan, command, source)
         return self._run_plan(writer, plan, command, source)
 
@@ -141,8 +173,8 @@ class Store:
 
             def lock() -> tuple[Session, bool]:
                 """Return a session that holds the lock until the plan ends, and whether it has a ledger."""
-                session = stack.enter_context(self.backend.session())
-                revision = self._revision(session)
+                session = stack.enter_context(self.backend.session(writing=True))
+                revision = REVISION if session.is_checked else self._revision(session)
                 self._upgrade(session, revision)
                 stack.enter_context(session.locked(write_row_last=True))
                 return session, bool(revision or self.backend.revision(session))
@@ -156,21 +188,23 @@ class Store:
                     self.backend.create()
                     session, was_created = lock()
                     if was_created:
-                        raise _CreatedMeanwhile
+                        raise _ChangedMeanwhile
                 return reader if exists else self._create(session, reader.header, writer)
 
             now = self.backend.clock(session) if session else times.system_clock()
             if session and exists:
                 reader = Reader(session, now, writer)
+                if reader.revision != REVISION:
+                    self._revision(session)
+                    raise _ChangedMeanwhile
             else:
                 reader = stack.enter_context(self._read_empty(writer, now))
             stream = WriteStream(reader, command, begin)
             # Otherwise the empty ledger in memory would report the real one's failure as its own.
             with self.backend.explaining_errors(), closing(stream):
                 result = plan(stream)
-                if stream.appended:
-                    stream.finish(source)
-        if stream.appended and not exists:
+                stream.finish(source)
+        if stream.has_written and not exists:
             self.feedback.say(f"Created a ledger at {self.backend.name}, in the time zone {reader.header.zone}.")
         return result
 
@@ -184,6 +218,7 @@ class Store:
     def _revision(self, session: Session) -> str | None:
         """Return the schema's revision, or None if there is no ledger here. One from a newer version is refused."""
         revision = self.backend.revision(session)
+        session.is_checked = revision == REVISION
         if revision not in (None, REVISION):
             from ledger.store import migrate
 
@@ -252,6 +287,15 @@ class Store:
         entries = [header._replace(write=header.write._replace(author=writer.name))]
         _insert_write(session, hashing.hash_write(None, entries), entries, {})
         return Reader(session, header.write.recorded, writer)
+
+
+def _append(stream: WriteStream, pending: PendingWrite, result: T, source: str = "") -> Written[T]:
+    """Append and finish a write that was planned whole, if it has any entries."""
+    if pending.entries:
+        stream.write, stream.deadline = pending.entries[0].write, pending.deadline
+        stream.append(pending.entries)
+        stream.finish(source)
+    return Written(pending, result, stream.reader.header, stream.head)
 
 
 def _insert_write(session: Session, record: WriteRecord, entries: Sequence[Entry], forecasters: dict[str, int]) -> None:

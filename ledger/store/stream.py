@@ -9,6 +9,8 @@ from sqlalchemy import Table
 
 from ledger.core import encoding, hashing, merkle
 from ledger.core.entries import Declaration, Entry, Forecast, Header, Resolution, Retraction, Write
+from ledger.core.times import NEVER
+from ledger.errors import TooLate
 from ledger.store import rows
 from ledger.store.backend import Session
 from ledger.store.models import EVENTS, FORECASTS, RESOLUTIONS, WRITES
@@ -31,21 +33,31 @@ class WriteStream:
 
     `reader` shows the ledger as it stood before this write. `size` and `events` are the last entry's and the last
     event's numbers, counting what has been appended. `head` is the ledger's last write, which is this one once it is
-    finished. The caller answers for the rules.
+    finished. A plan may set a `deadline` on the ledger's clock, past which the write is refused. The caller answers for
+    the rules.
     """
 
     def __init__(self, reader: Reader, command: str, begin: Callable[[], Reader] | None) -> None:
         """`begin` gives a reader of the locked ledger at the first append. Without it, appends are only counted."""
-        self.reader = reader
-        self.head = reader.head
-        self.size = reader.head.size
-        self.events = reader.last_event()
         self._command, self._begin = command, begin
-        self._secret = hashing.new_secret()
-        self._frontier = b""
-        self._forecasters: dict[str, int] = {}
         self._hasher: ThreadPoolExecutor | None = None
         self._hashing: deque[Future[None]] = deque()
+        self._frontier = b""
+        self.has_written = False
+        self._start(reader)
+
+    def _start(self, reader: Reader) -> None:
+        self.reader, self.head = reader, reader.head
+        self.size, self.events = reader.head.size, reader.last_event()
+        self.deadline = NEVER
+        self._secret = hashing.new_secret()
+        self._forecasters: dict[str, int] = {}
+
+    def start_next(self) -> None:
+        """Go on to another write in the same transaction and at the same time, if this one is finished."""
+        if self.head is not self.reader.head:
+            del self.write
+            self._start(Reader(self._session, self.reader.now, self.reader.actor))
 
     @cached_property
     def write(self) -> Write:
@@ -56,6 +68,11 @@ class WriteStream:
     def appended(self) -> bool:
         """Whether anything was appended. If not, no write is made."""
         return self.size > self.reader.head.size
+
+    @property
+    def is_dry_run(self) -> bool:
+        """Whether appends are only counted."""
+        return self._begin is None
 
     def reader_so_far(self) -> Reader:
         """Return a reader that also shows the entries appended so far, unless they were only counted."""
@@ -95,8 +112,16 @@ class WriteStream:
         self._append_table(Forecast, FORECASTS, table)
 
     def finish(self, source: str) -> None:
-        """Insert the write's own row, which vouches for its entries. Only the store calls this."""
+        """Insert the write's own row, which vouches for its entries, if it has any. Only the store calls this."""
+        if not self._begin or self.size == self.head.size:
+            return
         self._wait_for_hashes()
+        if self.deadline < NEVER and self._session.backend.clock(self._session) >= self.deadline:
+            message = "Too late: an event that this would keep open has reached its close, and nothing reopens it."
+            raise TooLate(message, "Nothing was written.")
+        # A connection keeps the memory that a large write took.
+        self._session.is_spent |= self.size - self.head.size > CHUNK
+        self.has_written = True
         self.head = hashing.write_record(self.write, self.size, source, self._secret, self._frontier)
         self._session.insert(WRITES, [rows.from_record(self.head)])
 
@@ -111,7 +136,6 @@ class WriteStream:
         assert self._begin
         ledger = self._begin()
         self._frontier = ledger.head.frontier
-        ledger.session.backend.expect_write_row_last(ledger.session)
         return ledger.session
 
     def _check_entries(self, entries: Sequence[Entry]) -> int:

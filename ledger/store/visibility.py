@@ -1,11 +1,14 @@
 """The one filter on what an actor may read. Every read of a table by a `Reader` selects from `Visibility.rows`."""
 
-from functools import cached_property
+from collections.abc import Collection
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Column, ColumnElement, FromClause, Select, Table, bindparam, case, literal, select
 
 from ledger.core import names
+from ledger.core.access import Actor
+from ledger.core.secrecy import owns
 from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, NOTES, RESOLUTIONS, RETRACTIONS, WRITES
 
 if TYPE_CHECKING:
@@ -17,58 +20,68 @@ class Visibility:
 
     They get no other forecaster's forecast on an event that is still open, and nobody else's note. A forecast's note
     belongs to its forecaster, and any other note to the author of its write. They get no write's secret either, with
-    which a hidden forecast could be guessed from its hash.
+    which a hidden forecast could be guessed from its hash. What was written up to `Actor.after_write` is not their own.
 
     `present` reads everything as it is now, so a look at another time reveals nothing more.
     """
 
-    def __init__(self, name: str, present: "Reader") -> None:
-        self._key = names.normalize(name)
+    def __init__(self, actor: Actor, present: "Reader") -> None:
+        self._actor, self._key = actor, names.normalize(actor.name)
         self._present = present
 
-    def rows(self, table: Table) -> FromClause:
-        """Return a table, or a query with the same columns that leaves out what is hidden."""
+    def rows(self, table: Table, events: Collection[int] | None = None) -> FromClause:
+        """Return a table, or a query with the same columns that leaves out what is hidden.
+
+        If `events` are given, it is right only for rows on those, and takes no work that grows with the ledger.
+        """
         if table is FORECASTS:
-            return _blanked(FORECASTS.c.note, self._is_own_forecast, "").where(~self.is_hidden_forecast).subquery()
+            return _blanked(FORECASTS.c.note, self._is_own_forecast, "").where(~self.is_hidden(events)).subquery()
         if table is RESOLUTIONS:
-            return _blanked(RESOLUTIONS.c.note, self._is_own_write(RESOLUTIONS), "").subquery()
+            return _blanked(RESOLUTIONS.c.note, self._is_own_note(RESOLUTIONS, events), "").subquery()
         if table is NOTES:
-            return select(NOTES).where(self._is_own_write(NOTES)).subquery()
-        if table is WRITES:
-            return _blanked(WRITES.c.secret, literal(False), b"").subquery()
-        return table
+            return select(NOTES).where(self._is_own_note(NOTES, events)).subquery()
+        return _writes_without_secrets() if table is WRITES else table
+
+    def is_hidden(self, events: Collection[int] | None = None) -> ColumnElement[bool]:
+        """Return the condition that a forecast is another's, on an open event: any, or one of these families'."""
+        still_open = self._all_open if events is None else self._present.open_events(events)
+        return _is_among(FORECASTS.c.event, still_open) & ~self._is_own_forecast
 
     @cached_property
-    def is_hidden_forecast(self) -> ColumnElement[bool]:
-        """The condition that a row of the forecasts is another's, on an event that is still open."""
+    def _all_open(self) -> set[int]:
         reader = self._present
-        retracted = select(RETRACTIONS.c.target)
         resolved = select(RESOLUTIONS.c.seq).where(
             RESOLUTIONS.c.event == EVENTS.c.id,
             RESOLUTIONS.c.seq <= reader.head.size,
-            RESOLUTIONS.c.write.not_in(retracted),
+            RESOLUTIONS.c.write.not_in(select(RETRACTIONS.c.target)),
         )
         joined = select(CHANGES.c.event).where(CHANGES.c.target > 0)
         could_be_open = select(EVENTS.c.id).where(~resolved.exists()).union(joined)
-        state = reader.state([number for (number,) in reader.session.rows(could_be_open)], forecasts=False)
-        still_open = [number for number, event in state.events.items() if state.owner(event).is_open(reader.now)]
-        # The numbers are written into the statement, since there may be more than a database can bind.
-        on_open_event = FORECASTS.c.event.in_(bindparam(None, still_open, expanding=True, literal_execute=True))
-        return on_open_event & ~self._is_own_forecast
+        return reader.open_events(number for (number,) in reader.session.rows(could_be_open))
 
     @cached_property
     def _is_own_forecast(self) -> ColumnElement[bool]:
         spellings = self._present.matching(FORECASTERS.c.key, [self._key], "id")
-        return FORECASTS.c.forecaster.in_([number for (number,) in spellings])
+        is_in_own_name = FORECASTS.c.forecaster.in_([number for (number,) in spellings])
+        return is_in_own_name & (FORECASTS.c.write > self._actor.after_write)
 
-    @cached_property
-    def _own_spellings(self) -> list[str]:
-        authors = self._present.session.rows(select(WRITES.c.author).distinct())
-        return [author for (author,) in authors if author and names.normalize(author) == self._key]
+    def _is_own_note(self, table: Table, events: Collection[int] | None) -> ColumnElement[bool]:
+        """Return the condition that a row has a note, and that the actor is the author of its write."""
+        noted = select(table.c.write).where(table.c.note != "")
+        if events is not None:
+            noted = noted.where(_is_among(table.c.event, events))
+        authors = self._present.session.rows(select(WRITES.c.number, WRITES.c.author).where(WRITES.c.number.in_(noted)))
+        return _is_among(table.c.write, [write for write, author in authors if owns(self._actor, author, write)])
 
-    def _is_own_write(self, table: Table) -> ColumnElement[bool]:
-        author = select(WRITES.c.author).where(WRITES.c.number == table.c.write).scalar_subquery()
-        return author.in_(self._own_spellings)
+
+def _is_among(column: Column[int], numbers: Collection[int]) -> ColumnElement[bool]:
+    # The numbers are written into the statement, since there may be more than a database can bind.
+    return column.in_(bindparam(None, list(numbers), expanding=True, literal_execute=True))
+
+
+@cache
+def _writes_without_secrets() -> FromClause:
+    return _blanked(WRITES.c.secret, literal(False), b"").subquery()
 
 
 def _blanked(private: Column[Any], is_shown: ColumnElement[bool], blank: object) -> Select[Any]:

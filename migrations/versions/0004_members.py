@@ -1,4 +1,4 @@
-"""Invitations to a served ledger. They are outside the hashed record."""
+"""Invitations to a served ledger, which are outside the hashed record, and the indexes that a single write needs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -23,6 +23,9 @@ def upgrade() -> None:
     )
     for column in ("key", "digest"):
         op.create_index(f"ix_ledger_invitation_{column}", "ledger_invitation", [column], postgresql_using="hash")
+    op.drop_index("ix_ledger_forecast_event", "ledger_forecast")
+    op.create_index("ix_ledger_forecast_answer", "ledger_forecast", ["event", "forecaster", "seq"])
+    op.create_index("ix_ledger_retraction_target", "ledger_retraction", ["target"])
     connection = op.get_bind()
     append_only(connection, "ledger_invitation")
     if connection.dialect.name == "postgresql":

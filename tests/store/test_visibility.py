@@ -1,5 +1,6 @@
 """What each path of reading shows to someone who may not read everything."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,9 @@ from ledger.core.entries import Forecast, Note, NotedEntry
 from ledger.core.state import LedgerState
 from ledger.core.times import DAY
 from ledger.errors import NotAllowed
-from ledger.operations import prove
+from ledger.operations import inspect, prove, remind
+from ledger.render.formats.blocks import Text
+from ledger.render.views import events as views
 from ledger.store import columns, copy_ledger, lookups, whole_record
 from ledger.store.models import FORECASTS
 
@@ -127,3 +130,27 @@ def test_the_write_path_sees_everything_and_names_the_actor(store):
     for dry_run in (False, True):
         pending, forecasts = store.write(ANN, plan, dry_run=dry_run)
         assert (forecasts, pending.write.author) == (EVERY_FORECAST, "ANN")
+
+
+def test_a_member_sees_who_has_answered_an_open_event(store):
+    shown = inspect.show(store, ANN, inspect.ShowRequest("open"))
+    assert (shown.answered, shown.hidden) == (("ann", "bob"), ("bob",))
+    assert {forecast.forecaster for forecast in shown.forecasts} == {"ann"}
+    assert Text("1 other's forecast is hidden until the cut-off: bob.") in views.event(shown)
+    assert inspect.show(store, ANN, inspect.ShowRequest("done")).hidden == ()
+
+
+def test_no_look_at_the_ledger_holds_a_hidden_forecast_or_note(store):
+    def everything_seen_by(actor):
+        tables = (
+            inspect.log(store, actor, inspect.LogRequest()),
+            inspect.list_events(store, actor, inspect.ListRequest()),
+        )
+        others = inspect.status(store, actor), remind.digest(store, actor, remind.DigestRequest())
+        events = [inspect.show(store, actor, inspect.ShowRequest(f"@{number}")) for number in range(1, 6)]
+        return repr([[table.to_dict() for table in tables], others, events, remind.calendar(store, actor)])
+
+    hidden = re.compile(r"'yes': 0\.2[1256]\b|bob (?:open|done|resolves|alone)")
+    assert len(set(hidden.findall(everything_seen_by(Actor("anyone"))))) == 8
+    for actor in (ANN, Actor("carol", "organiser")):
+        assert hidden.findall(everything_seen_by(actor)) == []

@@ -19,14 +19,15 @@ from ledger.wording import listed, quoted
 
 
 def plan(
-    job: Job, new_pending: Callable[[], PendingWrite], events: Sequence[EventRows]
+    job: Job, new_pending: Callable[[], PendingWrite], events: Sequence[EventRows], is_known: Callable[[Forecast], bool]
 ) -> "tuple[Pass, list[Problem]]":
     """Return a pass over the events in which no row is refused, and the rows that were left out to get it.
 
     A refused row leaves nothing behind, not even its close or outcome, so the pass is made again without it.
+    Rows are compared only with the stored forecasts that are known to the importer, so that no guess is confirmed.
     """
     problems: list[Problem] = []
-    while (attempt := Pass(job, new_pending(), events)).problems:
+    while (attempt := Pass(job, new_pending(), events, is_known)).problems:
         problems += attempt.problems.values()
         events = attempt.without_refused()
     return attempt, problems
@@ -35,7 +36,9 @@ def plan(
 class Pass:
     """One pass over some events, which adds their entries to `pending`."""
 
-    def __init__(self, job: Job, pending: PendingWrite, events: Sequence[EventRows]) -> None:
+    def __init__(
+        self, job: Job, pending: PendingWrite, events: Sequence[EventRows], is_known: Callable[[Forecast], bool]
+    ) -> None:
         self.job, self.pending, self.tally = job, pending, Tally()
         self.updater = updates.Updater(pending, updates.IMPORT)
         self.problems: dict[tuple[int, int], Problem] = {}
@@ -44,8 +47,7 @@ class Pass:
         """The positions of the events that it created."""
         self.results: list[Result] = []
         self.replaced: list[tuple[Event, Forecast, Forecast]] = []
-        self.repeated_live: set[str] = set()
-        """The forecasters of the rows that would be live forecasts on open events if they were not repeats."""
+        self._is_known = is_known
         self._events, self._state, self._now = events, pending.state, pending.write.recorded
         self._refused_whole: set[int] = set()
         later = [(names.normalize(rows.name), rows) for rows in events if rows.file]
@@ -192,8 +194,6 @@ class Pass:
                     in_series=forecaster in in_series,
                     superseded=by_alias or self._last_file.get((key, names.normalize(forecaster)), 0) > rows.file,
                 ):
-                    if live and is_open:
-                        self.repeated_live.add(forecaster)
                     self.tally.counts["unchanged"] += 1
                     continue
                 if live and decided:
@@ -213,7 +213,8 @@ class Pass:
         history_counts = history or not event.is_open(self._now)
         return {
             forecaster: ExistingForecasts(self._state, event, theirs, self._now, live=live)
-            for forecaster, theirs in event.forecasts_by_forecaster().items()
+            for forecaster, stored in event.forecasts_by_forecaster().items()
+            for theirs in [list(filter(self._is_known, stored))]
             if history_counts or any(forecast.live for forecast in theirs)
         }
 
