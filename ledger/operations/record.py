@@ -282,13 +282,15 @@ def _forecast_plan(actor: Actor, request: AddRequest) -> Plan[_PlannedForecast]:
         devig, levels = given.devig, given.levels
         values = given.values if levels else kinds.reorder(given.values, given.labels, event.outcomes)
         earlier = reader.first_and_last_live(state, event, forecaster)
-        existing = ExistingForecasts(state, event, earlier, now, live=True)
+        known = [last for last in earlier[-1:] if secrecy.knows_forecast(actor, last, state.events)]
+        existing = ExistingForecasts(state, event, known, now, live=True)
         if (forecast := existing.last()) and existing.repeated_by_command(values, devig, published, note, levels):
-            replaced = None
+            replaced, may_go_unscored = None, False
         else:
             spelling = reader.spellings([forecaster])[forecaster]
             replaced = forecast
             forecast = pending.forecast(event, spelling, True, values, devig, published, note, levels=levels)
+            may_go_unscored = cutoff.has_updates(map(state.made, (*earlier, forecast)))
         receipt = Added(
             write=receipts.written(pending),
             forecast=Entered.of(state, event, forecast),
@@ -303,7 +305,6 @@ def _forecast_plan(actor: Actor, request: AddRequest) -> Plan[_PlannedForecast]:
             similar=stated.similar,
             rolling=event.rolling and event.kind != NUMBER,
         )
-        may_go_unscored = replaced is not None and cutoff.has_updates(map(state.made, (*earlier, forecast)))
         return pending, _PlannedForecast(receipt, event, may_go_unscored)
 
     return plan
@@ -406,8 +407,9 @@ def resolve(store: Store, actor: Actor, request: ResolveRequest) -> Updated:
     def change(pending: PendingWrite, event: Event) -> None:
         known = _time_reader(pending).typed(request.at, pending.write.recorded)
         stored = kinds.read_outcome(event.kind, event.outcomes, event.name, typed_outcome)
-        if event.resolution:
-            event.resolution = secrecy.as_known(actor, event.resolution)
+        standing = event.resolution
+        if standing and not secrecy.knows_note(actor, standing.write.author, standing.write.number):
+            event.resolution = standing._replace(note="")
         updater = Updater(pending, EDIT if request.correct else STATE)
         updater.resolve(event, stored.outcome, known, reason=reason, note=note, measured=stored.measured)
         if note and not pending.entries and event.resolution and event.resolution.note != note:
@@ -479,8 +481,11 @@ def note(store: Store, actor: Actor, request: NoteRequest) -> Noted:
     def plan(reader: Reader) -> tuple[PendingWrite, Noted]:
         state, event = find_outline(reader, request.event)
         pending = reader.pending("note", state)
-        notes = lookups.standing_notes(reader, event.number)
-        own_notes = [text for author, text in notes if secrecy.is_own_name(actor, author)]
+        own_notes = [
+            text
+            for author, write, text in lookups.standing_notes(reader, event.number)
+            if secrecy.owns(actor, author, write)
+        ]
         if own_notes[-1:] != [note_text]:
             pending.note(event, note_text)
         return pending, Noted(receipts.written(pending), event.name, f"@{event.number}")
@@ -510,7 +515,7 @@ def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
     written = writing.write(store, actor, plan)
     pending, receipt = written.pending, written.result
     first_entries = pending.taken_back[:_DESCRIBED_ENTRIES]
-    return replace(receipt, taken_back=tuple(receipts.taken_back(pending.state, entry) for entry in first_entries))
+    return replace(receipt, taken_back=tuple(receipts.taken_back(pending, actor, entry) for entry in first_entries))
 
 
 def _plan_retraction(reader: Reader, actor: Actor, number: int, reason: str) -> tuple[PendingWrite, Retracted]:

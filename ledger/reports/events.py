@@ -22,6 +22,8 @@ from ledger.wording import quoted
 
 COUNTS, REPLACED, UPDATE, LATE, RETRACTED = "counts", "replaced", "unscored update", "late", "retracted"
 WITHDRAWN_THERE = "withdrawn"
+_FEW_EVENTS = 2_000
+"""Up to this many events are read faster one by one than the whole ledger is as columns."""
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,13 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
     first_counts = bool(why_first) or event.rolling
     records = tuple(
         _forecast_records(
-            state, event, forecasts, first if first_counts else last, reader.stamps(), first_counts, shares
+            state,
+            event,
+            forecasts,
+            first if first_counts else last,
+            reader.stamps(best_before=event.cutoff),
+            first_counts,
+            shares,
         )
     )
     answers = lookups.answers(reader, [member.number for member in family])
@@ -205,20 +213,24 @@ def why_first_counts(reader: Reader, state: LedgerState, event: Event) -> str:
         return "" if _window(state, event) else "the event has no opening before its close"
     if state.is_decided_early(event):
         return "the event was decided before its close"
-    early = reader.remember("decided early", lambda: _first_decided_early(reader))
-    if (example := early.get(names.normalize(event.series))) is None:
+    series = names.normalize(event.series)
+    if not (example := reader.remember(("decided early", series), lambda: _first_decided_early(reader, series))):
         return ""
     relation = "in its series" if event.series else "which also has no series"
     return f"{quoted(example)}, {relation}, was decided before its close"
 
 
-def _first_decided_early(reader: Reader) -> dict[str, str]:
-    """By normalized series, the name of its first event that was decided before its close."""
-    events = load_events(reader)
-    early = np.flatnonzero(events.decided_early)
-    first = early[np.unique(events.series_code[early], return_index=True)[1]].tolist()
-    event_names = lookups.present_names(reader, first)
-    return {names.normalize(events.series[number]): event_names[number] for number in first}
+def _first_decided_early(reader: Reader, series: str) -> str:
+    """The name of the first event in a normalized series that was decided before its close, if there is one."""
+    if (numbers := lookups.ever_in_series(reader, series, _FEW_EVENTS)) is not None:
+        state = reader.outline(numbers)
+        in_series = (event for event in state.events.values() if names.normalize(event.series) == series)
+        early = [event.number for event in in_series if state.is_decided_early(event) and not event.same_as]
+    else:
+        events = load_events(reader)
+        is_series = np.array([names.normalize(name) == series for name in events.series.values])
+        early = np.flatnonzero(events.decided_early & is_series[events.series.codes]).tolist()
+    return lookups.present_names(reader, [min(early)])[min(early)] if early else ""
 
 
 def _entrant(forecast: Forecast) -> tuple[str, bool]:

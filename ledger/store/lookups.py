@@ -134,6 +134,16 @@ def ever_titled(reader: Reader, title: str, *, recent: bool = False) -> set[int]
     return {number for number, text in reader.session.rows(declared.union_all(changed)) if names.normalize(text) == key}
 
 
+def ever_in_series(reader: Reader, series: str, most: int) -> set[int] | None:
+    """Return the resolved events that may be in a normalized series, or None if there are more than `most`."""
+    stated = reader.session.rows(select(EVENTS.c.series).distinct())
+    declared = EVENTS.c.series.in_([name for (name,) in stated if names.normalize(name) == series])
+    moved = EVENTS.c.id.in_(select(CHANGES.c.event).where(CHANGES.c.field == "series"))
+    is_resolved = select(RESOLUTIONS.c.seq).where(RESOLUTIONS.c.event == EVENTS.c.id).exists()
+    numbers = reader.session.rows(select(EVENTS.c.id).where(declared | moved, is_resolved).limit(most + 1))
+    return {number for (number,) in numbers} if len(numbers) <= most else None
+
+
 def retractable_writes(reader: Reader) -> Iterator[Write]:
     """Yield the writes that stand and are of a kind that can be retracted, newest first."""
     columns = select(*WRITES.c[Write._fields]).where(
@@ -191,10 +201,10 @@ def all_notes(reader: Reader) -> dict[int, str]:
 
 
 def standing_notes(reader: Reader, event: int) -> Rows:
-    """Return the author and the text of each visible standalone note that stands on an event, oldest first."""
+    """Return the author, write and text of each visible standalone note that stands on an event, oldest first."""
     notes = reader.visible(NOTES)
     statement = (
-        select(WRITES.c.author, notes.c.note)
+        select(WRITES.c.author, notes.c.write, notes.c.note)
         .join_from(notes, WRITES, WRITES.c.number == notes.c.write)
         .where(notes.c.event == event, notes.c.write <= reader.head.write.number, stands(notes.c.write))
     )

@@ -81,7 +81,7 @@ def _opening_query() -> Query:
         )
     ).subquery()
     last_outline_write = select(func.max(last_writes.c.write)).scalar_subquery()
-    facts = (
+    facts: tuple[Select[Any], ...] = (
         select(func.max(literal_column("version_num"))).select_from(table(VERSION_TABLE)),
         _last_event(head.c.size),
         select(WRITES.c.digest).where(WRITES.c.number == last_outline_write),
@@ -452,9 +452,14 @@ class Reader:
         first = {names.normalize(name): name for name in self.forecaster_numbers(given)}
         return {name: first.setdefault(names.normalize(name), name) for name in given}
 
-    def stamps(self) -> list[Stamp]:
-        """Return the timestamp tokens, oldest first."""
+    def stamps(self, *, best_before: int | None = None) -> list[Stamp]:
+        """Return the timestamp tokens, oldest first; or only the one from before a time that covers the most."""
+        statement = select(STAMPS).order_by(STAMPS.c.id)
+        if best_before is not None:
+            in_time = select(STAMPS).where(STAMPS.c.time < best_before, STAMPS.c.size <= self.head.size)
+            in_time = in_time.where(STAMPS.c.saved <= self.now) if self._is_past else in_time
+            statement = in_time.order_by(STAMPS.c.size.desc()).limit(1)
         with rows.decoding(self.name):
-            stamps = [Stamp(*fields) for _, *fields in self.session.rows(select(STAMPS).order_by(STAMPS.c.id))]
+            stamps = [Stamp(*fields) for _, *fields in self.session.rows(statement)]
             saved_in_time = [stamp for stamp in stamps if not (self._is_past and stamp.saved > self.now)]
             return [stamp for stamp in saved_in_time if stamp.size <= self.head.size]

@@ -8,7 +8,7 @@ from sqlalchemy import Column, ColumnElement, FromClause, Select, Table, bindpar
 
 from ledger.core import names
 from ledger.core.access import Actor
-from ledger.core.secrecy import is_own_name
+from ledger.core.secrecy import owns
 from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, NOTES, RESOLUTIONS, RETRACTIONS, WRITES
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Visibility:
 
     They get no other forecaster's forecast on an event that is still open, and nobody else's note. A forecast's note
     belongs to its forecaster, and any other note to the author of its write. They get no write's secret either, with
-    which a hidden forecast could be guessed from its hash.
+    which a hidden forecast could be guessed from its hash. What was written up to `Actor.after_write` is not their own.
 
     `present` reads everything as it is now, so a look at another time reveals nothing more.
     """
@@ -62,7 +62,8 @@ class Visibility:
     @cached_property
     def _is_own_forecast(self) -> ColumnElement[bool]:
         spellings = self._present.matching(FORECASTERS.c.key, [self._key], "id")
-        return FORECASTS.c.forecaster.in_([number for (number,) in spellings])
+        is_in_own_name = FORECASTS.c.forecaster.in_([number for (number,) in spellings])
+        return is_in_own_name & (FORECASTS.c.write > self._actor.after_write)
 
     def _is_own_note(self, table: Table, events: Collection[int] | None) -> ColumnElement[bool]:
         """Return the condition that a row has a note, and that the actor is the author of its write."""
@@ -70,7 +71,7 @@ class Visibility:
         if events is not None:
             noted = noted.where(_is_among(table.c.event, events))
         authors = self._present.session.rows(select(WRITES.c.number, WRITES.c.author).where(WRITES.c.number.in_(noted)))
-        return _is_among(table.c.write, [write for write, author in authors if is_own_name(self._actor, author)])
+        return _is_among(table.c.write, [write for write, author in authors if owns(self._actor, author, write)])
 
 
 def _is_among(column: Column[int], numbers: Collection[int]) -> ColumnElement[bool]:
