@@ -5,6 +5,7 @@
   if (!form) return;
 
   const THUMB_PIXELS = 26;
+  const SLACK_PIXELS = 8;
   const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
   const sum = (values) => values.reduce((total, value) => total + value, 0);
   const tidy = (value) => Number(value.toFixed(6));
@@ -72,21 +73,27 @@
 
     // A finger that lands on a slider may only be scrolling, so it counts once it taps or moves sideways.
     let undecidedTouch = null;
-    slider.addEventListener("pointerdown", (event) => (undecidedTouch = event.pointerType === "mouse" ? null : event));
+    let isPressed = false;
+    slider.addEventListener("pointerdown", (event) => {
+      undecidedTouch = event.pointerType === "mouse" ? null : event;
+      isPressed = event.button === 0;
+    });
     slider.addEventListener("pointermove", ({ clientX, clientY }) => {
       if (!undecidedTouch) return;
       const across = Math.abs(clientX - undecidedTouch.clientX);
-      if (across > Math.max(8, Math.abs(clientY - undecidedTouch.clientY))) undecidedTouch = null;
+      if (across > Math.max(SLACK_PIXELS, Math.abs(clientY - undecidedTouch.clientY))) undecidedTouch = null;
     });
     for (const type of ["input", "change"]) {
       slider.addEventListener(type, () => (undecidedTouch ? follow() : setField(slider.value, type)));
     }
-    slider.addEventListener("click", ({ clientX }) => {
-      if (!undecidedTouch && field.value.trim()) return;
+    slider.addEventListener("pointerup", ({ clientX, clientY }) => {
+      const isTap = undecidedTouch && Math.abs(clientY - undecidedTouch.clientY) <= SLACK_PIXELS;
+      const isClickOnUnsetThumb = isPressed && !undecidedTouch && !field.value.trim();
+      isPressed = false;
+      if (!isTap && !isClickOnUnsetThumb) return;
       const { left, width } = slider.getBoundingClientRect();
       const along = (clientX - left - THUMB_PIXELS / 2) / (width - THUMB_PIXELS);
       const value = Math.round(100 * Math.min(Math.max(along, 0), 1));
-      undecidedTouch = null;
       setField(value, "input");
       setField(value, "change");
     });
