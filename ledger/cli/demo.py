@@ -1,5 +1,6 @@
 """A tour on a simulated league, in a scratch ledger."""
 
+import gc
 import shlex
 import tempfile
 from pathlib import Path
@@ -8,6 +9,9 @@ import click
 
 from ledger import packaged
 from ledger.cli import console
+from ledger.cli.share import require_server_extra
+from ledger.core import times
+from ledger.core.access import Actor
 from ledger.render.formats.blocks import Text
 
 # What the tour says, and the command that it then runs.
@@ -21,14 +25,56 @@ _TOUR = {
 }
 
 
-@click.command(epilog=console.examples("ledger demo", "ledger demo -o season.html"))
+@click.command(epilog=console.examples("ledger demo", "ledger demo -o season.html", "ledger demo --serve"))
 @click.option("-o", "--output", type=click.Path(), metavar="FILE", help="The HTML report. Default: a temporary file.")
+@click.option("--serve", is_flag=True, help="Open a simulated league in the browser instead, to click through.")
+@click.option("--port", type=click.IntRange(0, 65_535), metavar="N", help="With --serve. Default: any that is free.")
+@click.option("--no-browser", is_flag=True, help="With --serve: do not open the page.")
 @click.pass_context
-def demo(ctx: click.Context, output: str | None) -> None:
+def demo(ctx: click.Context, output: str | None, serve: bool, port: int | None, no_browser: bool) -> None:
     """Take a tour on a simulated league.
 
     It works in a temporary folder, and never touches your own ledger.
     """
+    if serve and output:
+        raise click.UsageError("--output is for the tour, and cannot go with --serve.")
+    if not serve and (port is not None or no_browser):
+        raise click.UsageError("--port and --no-browser need --serve.")
+    if serve:
+        _serve_league(port or 0, open_browser=not no_browser)
+    else:
+        _take_tour(ctx, output)
+
+
+def _serve_league(port: int, *, open_browser: bool) -> None:
+    """Serve a simulated league until interrupted, and then delete it."""
+    require_server_extra()
+    from ledger import simulated_league
+    from ledger.operations.members import join_link
+    from ledger.server.run import run
+    from ledger.server.settings import Settings
+    from ledger.server.site import Site
+
+    def announce(site: Site) -> None:
+        member = simulated_league.MEMBER
+        console.show(
+            [
+                Text(f"Serving a simulated league at {site.settings.address}. Ctrl-C stops it, and deletes it."),
+                Text("This link signs in as its organiser, who also plays:"),
+                Text(site.host_link, "command"),
+                Text(f"This one signs in as {member}, a member. Open it in a private window to try both sides:"),
+                Text(join_link(str(site.settings.address), secrets[member]), "command"),
+            ]
+        )
+
+    with tempfile.TemporaryDirectory(prefix="ledger-demo-", ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder, "demo.db")
+        secrets = simulated_league.simulate(scratch, times.system_clock())
+        gc.enable()  # `main` turns the collector off, since other commands are short-lived.
+        run(scratch, Actor(simulated_league.VIEWER), Settings(port=port), announce, open_browser=open_browser)
+
+
+def _take_tour(ctx: click.Context, output: str | None) -> None:
     from ledger.ledger import Ledger
 
     scratch = Path(tempfile.mkdtemp(prefix="ledger-demo-")) / "demo.db"
