@@ -24,13 +24,13 @@ VIEWER = "simulated-you"
 """The organiser, as whom the demo signs in. Every page shows this name."""
 MEMBER = "fox"
 
-_SEED = 1
+_SEED = 5
 _RESOLVED_WEEKS = 12
 _STORM_WEEK = 9
 """Its match is void, so that the audit has something to show."""
 _WEEK = 7 * times.DAY
 _MINUTE = 60 * times.SECOND
-_OPEN_FOR = 5 * times.DAY
+_OPEN_FOR = 6 * times.DAY
 _TEAMS = ("Mockford", "Dummerton", "Sham Vale", "Pretend Park")
 _YES_OR_NO = (
     ("weather", "Will it rain in Mockford on Saturday"),
@@ -52,9 +52,9 @@ class Player(NamedTuple):
 
 
 _PLAYERS = (
-    Player(VIEWER, noise=0.55, boldness=1.3, turnout=1),
+    Player(VIEWER, noise=0.5, boldness=1.15, turnout=1),
     Player("owl", noise=0.15, boldness=1, turnout=1),
-    Player(MEMBER, noise=0.6, boldness=0.9, turnout=0.95),
+    Player(MEMBER, noise=0.9, boldness=0.8, turnout=0.95),
     Player("tortoise", noise=0.5, boldness=0.35, turnout=0.9),
     Player("peacock", noise=1.2, boldness=1.9, turnout=0.85),
 )
@@ -101,7 +101,7 @@ class _Season:
 
     def play(self, now: int) -> dict[str, str]:
         """Play the resolved weeks, one that still lacks some results, and the start of one that is open."""
-        last_start = now - now % times.HOUR - 2 * times.DAY - 12 * times.HOUR
+        last_start = now - now % times.DAY - 36 * times.HOUR
         first_start = last_start - (_RESOLVED_WEEKS + 1) * _WEEK
         self._scratch.now = first_start - times.DAY
         secrets = {player.name: self._invite(player.name) for player in _PLAYERS if player.name != VIEWER}
@@ -177,7 +177,7 @@ class _Season:
 
     def _resolve(self, questions: list[_Question], start: int, week: int) -> None:
         for question in questions:
-            self._wait_until(start + _OPEN_FOR + times.DAY)
+            self._wait_until(start + _OPEN_FOR + 6 * times.HOUR)
             if week == _STORM_WEEK and question.topic == "football":
                 record.void(
                     self._store, self._organiser, record.ReasonedRequest(question.name, "The pitch was flooded")

@@ -32,7 +32,8 @@ _INVISIBLE = re.compile("[\ufeff\u200b\u2060]")
 _MARKERS = {
     "bullet": re.compile(r"(?:[-*+\u2013\u2014]\s+|[•◦▪▫■□●○‣·☐\uf0b7]\ufe0f?\s*)(?:\[[ xX]?\]\s*)?"),
     "number": re.compile(
-        r"(?:(?:q|question |#)\d{1,3}(?:[.):]|\s[-\u2013]|\s)|\(?\d{1,3}(?:\)|\.(?!\d)|:\s|\s[-\u2013]\s|\t|\ufe0f?\u20e3))\s*",
+        r"(?:(?:q|question |#)\d{1,3}(?:[.):\t]|\s[-\u2013]\s)"
+        r"|\(?\d{1,3}(?:\)|\.(?!\d)|:\s|\s[-\u2013]\s|\t|\ufe0f?\u20e3))\s*",
         re.IGNORECASE,
     ),
     "letter": re.compile(r"(?:\(?[a-zA-Z]\)|[a-z]\.)\s+"),
@@ -99,9 +100,12 @@ def read_labels(text: str) -> tuple[str, ...]:
     """Read outcomes that are on lines of their own, or on one line between commas, semicolons, bars or slashes."""
     lines = [line.text.strip() for line in _lines(text) if line.text.strip()]
     if len(lines) != 1:
-        return tuple(lines)
+        return tuple(line.removeprefix("- ").lstrip("• ") for line in lines)
     separator = next((mark for mark in ";|,/" if mark in lines[0]), ",")
-    labels = split_list(names.free_text(lines[0], "list")) if separator == "," else lines[0].split(separator)
+    if separator == "," and '"' in lines[0]:
+        return split_list(names.free_text(lines[0], "list"))
+    # In "under 1,000, 1,000 or more", only the comma before a space parts two outcomes.
+    labels = re.split(r",(?!\d{3}\b)", lines[0]) if ", " in lines[0] and separator == "," else lines[0].split(separator)
     return tuple(label.strip() for label in labels if label.strip())
 
 
@@ -146,7 +150,9 @@ def _read_list(lines: Sequence[Line]) -> Pasted:
 def _list_marker(lines: Sequence[Line]) -> str:
     """Return the kind of the first marker, if the lines are a marked list. One "1. FC Köln" does not make them so."""
     kinds = [kind for line in lines for kind, marker in _MARKERS.items() if marker.match(line.text)]
-    return kinds[0] if kinds and 2 * len(kinds) >= len(lines) else ""
+    is_title_and_one = len(kinds) == 1 and len(lines) == 2 and "?" not in lines[0].text and "?" in lines[1].text
+    is_list = 2 * len(kinds) > len(lines) or (len(kinds) > 1 and 2 * len(kinds) == len(lines)) or is_title_and_one
+    return kinds[0] if is_list else ""
 
 
 def _first_question(lines: Sequence[Line], marker: str) -> int:

@@ -29,7 +29,7 @@ _ORGANISING_COMMANDS = ("ask", "import", "resolve", "void", "unresolve", "event"
 
 @dataclass(frozen=True)
 class Question:
-    """An event without its forecasts. A number has no `outcomes`. `outcome` is `void` for a void, and empty for none."""
+    """An event without its forecasts. A number has no `outcomes`. `outcome` is a label, a number, `void` or empty."""
 
     number: int
     name: str
@@ -72,7 +72,7 @@ class Question:
 
 @dataclass(frozen=True)
 class QuestionPage:
-    """Some questions, in the order they were asked. There may be more whose numbers are below `older`, unless it is 0."""
+    """Some questions, in the order of asking. Unless `older` is 0, there may be more with numbers below it."""
 
     questions: tuple[Question, ...]
     older: int

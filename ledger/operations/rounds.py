@@ -57,7 +57,7 @@ class RoundRequest:
 
 @dataclass(frozen=True)
 class RoundLine:
-    """How a line was understood: its `question`, or else its `problem`. A repeat is open already, just as it is here."""
+    """How a line was understood: its `question`, or else its `problem`. A repeat is open already, just like this."""
 
     number: int
     question: NewQuestion | None = None

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from ledger.core.access import Actor
+from ledger.core.names import VOID
 from ledger.errors import InvalidInput
 from ledger.operations import desk, record
 from ledger.operations.desk import Question
@@ -35,7 +36,9 @@ def amend(request: Request, site: ThisSite, actor: Asker, number: Number, form: 
 
 def _page(store: Store, actor: Actor, form: Form, question: Question) -> Response:
     closes = f"{question.closes.astimezone(form.zone.info):%Y-%m-%dT%H:%M}" if question.closes else ""
-    form.values = {"name": question.name, "title": question.title, "closes": closes} | form.values
+    present = {"name": question.name, "title": question.title, "closes": closes}
+    present[f"outcome-{question.number}"] = "" if question.outcome == VOID else question.outcome
+    form.values = present | form.values
     last = desk.last_action(store, actor)
     return form.page("question.html", question=question, last=last if last and question.number in last.events else None)
 
