@@ -13,12 +13,15 @@ from ledger.analysis.levels import Levels
 from ledger.analysis.timing import Timelines, Timing
 from ledger.scoring import accuracy, over_time
 from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, at_outcome
-from ledger.scoring.contrast import Contrast
+from ledger.scoring.contrast import Contrast, LossTables
 from ledger.scoring.metrics import Metric
 from ledger.scoring.over_time import Spells
 
 BATCH_ROWS = 40_000
 """About how many rows are scored at a time: small arrays are faster, and need less memory."""
+
+BLOCK_ROWS = 125_000
+"""The most rows whose probabilities are one array, however many one entrant has."""
 
 COMPUTED = -1
 """In place of a stored forecast, for a row whose entrant is a source such as a baseline."""
@@ -67,16 +70,18 @@ class Entrant(NamedTuple):
     source: ForecastSource | None = None
 
 
-class Block(NamedTuple):
-    """The rows of a table whose events have the same number of outcomes: their places in it, and their `[n, K]` p.
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some rows of a table whose events have the same number of outcomes: their places in it, and their `[n, K]` p.
 
     For a row that is scored over time, `p` is the first forecast, which is the one picked at a time that cannot depend
     on the outcome. Calibration and calls use it. Losses come from `losses`.
     """
 
-    at: Ints
+    at: Ints | slice
     table: "ScoredTable"
     p: Floats
+    _own_losses: dict[Metric, Floats] = field(default_factory=dict, init=False)
 
     def probabilities(self, source: ForecastSource | None) -> Floats:
         """A source's probabilities for these rows; with no source, the rows' own."""
@@ -84,14 +89,23 @@ class Block(NamedTuple):
 
     def losses(self, metric: Metric, source: ForecastSource | None = None) -> Floats:
         """The `[n, K]` losses under each outcome."""
-        return self._averaged(partial(metric.losses, clip=self.table.clip), source)
+        if source is None and metric in self._own_losses:
+            return self._own_losses[metric]
+        losses = self._averaged(partial(metric.losses, clip=self.table.clip), self.probabilities(source), source)
+        return losses if source else self._own_losses.setdefault(metric, losses)
+
+    def tables(self, metric: Metric, reference: ForecastSource) -> LossTables:
+        """The rows' losses and probabilities, and a reference's."""
+        q = self.probabilities(reference)
+        theirs = self._averaged(partial(metric.losses, clip=self.table.clip), q, reference)
+        return LossTables(self.losses(metric), theirs, self.table.outcome, (self.p, q))
 
     def mean_probabilities(self, source: ForecastSource | None = None) -> Floats:
         """The probabilities, averaged over the window for rows that are scored over time."""
-        return self._averaged(lambda p: p, source)
+        return self._averaged(lambda p: p, self.probabilities(source), source)
 
-    def _averaged(self, value: Callable[[Floats], Floats], source: ForecastSource | None) -> Floats:
-        values = value(self.probabilities(source))
+    def _averaged(self, value: Callable[[Floats], Floats], p: Floats, source: ForecastSource | None) -> Floats:
+        values = value(p)
         if self.table.timing is None or not self.table.is_timed.any():
             return values
         timed, outcomes = self.table.where(self.table.is_timed), self.p.shape[1]
@@ -124,7 +138,6 @@ class ScoredTable:
     timing: Timing | None = None
     every_update: bool = False
     is_restored: Bools | None = None
-    _own_losses: dict[Metric, list[Floats]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.event)
@@ -231,12 +244,14 @@ class ScoredTable:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """The rows, split by their number of outcomes so that each part's probabilities are one array."""
+        """The rows in parts of at most BLOCK_ROWS and one number of outcomes, whose probabilities are one array."""
         width, blocks = self.dataset.events.width[self.event], []
-        for outcomes in np.flatnonzero(np.bincount(width)).tolist():
-            at = np.flatnonzero(width == outcomes)
-            rows = self[slice(None) if len(at) == len(self) else at]
-            blocks.append(Block(at, rows, rows._own_probabilities(outcomes)))
+        for outcomes in np.flatnonzero(counts := np.bincount(width)).tolist():
+            alike = None if counts[outcomes] == len(self) else np.flatnonzero(width == outcomes)
+            for start in range(0, counts[outcomes], BLOCK_ROWS):
+                part = slice(start, start + BLOCK_ROWS)
+                rows = self[at := part if alike is None else alike[part]]
+                blocks.append(Block(at, rows, rows._own_probabilities(outcomes)))
         return blocks
 
     def _own_probabilities(self, outcomes: int) -> Floats:
@@ -306,13 +321,7 @@ class ScoredTable:
 
     def contrast(self, metric: Metric, reference: ForecastSource) -> Contrast:
         """The rows against a reference, as the intervals need them."""
-        if metric not in self._own_losses:
-            self._own_losses[metric] = [block.losses(metric) for block in self.blocks]
-        parts = []
-        for block, own_losses in zip(self.blocks, self._own_losses[metric], strict=True):
-            q = block.probabilities(reference)
-            losses = metric.losses(q, self.clip) if self.timing is None else block.losses(metric, reference)
-            parts.append((block.at, Contrast.of(own_losses, losses, block.table.outcome, (block.p, q))))
+        parts = ((block.at, Contrast.of_tables(partial(block.tables, metric, reference))) for block in self.blocks)
         contrast = Contrast.merged(parts, len(self))
         if self.timing is None:
             return contrast
