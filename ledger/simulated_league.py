@@ -7,7 +7,7 @@ import math
 import random
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import NormalDist
 from typing import NamedTuple
@@ -26,8 +26,8 @@ MEMBER = "fox"
 
 _SEED = 5
 _RESOLVED_WEEKS = 12
-_STORM_WEEK = 9
-"""Its match is void, so that the audit has something to show."""
+_WEEK_OF_THE_SLIP = 9
+"""One of its results is corrected, so that the audit has something to show."""
 _WEEK = 7 * times.DAY
 _MINUTE = 60 * times.SECOND
 _OPEN_FOR = 6 * times.DAY
@@ -100,7 +100,7 @@ class _Season:
         self._organiser = Actor(VIEWER, "organiser")
 
     def play(self, now: int) -> dict[str, str]:
-        """Play the resolved weeks, one that still lacks some results, and the start of one that is open."""
+        """Play the resolved weeks, one that waits for its results, and the start of one that is open."""
         last_start = now - now % times.DAY - 36 * times.HOUR
         first_start = last_start - (_RESOLVED_WEEKS + 1) * _WEEK
         self._scratch.now = first_start - times.DAY
@@ -110,7 +110,8 @@ class _Season:
             questions = self._ask(week, start)
             self._forecast(questions, start, _PLAYERS)
             self._update(questions, start)
-            self._resolve(questions if week <= _RESOLVED_WEEKS else questions[1:-2], start, week)
+            if week <= _RESOLVED_WEEKS:
+                self._resolve(questions, start, with_a_slip=week == _WEEK_OF_THE_SLIP)
         questions = self._ask(_RESOLVED_WEEKS + 2, last_start)
         self._forecast(questions[:2], last_start, _PLAYERS[:3])
         self._forecast(questions[2:], last_start + times.DAY, [_PLAYERS[1], _PLAYERS[4]])
@@ -175,17 +176,16 @@ class _Season:
         percentages[percentages.index(max(percentages))] += 100 - sum(percentages)
         return {label: percentage / 100 for label, percentage in zip(question.outcomes, percentages, strict=True)}
 
-    def _resolve(self, questions: list[_Question], start: int, week: int) -> None:
+    def _resolve(self, questions: list[_Question], start: int, *, with_a_slip: bool) -> None:
         for question in questions:
             self._wait_until(start + _OPEN_FOR + 6 * times.HOUR)
-            if week == _STORM_WEEK and question.topic == "football":
-                record.void(
-                    self._store, self._organiser, record.ReasonedRequest(question.name, "The pitch was flooded")
-                )
-            else:
-                record.resolve(
-                    self._store, self._organiser, record.ResolveRequest(question.name, self._outcome(question))
-                )
+            request = record.ResolveRequest(question.name, self._outcome(question))
+            if with_a_slip and question is questions[0]:
+                slip = replace(request, outcome="no" if request.outcome == "yes" else "yes")
+                record.resolve(self._store, self._organiser, slip)
+                self._wait_until(self._scratch.now + times.HOUR)
+                request = replace(request, correct=True, reason="Tapped the wrong answer")
+            record.resolve(self._store, self._organiser, request)
 
     def _outcome(self, question: _Question) -> str | int:
         if not question.outcomes:

@@ -39,8 +39,8 @@ _MARKERS = {
     "letter": re.compile(r"(?:\(?[a-zA-Z]\)|[a-z]\.)\s+"),
 }
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
-_RULE = re.compile(r"[-=_*|:\s]*")
-"""A line that is empty, or only draws a rule."""
+_RULE = re.compile(r"[-=_*|:\s]*|\s*```\w*\s*")
+"""A line that is empty, draws a rule, or fences Markdown."""
 
 
 class Line(NamedTuple):
@@ -71,17 +71,11 @@ def read_questions(text: str) -> Pasted:
     lines = _lines(text)
     for place, line in enumerate(lines[:HEADER_SEARCH_ROWS]):
         for separator in _SEPARATORS:
-            header = next(
-                csv.reader([line.text[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), []
-            )
-            fields = [_field(heading) for heading in header]
-            # "Event, if it goes ahead, sells out?" is no header.
-            if "question" in fields and not any(
-                heading.strip().endswith("?") and " " in heading.strip() for heading in header
-            ):
+            if header := _header(line, separator):
                 below = lines[place + 1 :]
                 pasted = _read_list(below) if len(header) == 1 else _read_table(header, below, separator)
-                pasted.headings[:0] = filter(None, (above.text.strip(_SEPARATORS + ' "') for above in lines[:place]))
+                titles = (above.text.strip(_SEPARATORS + ' "') for above in lines[:place])
+                pasted.headings[:0] = (title for title in titles if not _RULE.fullmatch(title))
                 return pasted
     return _read_list(lines)
 
@@ -111,6 +105,17 @@ def read_labels(text: str) -> tuple[str, ...]:
 
 def _lines(text: str) -> list[Line]:
     return [Line(*line) for line in enumerate(_LINE_END.split(_INVISIBLE.sub("", text)), 1)]
+
+
+def _header(line: Line, separator: str) -> list[str]:
+    """Return a line's cells if they are a header. "Event, if it goes ahead, sells out?" is none."""
+    cells = next(csv.reader([line.text[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
+    fields = list(filter(None, map(_field, cells)))
+    if len(fields) < 2 and any(cell.strip().endswith("?") and " " in cell.strip() for cell in cells):
+        return []
+    if len(fields) > 1 and "question" not in fields:
+        raise InvalidInput(f"Line {line.number} is a header, but no column is headed Question.", "Rename or add one.")
+    return cells if "question" in fields else []
 
 
 def _field(heading: str) -> str:

@@ -22,6 +22,7 @@ def in_quotes(text):
         "\r".join(QUESTIONS),
         "Round 3\n" + marked("{}. "),
         "Round 3\n=======\n" + marked(""),
+        "```text\n" + marked("") + "\n```",
         "This week:\n" + marked(""),
         "Round 3\n\nQuestion\n" + "\n".join(map(in_quotes, QUESTIONS)),
     ],
@@ -69,6 +70,7 @@ def test_what_only_looks_like_a_marker_or_a_heading_stays(lines):
         ("1. Who wins?\n - Ann\n - Bob", 'Line 2, "- Ann", has no number'),
         ("- Will it rain on\nMonday?\n- Snow?", 'Line 2, "Monday\\?", has no bullet'),
         ("question,closes\nRain, or snow?,fri", "Line 2 has 3 cells, but the header has 2"),
+        ("Match,closes,outcomes\nA v B,fri,", "no column is headed Question"),
         ("question,closes,deadline\nRain?,fri,sat", '"closes" and "deadline" mean the same'),
     ],
 )

@@ -7,6 +7,7 @@ import pytest
 from browser import assert_accessible
 from helpers import sheet
 from ledger.operations import desk
+from served import serving
 
 SATURDAY = "2027-01-09T15:00"
 LINK = re.compile(r"http://127\.0\.0\.1:\d+/join/(\w+)")
@@ -113,6 +114,7 @@ def test_a_round_is_previewed_and_then_asked_in_one_write(olga, ledger):
         ("new?;", "is on line 2 too"),
         ("Hail?;03/04/2027", "could be 2027-03-04 or 2027-04-03. Name the month"),
         (";friday", "has no question"),
+        ("Hail?;2027-01-01", "has passed"),
     ],
 )
 def test_one_bad_line_stops_the_whole_round(olga, ledger, week, row, cause):
@@ -240,6 +242,26 @@ def test_the_list_counts_answers_to_open_questions(olga, ledger, week):
     assert re.search(
         "ann 2 of 2 answered Invited by me, Mon 4 Jan, 12:00.* bob 0 of 2", words(olga.get("/organise/people"))
     )
+
+
+def test_a_long_list_of_people_is_paged(olga, monkeypatch):
+    monkeypatch.setattr("ledger.server.pages.desk.people._PEOPLE_ON_A_PAGE", 2)
+    pages = [re.findall(r"revoke\?name=(\w+)", olga.get(f"/organise/people?page={page}").text) for page in (1, 2)]
+    assert pages == [["ann", "bob"], ["olga"]]
+
+
+def test_the_desks_queries_on_each_database(new_db):
+    with serving(new_db()) as league:
+        olga = league.client("olga")
+        rows = "Question;Closes\nRain?;+1d\nSnow?;+2d"
+        olga.post("/organise/round", data={"questions": rows, "checked": "yes"})
+        league.local.add("Snow?", 0.5, as_="ann")
+        league.local.event("Rain?", closes="-1h", reason="it began")
+        assert re.search(
+            "1 question needs a result.*Asked “Rain.” ?Asked “Snow.” .* Not due yet .*Snow",
+            words(olga.get("/organise")),
+        )
+        assert re.search("ann 1 of 1 answered", words(olga.get("/organise/people")))
 
 
 def test_members_read_the_audit_but_nothing_hidden(public_league, ledger, tmp_path, clock):

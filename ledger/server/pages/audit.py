@@ -1,6 +1,6 @@
 """What was set aside or changed after the fact, and who wrote what lately. Every member may read it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 from typing import Any
@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ledger.core.access import Actor, Right
-from ledger.render.formats.html import Section, split_at_headings
+from ledger.render.formats.html import Folded, Section, split_at_headings
 from ledger.server.asking import Asker, ThisSite
 from ledger.server.pages.rendering import page
 from ledger.store.store import Store
@@ -70,7 +70,16 @@ def _audit(store: Store, actor: Actor) -> Audit:
     for are_forecasts, group in groupby(writes, _is_plain_forecast):
         run = list(group)
         activity += [_forecasts(run)] if are_forecasts and len(run) > 1 else map(_activity, run)
-    return Audit(split_at_headings(blocks), activity[:_LINES])
+    return Audit(_findings_first(split_at_headings(blocks)), activity[:_LINES])
+
+
+def _findings_first(sections: list[Section]) -> list[Section]:
+    """Fold away the scores that come between the report's first sentence and its findings."""
+    opening, *findings = sections
+    lead, *scores = opening.blocks
+    if not findings or not scores:
+        return sections
+    return [replace(opening, blocks=[lead, Folded("What they could do to the scores", scores)]), *findings]
 
 
 def _is_plain_forecast(write: dict[Any, Any]) -> bool:

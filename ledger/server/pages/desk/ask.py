@@ -97,16 +97,21 @@ def paste_round(request: Request, site: ThisSite, actor: Asker, form: Posted) ->
         with form.checking("questions"):
             understood = (rounds.ask_round if form["checked"] else rounds.preview)(site.store, actor, pasted_round)
     if understood and understood.problems:
-        _note_problems(form, understood)
+        understood = _note_problems(form, understood)
     elif understood and form["checked"]:
         return notices.redirect(request, "/organise", _round_asked(understood))
     return form.page("round.html", round=understood)
 
 
-def _note_problems(form: Form, understood: Round) -> None:
-    if any(line.problem and line.problem.code == "no_close" for line in understood.lines):
+def _note_problems(form: Form, understood: Round) -> Round | None:
+    """Note a round's problems as mistakes. Return the round, unless all that it lacks is a close."""
+    codes = [line.problem.code for line in understood.lines if line.problem]
+    if "no_close" in codes:
         form.mistakes["closes"] = InvalidInput("Say when forecasting stops.")
-    form.mistakes["questions"] = InvalidInput(f"{counted(len(understood.problems), 'line')} cannot be asked yet.")
+    if set(codes) == {"no_close"}:
+        return None
+    form.mistakes["questions"] = InvalidInput(f"{counted(len(codes), 'line')} cannot be asked yet.")
+    return understood
 
 
 def _round_asked(understood: Round) -> str:

@@ -1,9 +1,11 @@
 """Invite people, replace their links, and revoke them. Only the answer to the POST that made a secret holds it."""
 
+import math
 from collections.abc import Sequence
+from typing import Annotated
 
 import segno
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ledger.core.access import INVITED_ROLES, Actor
@@ -21,14 +23,28 @@ from ledger.server.site import Site
 
 router = APIRouter(prefix="/people")
 
+_PEOPLE_ON_A_PAGE = 100
+
 
 @router.get("")
-async def people_page(request: Request, site: ThisSite, actor: Asker) -> Response:
+async def people_page(
+    request: Request, site: ThisSite, actor: Asker, page: Annotated[int, Query(ge=1)] = 1
+) -> Response:
     """List the members, with how many of the open questions each has answered."""
     turnout = await site.calculator.run(roster.turnout, actor)
-    people = await run_in_threadpool(members.members, site.store, actor)
-    form = Form(request, {"role": "member"})
-    return await run_in_threadpool(form.page, "people.html", people=people, turnout=turnout, is_local=_is_local(site))
+    everyone = await run_in_threadpool(members.members, site.store, actor)
+    last_page = max(math.ceil(len(everyone) / _PEOPLE_ON_A_PAGE), 1)
+    page = min(page, last_page)
+    return await run_in_threadpool(
+        Form(request, {"role": "member"}).page,
+        "people.html",
+        people=everyone[(page - 1) * _PEOPLE_ON_A_PAGE : page * _PEOPLE_ON_A_PAGE],
+        total=len(everyone),
+        page=page,
+        last_page=last_page,
+        turnout=turnout,
+        is_local=_is_local(site),
+    )
 
 
 @router.post("")
@@ -37,7 +53,7 @@ def invite(site: ThisSite, actor: Asker, form: Posted) -> Response:
     with form.checking("names"):
         people = pasted.read_names(form["names"])
         return _links(site, form, roster.invite_new(site.store, actor, people, _role(form), str(site.settings.address)))
-    return form.page("people.html", people=None, turnout=None, is_local=_is_local(site))
+    return form.page("people.html", people=(), is_local=_is_local(site))
 
 
 @router.get("/replace")
