@@ -100,7 +100,7 @@ class _Season:
         self._organiser = Actor(VIEWER, "organiser")
 
     def play(self, now: int) -> dict[str, str]:
-        """Play the resolved weeks, one that waits for its results, and the start of one that is open."""
+        """Play the resolved weeks, one that still lacks some results, and the start of one that is open."""
         last_start = now - now % times.DAY - 36 * times.HOUR
         first_start = last_start - (_RESOLVED_WEEKS + 1) * _WEEK
         self._scratch.now = first_start - times.DAY
@@ -110,8 +110,8 @@ class _Season:
             questions = self._ask(week, start)
             self._forecast(questions, start, _PLAYERS)
             self._update(questions, start)
-            if week <= _RESOLVED_WEEKS:
-                self._resolve(questions, start, with_a_slip=week == _WEEK_OF_THE_SLIP)
+            decided = questions if week <= _RESOLVED_WEEKS else questions[1:-2]
+            self._resolve(decided, start, with_a_slip=week == _WEEK_OF_THE_SLIP)
         questions = self._ask(_RESOLVED_WEEKS + 2, last_start)
         self._forecast(questions[:2], last_start, _PLAYERS[:3])
         self._forecast(questions[2:], last_start + times.DAY, [_PLAYERS[1], _PLAYERS[4]])

@@ -1,16 +1,17 @@
 """What an organiser needs to see: the questions that are due, the others, and their own last action."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ledger.analysis import reminders
 from ledger.core import names, times
 from ledger.core.access import Actor, Right
 from ledger.core.entries import Header, Retraction
+from ledger.core.secrecy import is_own_name
 from ledger.core.state import Event, LedgerState
 from ledger.errors import InvalidInput
-from ledger.operations import receipts, writing
+from ledger.operations import receipts
 from ledger.operations.receipts import TakenBack
 from ledger.store import desk_lookups, lookups
 from ledger.store.reader import Reader
@@ -179,7 +180,7 @@ def _questions(reader: Reader, numbers: list[int]) -> list[Question]:
 def exists(reader: Reader, state: LedgerState, number: int) -> bool:
     """Whether an event exists, given a state without forecasts, any of which would keep a retracted one alive."""
     event = state.events.get(number)
-    return event is not None and (state.exists(event) or bool(lookups.answered(reader, [number])))
+    return event is not None and (state.exists(event) or bool(lookups.with_forecasts(reader.unrestricted(), [number])))
 
 
 def _last_action(reader: Reader) -> Action | None:
@@ -192,16 +193,17 @@ def _action(reader: Reader, number: int) -> Action:
     record, previous = reader.write_record(number), reader.write_record(number - 1)
     if record is None or previous is None:
         raise InvalidInput(f"There is no action {number} to take back.", code="unknown_write")
-    if not writing.is_own_name(reader.actor, record.write.author):
+    if not is_own_name(reader.actor, record.write.author):
         reader.actor.require(Right.RETRACT_OTHERS)
-    stored = reader.between(previous.size, min(record.size, previous.size + _DESCRIBED_ENTRIES))
+    # To tell which forecasts are hidden takes every open event, so all are read, and no forecast's values are kept.
+    stored = reader.unrestricted().between(previous.size, min(record.size, previous.size + _DESCRIBED_ENTRIES))
     entries = [entry for entry in stored if not isinstance(entry, Header | Retraction)]
     state = reader.state({entry.event for entry in entries}, forecasts=False)
     return Action(
         write=number,
         recorded=reader.calendar.local(record.write.recorded),
         entries=record.size - previous.size,
-        first=tuple(receipts.taken_back(state, entry) for entry in entries),
+        first=tuple(replace(receipts.taken_back(state, entry), forecast=None) for entry in entries),
         events=frozenset(entry.event for entry in entries),
         asked=desk_lookups.count_declared(reader, previous.size, record.size),
         is_retracted=number in reader.retracted,

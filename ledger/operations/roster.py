@@ -76,7 +76,7 @@ def turnout(store: Store, actor: Actor) -> Turnout:
     actor.require(Right.READ_OPEN)
     with store.read(actor) as reader:
         last = reader.last_event()
-        numbers = {n for due in (True, False) for n in desk_lookups.possibly_unresolved(reader, 1, last, last, due=due)}
+        numbers = desk_lookups.possibly_unresolved(reader, 1, last, last, due=False)
         state = reader.state(numbers, forecasts=False)
         still_open = [
             event.number

@@ -17,7 +17,8 @@ _EVENTS_AT_ONCE = 500
 def possibly_unresolved(reader: Reader, first: int, last: int, limit: int, *, due: bool) -> list[int]:
     """Return the newest events between two numbers that may be unresolved and due, or unresolved and not due.
 
-    None that is so is left out, but only its state tells whether one that is returned is so.
+    None that is so is left out, but only its state tells whether one that is returned is so. Without `due`, every
+    open event is among them, even one whose due date has come.
     """
     of_event = RESOLUTIONS.c.event == EVENTS.c.id
     resolutions = select(RESOLUTIONS.c.seq).where(of_event)
@@ -63,13 +64,13 @@ def count_declared(reader: Reader, after: int, last: int) -> int:
 
 
 def answer_counts(reader: Reader, state: LedgerState, events: Collection[int]) -> Counter[str]:
-    """Count how many of some events each forecaster has answered, by normalized name. Hidden answers count too."""
+    """Count how many of some events each forecaster has answered live, by normalized name. Hidden answers count too."""
     statement = (
         select(FORECASTS.c.event, FORECASTERS.c.name)
         .join_from(FORECASTS, FORECASTERS, FORECASTS.c.forecaster == FORECASTERS.c.id)
         .where(
             FORECASTS.c.event.in_(bindparam("events", expanding=True)),
-            FORECASTS.c.seq <= reader.head.size,
+            FORECASTS.c.live,
             FORECASTS.c.write.not_in(select(RETRACTIONS.c.target)),
         )
         .distinct()

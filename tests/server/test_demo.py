@@ -17,7 +17,7 @@ def test_the_simulated_season_is_live_and_verifies(tmp_path, clock):
     ledger = Ledger(tmp_path / "league.db")
     assert ledger.verify().ok
     events = [ledger.show(f"@{number}") for number in range(1, 14 * 8 + 1)]
-    assert Counter(event.state for event in events) == {"resolved": 96, "due": 8, "open": 8}
+    assert Counter(event.state for event in events) == {"resolved": 101, "due": 3, "open": 8}
     assert all("simulated" in event.name for event in events)
     forecasts = [forecast for event in events for forecast in event.forecasts]
     assert {forecast.basis for forecast in forecasts} == {"live"}
@@ -41,7 +41,7 @@ def test_the_served_demo_signs_both_sides_in_and_leaves_nothing(tmp_path):
         finally:
             server.send_signal(signal.SIGINT)
     assert [desk.status_code for desk in desks] == [200, 403]
-    assert "8 questions need a result" in desks[0].text
+    assert "3 questions need a result" in desks[0].text
     assert list(tmp_path.iterdir()) == []
 
 

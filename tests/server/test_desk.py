@@ -6,6 +6,7 @@ import pytest
 
 from browser import assert_accessible
 from helpers import sheet
+from ledger.core.access import Actor
 from ledger.operations import desk
 from served import serving
 
@@ -180,6 +181,15 @@ def test_taking_back_twice_takes_back_once_and_only_ones_own(olga, ledger, week)
     assert "Nothing else changed" in words(olga.post(address))
     assert (ledger.show("Rain?").outcome, ledger.show("Who wins?").outcome) == ("yes", None)
     assert [olga.request(method, "/organise/take-back/7").status_code for method in ("GET", "POST")] == [403, 403]
+
+
+def test_an_action_never_describes_a_forecasts_values(league, ledger):
+    write = ledger.add("Snow?", 0.4321, as_="ann").write
+    described = desk.action(league.site.store, Actor("me", "organiser"), write)
+    assert [(entry.what, entry.forecast) for entry in described.first] == [
+        ("its creation", None),
+        ("the forecast", None),
+    ]
 
 
 def test_an_answered_question_outlives_the_taking_back_of_its_round(olga, ledger):

@@ -47,8 +47,8 @@ def _address(question: Question) -> str:
     return f"/organise/questions/{question.number}"
 
 
-def _done(form: Form, question: Question, is_written: object, words: str) -> Response:
-    if not is_written:
+def _done(form: Form, question: Question, write: int | None, words: str) -> Response:
+    if write is None:
         return notices.redirect(form.request, _address(question), "Nothing changed: it was so already.", "warning")
     return notices.redirect(form.request, _address(question), words)
 
@@ -94,7 +94,7 @@ def _resolve(store: Store, actor: Actor, form: Form, question: Question) -> Resp
     if asking := form.ask_before_shutting([question], _address(question)):
         return asking
     receipt = resolve.save(store, actor, form, result, reason)
-    return receipt and _done(form, question, receipt.write, resolve.in_brief(form, receipt))
+    return _done(form, question, receipt.write, resolve.in_brief(form, receipt)) if receipt else None
 
 
 def _void(store: Store, actor: Actor, form: Form, question: Question) -> Response | None:

@@ -9,12 +9,12 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ledger.core.access import INVITED_ROLES, Actor
+from ledger.core.secrecy import is_own_name
 from ledger.errors import InvalidInput
 from ledger.importing import pasted
 from ledger.operations import members, roster
 from ledger.operations.members import Invited, InviteRequest, RevokeRequest
 from ledger.operations.roster import Link
-from ledger.operations.writing import is_own_name
 from ledger.parsing.addresses import is_loopback
 from ledger.server.asking import Asker, ThisSite
 from ledger.server.pages import notices
