@@ -254,6 +254,11 @@ def test_the_list_counts_answers_to_open_questions(olga, ledger, week):
     )
 
 
+def test_an_empty_ledger_has_a_desk_and_an_audit(olga):
+    assert "No question needs a result" in words(olga.get("/organise"))
+    assert "me started the ledger" in words(olga.get("/audit"))
+
+
 def test_a_long_list_of_people_is_paged(olga, monkeypatch):
     monkeypatch.setattr("ledger.server.pages.desk.people._PEOPLE_ON_A_PAGE", 2)
     pages = [re.findall(r"revoke\?name=(\w+)", olga.get(f"/organise/people?page={page}").text) for page in (1, 2)]
@@ -284,7 +289,7 @@ def test_members_read_the_audit_but_nothing_hidden(public_league, ledger, tmp_pa
     page = words(public_league.client("bob").get("/audit"))
     assert "Voided: 1" in page
     assert re.search("olga voided “Rain.” ?Reason: <b>unclear</b>", page)
-    assert not re.search("43[.2]|my secret|closes.csv|test.db", page)
+    assert not re.search("43[.2]|my secret|closes.csv|test.db|event", page)
     assert public_league.client().get("/audit").status_code == 401
 
 

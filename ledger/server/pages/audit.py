@@ -63,9 +63,13 @@ async def audit_page(request: Request, site: ThisSite, actor: Asker) -> Response
 def _audit(store: Store, actor: Actor) -> Audit:
     from ledger.operations import inspect, report
     from ledger.render.views import audit
+    from ledger.reports.audit_table import audit_report
+    from ledger.server.pages.rewording import Rewording
 
     writes = inspect.log(store, actor, inspect.LogRequest(_WRITES)).to_dict("records")
-    blocks = audit.document(report.audit(store, actor, report.AuditRequest())).blocks()
+    dataset = report.load_dataset(store, actor)
+    findings = audit_report(report.report_of(dataset, report.AuditRequest()))
+    blocks = Rewording(dataset).blocks(audit.document(findings).blocks())
     activity: list[Activity] = []
     for are_forecasts, group in groupby(writes, _is_plain_forecast):
         run = list(group)
