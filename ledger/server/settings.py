@@ -19,6 +19,14 @@ WAITING_REPORTS = 8
 REPORT_SECONDS = 300
 IMPORTS_AT_ONCE = 2
 """Others wait their turn, once they have been received."""
+QUESTIONS_IN_A_FORM = 100
+QUESTIONS_IN_A_LIST = 30
+FORECASTERS_ON_A_PAGE = 50
+STANDINGS_ROWS = 100
+LISTED_FORECASTS = 50
+"""On one page of the forecasts behind a figure."""
+FORECASTERS_OFFERED = 1_000
+"""With more than this, a form asks for a name to be typed."""
 
 _EVERY_INTERFACE = ("0.0.0.0", "::", "")
 _LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
