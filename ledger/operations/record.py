@@ -512,7 +512,7 @@ def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
         seen = reader.head if request.last_write is None else reader.write_record(request.last_write)
         if seen is None:
             raise InvalidInput(f"There is no write {request.last_write}.", f"{command('log')} lists the writes.")
-        for write in lookups.retractable_writes(reader.at(reader.now, seen)):
+        for write in lookups.retractable_writes(reader.after(seen)):
             if secrecy.is_own_name(actor, write.author):
                 return _plan_retraction(reader, actor, write.number, reason)
         hint = f"{command('log')} lists the writes and their authors."

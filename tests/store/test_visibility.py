@@ -144,7 +144,7 @@ def test_no_look_at_the_ledger_holds_a_hidden_forecast_or_note(store):
     def everything_seen_by(actor):
         tables = (
             inspect.log(store, actor, inspect.LogRequest()),
-            inspect.list_events(store, actor, inspect.ListRequest()),
+            inspect.listed_events(store, actor, inspect.ListRequest()).table(),
         )
         others = inspect.status(store, actor), remind.digest(store, actor, remind.DigestRequest())
         events = [inspect.show(store, actor, inspect.ShowRequest(f"@{number}")) for number in range(1, 6)]
