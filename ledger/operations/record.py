@@ -1,4 +1,4 @@
-"""The operations that record: init, ask, add, resolve, void, unresolve, event, note, retract and undo."""
+"""The operations that record: init, ask, add, add_many, resolve, void, unresolve, event, note, retract and undo."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -506,9 +506,8 @@ def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
     reason = names.free_text(request.reason or "", "reason") or "undone"
 
     def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
-        for write in lookups.retractable_writes(reader):
-            if secrecy.is_own_name(actor, write.author):
-                return _plan_retraction(reader, actor, write.number, reason)
+        if number := lookups.last_retractable_by(reader, lambda author: secrecy.is_own_name(actor, author)):
+            return _plan_retraction(reader, actor, number, reason)
         hint = f"{command('log')} lists the writes and their authors."
         raise InvalidInput(f"{quoted(actor.name)} has no write to undo.", hint, code="nothing_to_undo")
 

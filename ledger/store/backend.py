@@ -26,6 +26,8 @@ MAX_WAIT_SECONDS = 1800
 WAITING = "Waiting for another command, perhaps a large import, to finish with the ledger."
 _IDLE_READERS = 5
 """How many connections are kept for reading, besides the one for writing."""
+_INHERITED: list[object] = []
+"""The connections of the process from which this one was forked. Using or closing one would disturb that process."""
 
 
 def column_list(names: Iterable[str]) -> str:
@@ -107,17 +109,20 @@ class Backend(ABC):
 
     def _idle_session(self, writing: bool) -> "Session | None":
         """Take a kept connection that is as good as a new one, if there is any."""
-        if self._process != os.getpid():
-            # They belong to the process from which this one was forked.
-            self._process, self._idle = os.getpid(), {False: [], True: []}
-        while True:
-            try:
-                session = self._idle[writing].pop()
-            except IndexError:
-                return None
+        while session := self._take_idle(writing):
             if self.is_reusable(session):
                 return session
             session.close()
+        return None
+
+    def _take_idle(self, writing: bool) -> "Session | None":
+        if self._process != os.getpid():
+            _INHERITED.append(self._idle)
+            self._process, self._idle = os.getpid(), {False: [], True: []}
+        try:
+            return self._idle[writing].pop()
+        except IndexError:
+            return None
 
     def _new_session(self) -> "Session":
         session = self.connect()
@@ -160,7 +165,7 @@ class Backend(ABC):
     def close(self) -> None:
         """Let go of any open connection."""
         for writing in (False, True):
-            while session := self._idle_session(writing):
+            while session := self._take_idle(writing):
                 session.close()
         self.engine.dispose()
 

@@ -1,7 +1,7 @@
 """Answer small questions about a ledger without loading its events."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -144,16 +144,17 @@ def ever_in_series(reader: Reader, series: str, most: int) -> set[int] | None:
     return {number for (number,) in numbers} if len(numbers) <= most else None
 
 
-def retractable_writes(reader: Reader) -> Iterator[Write]:
-    """Yield the writes that stand and are of a kind that can be retracted, newest first."""
-    columns = select(*WRITES.c[Write._fields]).where(
-        WRITES.c.command.not_in(rules.FINAL_COMMANDS), stands(WRITES.c.number)
-    )
+def last_retractable_by(reader: Reader, is_author: Callable[[str], bool]) -> int | None:
+    """Return the number of an author's last write that stands and is of a kind that can be retracted."""
+    last_of_each = select(WRITES.c.author, func.max(WRITES.c.number)).group_by(WRITES.c.author)
+    last_of_each = last_of_each.where(WRITES.c.command.not_in(rules.FINAL_COMMANDS), stands(WRITES.c.number))
     last, page_size = reader.head.write.number, 10
     while last > 0:
-        page = columns.where(WRITES.c.number.between(last - page_size + 1, last)).order_by(WRITES.c.number.desc())
-        yield from (Write(*row) for row in reader.session.rows(page, size=reader.head.size))
+        page = last_of_each.where(WRITES.c.number.between(last - page_size + 1, last))
+        if own := [number for author, number in reader.session.rows(page, size=reader.head.size) if is_author(author)]:
+            return int(max(own))
         last, page_size = last - page_size, min(4 * page_size, CHUNK)
+    return None
 
 
 def known_keys(reader: Reader, keys: Collection[str]) -> set[str]:

@@ -296,7 +296,7 @@ class Reader:
         return matches
 
     def numbers(self, event_names: Collection[str]) -> set[int]:
-        """Return the events that have these handles, or were ever declared under or renamed to these names."""
+        """Return the events that have these handles, were last declared under these names, or were renamed to them."""
         if self.head.size == 1:
             return set()
         handles = {number for name in event_names if (number := names.handle(name))}
@@ -304,8 +304,9 @@ class Reader:
         if len(keys) > _KEYS_AT_ONCE:
             # Renames are rare, so reading them all is quicker than asking after every name of a large import.
             new_names = keys & {key for (key,) in self.session.rows(select(CHANGES.c.key).where(IS_RENAME))}
-        declared = self.matching(EVENTS.c.key, keys, "id") + self.matching(EVENTS.c.id, handles, "id")
-        return {number for (number,) in declared + self.matching(CHANGES.c.key, new_names, "event")}
+        last_declared = dict(sorted(self.matching(EVENTS.c.key, keys, "key", "id")))
+        others = self.matching(EVENTS.c.id, handles, "id") + self.matching(CHANGES.c.key, new_names, "event")
+        return {*last_declared.values(), *(number for (number,) in others)}
 
     def state(self, numbers: Iterable[int], *, forecasts: bool = True) -> LedgerState:
         """Return the state of these events, and of those ever joined to them."""
