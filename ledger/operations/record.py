@@ -1,4 +1,4 @@
-"""The operations that record: init, ask, add, resolve, void, unresolve, event, note, retract and undo."""
+"""The operations that record: init, ask, add, add_many, resolve, void, unresolve, event, note, retract and undo."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -512,9 +512,8 @@ def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
         seen = reader.head if request.last_write is None else reader.write_record(request.last_write)
         if seen is None:
             raise InvalidInput(f"There is no write {request.last_write}.", f"{command('log')} lists the writes.")
-        for write in lookups.retractable_writes(reader.after(seen)):
-            if secrecy.is_own_name(actor, write.author):
-                return _plan_retraction(reader, actor, write.number, reason)
+        if number := lookups.last_retractable_by(reader.after(seen), lambda author: secrecy.is_own_name(actor, author)):
+            return _plan_retraction(reader, actor, number, reason)
         hint = f"{command('log')} lists the writes and their authors."
         raise InvalidInput(f"{quoted(actor.name)} has no write to undo.", hint, code="nothing_to_undo")
 
