@@ -1,7 +1,7 @@
 """What an organiser needs to see: the questions that are due, the others, and their own last action."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from ledger.analysis import reminders
@@ -203,7 +203,7 @@ def _action(reader: Reader, number: int) -> Action:
         write=number,
         recorded=reader.calendar.local(record.write.recorded),
         entries=record.size - previous.size,
-        first=tuple(replace(receipts.taken_back(state, entry), forecast=None) for entry in entries),
+        first=tuple(receipts.described_entry(state, entry) for entry in entries),
         events=frozenset(entry.event for entry in entries),
         asked=desk_lookups.count_declared(reader, previous.size, record.size),
         is_retracted=number in reader.retracted,

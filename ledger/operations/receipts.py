@@ -1,7 +1,7 @@
 """The results of the operations that write. `write` is None when the ledger already said the same."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
@@ -304,12 +304,18 @@ def stated_times(pending: PendingWrite) -> dict[str, date | datetime]:
 
 def taken_back(pending: PendingWrite, actor: Actor, entry: EventEntry) -> TakenBack:
     """Describe an entry that is being retracted. A note's text is left out, and so is a hidden forecast."""
-    state = pending.state
+    state, described = pending.state, described_entry(pending.state, entry)
+    if isinstance(entry, Forecast) and _is_known(pending, actor, entry):
+        return replace(described, forecast=Entered.of(state, state.events[entry.event], entry))
+    return described
+
+
+def described_entry(state: LedgerState, entry: EventEntry) -> TakenBack:
+    """Say what an entry did, without a forecast's values or a note's text."""
     event = state.events[entry.event]
     if isinstance(entry, Forecast):
-        is_known = _is_known(pending, actor, entry)
-        return TakenBack(event.name, "the forecast", Entered.of(state, event, entry) if is_known else None)
-    if isinstance(entry, Declaration):
+        what = "the forecast"
+    elif isinstance(entry, Declaration):
         what = "its creation"
     elif isinstance(entry, Note):
         what = "a note"
