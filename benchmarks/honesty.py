@@ -165,12 +165,15 @@ LEANINGS = {
 CALIBRATION_SIZES = (20, 100, 380, 700)
 
 
-def flagged(outcomes, cluster):
-    """The faults that the calibration tests name."""
-    bias, confidence = leans.leans(outcomes, cluster)
-    faults = {"too high" if bias.z < 0 else "too low": bias}
-    faults["over-confident" if confidence.z < 0 else "under-confident"] = confidence
-    return {name for name, lean in faults.items() if lean.p_value < spread.SIGNIFICANCE}
+def flagged(p, happened, cluster):
+    """The faults that the calibration tests name, given `[n, K]` chances and the position of what happened."""
+    outcome, event = np.indices(p.T.shape).reshape(2, -1)
+    one_forecaster = Runs(np.zeros(p.shape[1], dtype=int))
+    chances = leans.Chances(one_forecaster, Runs(outcome), p[event, outcome], happened[event] == outcome, event)
+    bias, confidence = leans.leans(chances, cluster)
+    faults = {"too high" if bias.z[0] < 0 else "too low": bias}
+    faults["over-confident" if confidence.z[0] < 0 else "under-confident"] = confidence
+    return {name for name, lean in faults.items() if lean.p_value[0] < spread.SIGNIFICANCE}
 
 
 def calibration_rate(kind, n, leaning, repeats, seed=4):
@@ -180,7 +183,7 @@ def calibration_rate(kind, n, leaning, repeats, seed=4):
         draw = Draw(random, kind, [n])
         p = expit(LEANINGS[leaning](draw.z, draw.centre))
         enough = not draw.cluster.any() or draw.cluster.max() >= verdicts.MIN_CLUSTERS
-        faults = flagged([leans.Chances("yes", p, draw.outcome == 0, np.arange(n))], draw.cluster) if enough else set()
+        faults = flagged(p[:, None], draw.outcome, draw.cluster) if enough else set()
         named += bool(faults) if leaning == "exact" else leaning in faults
     return named / repeats
 
@@ -193,9 +196,7 @@ def many_outcome_rate(outcomes, n, leaning, repeats, seed=5):
         happened = (z + random.gumbel(size=z.shape)).argmax(axis=1)
         leaned = slice(None) if "confident" in leaning else slice(1)
         z[:, leaned] = LEANINGS[leaning](z[:, leaned], 0)
-        p, events = softmax(z, axis=1), np.arange(n)
-        by_outcome = [leans.Chances(str(k), p[:, k], happened == k, events) for k in range(outcomes)]
-        faults = flagged(by_outcome, np.zeros(n, dtype=np.int64))
+        faults = flagged(softmax(z, axis=1), happened, np.zeros(n, dtype=np.int64))
         named += bool(faults) if leaning == "exact" else leaning in faults
     return named / repeats
 

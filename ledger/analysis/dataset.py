@@ -143,6 +143,10 @@ class Forecasts:
             )
         return is_late
 
+    def has_certainty(self) -> bool:
+        """Whether any stored value is 0 or 1. If none is, no forecast rules an outcome out."""
+        return bool(((self._values.flat == 0) | (self._values.flat == 1)).any())
+
     def has_forecaster(self, name: str) -> bool:
         """Whether anyone has forecast under a name."""
         return bool(self._codes.get(names.normalize(name)))

@@ -38,12 +38,19 @@ class SeriesFrequency(ForecastSource):
         known = np.where(events.has_outcome & (stated < NEVER), stated, enters)
         last_chance = np.where(events.closes < NEVER, events.closes - lead, NEVER)
         self.cluster = time_clusters(series, events.cluster_code, last_chance, known)
+        self._by_levels: dict[bytes, Floats] = {}
 
     def covers(self, table: ScoredTable) -> Bools:
         return self.has_baseline[table.event]
 
     def quantiles(self, table: ScoredTable, levels: Floats) -> Floats:
-        return self._baseline.quantiles(table.event, levels)
+        events, key = len(self.has_baseline), levels.tobytes()
+        if key not in self._by_levels:
+            if len(table) < events // 4:
+                return self._baseline.quantiles(table.event, levels)
+            # Other entrants will probably ask for the same.
+            self._by_levels[key] = self._baseline.quantiles(np.arange(events), levels)
+        return self._by_levels[key].take(table.event, axis=0)
 
 
 class QuantileBlock(NamedTuple):

@@ -16,6 +16,7 @@ import orjson
 from ledger.analysis.record import StoredEvents, StoredRecord
 from ledger.core import entries
 from ledger.errors import StorageError
+from ledger.scoring.arrays import constant, is_constant
 from ledger.store.columns import Coded, Ragged, Stated
 
 FORMAT = 1
@@ -55,6 +56,8 @@ def from_bytes(data: bytes) -> StoredRecord:
 def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     """Return a value as JSON can hold it, and move its arrays to `arrays`."""
     match value:
+        case np.ndarray() if is_constant(value):
+            return {"constant": [int(value[0]), len(value)]}
         case np.ndarray():
             name = f"array{len(arrays)}"
             arrays[name] = value
@@ -79,6 +82,8 @@ def _decode(value: Any, arrays: Mapping[str, Any]) -> Any:
     match kind:
         case "array":
             return arrays[content]
+        case "constant":
+            return constant(*content)
         case "bytes":
             return base64.b64decode(content)
         case "dict":

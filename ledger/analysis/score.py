@@ -1,8 +1,6 @@
 """Measure each entrant against each reference: overall, in the worst case, by group, and the spread across groups."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -79,21 +77,17 @@ def measure(
     # What the threads share is worked out first.
     _ = selection.set_aside, selection.pools, FREQUENCY in against and selection.source(FREQUENCY, table)
 
-    # numpy lets go of the interpreter's lock, so batches run side by side; or, in a lone batch, its comparisons.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        map_batches, map_comparisons = (map, pool.map) if len(table.by_entrant) == 1 else (pool.map, map)
+    def score_batch(batch: slice) -> list[Comparison]:
+        rows = batch if order is None else order[batch]
+        own = table[rows]
+        if not selection.is_numeric:
+            result.chance_of_outcome[rows] = own.chance_of_outcome()
+            result.called_right[rows] = own.calls() == own.outcome
+        own_groupings = [replace(grouping, layers=grouping.layers[:, rows]) for grouping in groupings]
+        return _Batch(selection, own, own_groupings, result, judge_groups).compare(against)
 
-        def score_batch(batch: slice) -> list[Comparison]:
-            rows = batch if order is None else order[batch]
-            own = table[rows]
-            if not selection.is_numeric:
-                result.chance_of_outcome[rows] = own.chance_of_outcome()
-                result.called_right[rows] = own.calls() == own.outcome
-            own_groupings = [replace(grouping, layers=grouping.layers[:, rows]) for grouping in groupings]
-            return _Batch(selection, own, own_groupings, result, judge_groups).compare(against, map_comparisons)
-
-        for comparisons in map_batches(score_batch, table.batches()):
-            result.comparisons += comparisons
+    for comparisons in table.map_batches(score_batch):
+        result.comparisons += comparisons
     return result
 
 
@@ -112,17 +106,17 @@ class _Batch:
         self._hindsight_gain: dict[Metric, Floats] = {}
         self._whole = _Rows(selection, table, groupings)
 
-    def compare(self, against: Sequence[str], map_comparisons: Callable[..., Iterable[Comparison]]) -> list[Comparison]:
+    def compare(self, against: Sequence[str]) -> list[Comparison]:
         """Every comparison that has rows."""
         covered = list(self._references(against))
-        jobs, subsets = [], {}
+        comparisons, subsets = [], {}
         for metric in self.selection.metrics:
             for reference, covers in covered:
                 if (kept := covers & self.table.fits(metric)).any():
                     if (key := kept.tobytes()) not in subsets:
                         subsets[key] = self._whole if kept.all() else self._whole.subset(kept)
-                    jobs.append((subsets[key], metric, reference))
-        return list(map_comparisons(lambda job: self._compare(*job), jobs))
+                    comparisons.append(self._compare(subsets[key], metric, reference))
+        return comparisons
 
     def _references(self, against: Sequence[str]) -> Iterator[tuple[ForecastSource, Bools]]:
         """Each reference with the rows that it covers, and hindsight too for the entrants whose history is cold."""

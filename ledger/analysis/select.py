@@ -38,6 +38,7 @@ class Selection:
 
     It holds events of one kind: numbers if it `is_numeric`, and otherwise those with labels.
     If no reference in `against` is a baseline, only the events that one of them answered are scored.
+    If it is `like` another selection in all but who is chosen, the two share their timelines and `series`.
 
     Attributes
     ----------
@@ -55,7 +56,13 @@ class Selection:
     """
 
     def __init__(
-        self, dataset: Dataset, options: ReportOptions, against: Sequence[str] = (), *, numeric: bool = False
+        self,
+        dataset: Dataset,
+        options: ReportOptions,
+        against: Sequence[str] = (),
+        *,
+        numeric: bool = False,
+        like: "Selection | None" = None,
     ) -> None:
         self.dataset, self.options, self.is_numeric = dataset, options, numeric
         events, forecasts = dataset.events, dataset.forecasts
@@ -77,7 +84,9 @@ class Selection:
         self._apply_lead()
         self.forecast_in_time: Bools = forecasts.stands & ~forecasts.is_late & self.is_early_enough
         self.withdrawn: Ints = self._leave_out_withdrawn()
-        self.timing = self._find_timing()
+        self.timing = self._find_timing(like.timing if like else None)
+        if like and numeric:
+            self.series = like.series
         self.held_back: Bools = (events.closes > dataset.now) & (events.closes < NEVER) & options.matured
         self.is_scorable: Bools = self.event_in_filter & events.has_outcome & ~self.held_back & ~self.decided_too_soon
 
@@ -100,6 +109,11 @@ class Selection:
         self.table = self._without_unshared(self.table_with_unshared)
         if numeric and options.log:
             self._refuse_negatives()
+
+    def pair(self, forecaster: str, against: str) -> "Selection":
+        """One forecaster against another, on the events that they share, under the same options otherwise."""
+        options = replace(self.options, as_=forecaster, common=False)
+        return Selection(self.dataset, options, [against], numeric=self.is_numeric, like=self)
 
     @property
     def metrics(self) -> list[Metric]:
@@ -220,13 +234,13 @@ class Selection:
         was_accepted = forecasts.is_live & (forecasts.stood_for > FREE_RETRACTION) & self.is_early_enough
         return np.asarray(self.forecast_in_time | was_accepted)
 
-    def _find_timing(self) -> Timing | None:
+    def _find_timing(self, timing: Timing | None) -> Timing | None:
         """Where events are scored over time, the baselines know only what was known at the opening."""
         everywhere = self.options.pick == "time"
         by_default = not self.options.pick and self.lead is None and self.dataset.events.has_any_rolling()
         if self.is_numeric or (not everywhere and not by_default):
             return None
-        timing = Timing(
+        timing = timing or Timing(
             self.dataset, self.forecast_in_time, self.forecast_accepted, everywhere=everywhere, lead=self.lead or 0
         )
         self.horizon = np.where(timing.scored.is_timed, timing.scored.window.opens, self.horizon)

@@ -1,10 +1,12 @@
 """The table of scored forecasts, from which every report is made, and the sources of forecasts to set beside it."""
 
+import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -25,6 +27,8 @@ BLOCK_ROWS = 125_000
 
 COMPUTED = -1
 """In place of a stored forecast, for a row whose entrant is a source such as a baseline."""
+
+T = TypeVar("T")
 
 _ROW_COLUMNS = ("entrant", "event", "forecast", "outcome")
 
@@ -57,8 +61,7 @@ class ForecastSource:
         """What it said over time, for rows that are scored so. By default it stands until the outcome is known."""
         p = self.probabilities(table, outcomes)
         for timelines, at in table.by_timelines(np.arange(len(table))):
-            window = timelines.window.at(table.home[at])
-            yield Spells(at, window.elapsed(window.closes), p[at])
+            yield Spells(at, timelines.undecided_share[table.home[at]], p if len(at) == len(p) else p[at])
 
 
 class Entrant(NamedTuple):
@@ -105,14 +108,20 @@ class Block:
         return self._averaged(lambda p: p, self.probabilities(source), source)
 
     def _averaged(self, value: Callable[[Floats], Floats], p: Floats, source: ForecastSource | None) -> Floats:
-        values = value(p)
         if self.table.timing is None or not self.table.is_timed.any():
-            return values
+            return value(p)
         timed, outcomes = self.table.where(self.table.is_timed), self.p.shape[1]
-        spells = source.spells(timed, outcomes) if source else timed.own_spells(outcomes)
-        values = values.copy(order="F")
-        values[self.table.is_timed] = over_time.average(spells, value, len(timed), outcomes)
+        spells = source.spells(timed, outcomes) if source else self._own_spells
+        means = over_time.average(spells, value, len(timed), outcomes)
+        if timed is self.table:
+            return means
+        values = value(p).copy(order="F")
+        values[self.table.is_timed] = means
         return values
+
+    @cached_property
+    def _own_spells(self) -> list[Spells]:
+        return list(self.table.where(self.table.is_timed).own_spells(self.p.shape[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,6 +199,14 @@ class ScoredTable:
         starts = self.by_entrant.starts
         cuts = starts[Runs(starts // BATCH_ROWS).starts].tolist()
         return (slice(start, stop) for start, stop in pairwise([*cuts, len(self)]))
+
+    def map_batches(self, function: Callable[[slice], T]) -> list[T]:
+        """Apply a function to each of the `batches`. numpy lets go of the interpreter's lock, so threads share them."""
+        batches = list(self.batches())
+        if len(batches) < 2:
+            return list(map(function, batches))
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+            return list(pool.map(function, batches))
 
     def of_forecasts(self, values: np.ndarray, computed: object) -> np.ndarray:
         """A column of the dataset's forecasts at these rows, with a given value for those that are computed."""

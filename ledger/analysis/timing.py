@@ -11,7 +11,7 @@ from ledger.core.entries import Change
 from ledger.core.state import Event, LedgerState
 from ledger.core.times import NEVER
 from ledger.scoring import over_time
-from ledger.scoring.arrays import Bools, Ints, expand_ranges, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, expand_ranges, lexical_order, pair_key
 from ledger.scoring.over_time import Spells, Window
 
 
@@ -49,9 +49,16 @@ class Timelines:
         forecasts, rows = dataset.forecasts, np.flatnonzero(included & is_timed[home])
         line = self._line(rows)
         start, end = over_time.standing(line, forecasts.made[rows], forecasts.until[rows], window.at(home[rows]))
-        order = np.lexsort((start, line))
+        order = lexical_order(line, start)
         order = order[(end > start)[order]]
         self._lines, self.start, self.end, self.forecast = line[order], start[order], end[order], rows[order]
+
+    @cached_property
+    def undecided_share(self) -> Floats:
+        """By event, the share of its window that passed before the outcome was known; 0 if it is not timed."""
+        window, share = self.window.at(np.flatnonzero(self.is_timed)), np.zeros(len(self.is_timed))
+        share[self.is_timed] = window.elapsed(window.closes)
+        return share
 
     def _line(self, rows: Ints) -> Ints:
         forecasts = self._dataset.forecasts

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from ledger.analysis.table import Entrant, ScoredTable
 from ledger.core import names
 from ledger.errors import InvalidInput, option
 from ledger.reports import frames
+from ledger.reports.frames import Part
 from ledger.reports.groups import key_columns, name_lines
 from ledger.reports.meta import ReportMeta, describe
 from ledger.scoring import accuracy
@@ -34,9 +35,6 @@ _COLUMNS = {
     "thresholds": accuracy.AtThresholds._fields,
     "unresolved": ("n", "mean_forecast"),
 }
-
-Part = dict[str, Any]
-"""Columns of one length. `entrant` says whose each row is."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,8 @@ from ledger.reports import frames, numbers
 from ledger.reports.groups import key_columns, name_lines
 from ledger.reports.meta import ReportMeta, describe, joined_meta
 from ledger.scoring import calibration, verdicts
-from ledger.scoring.leans import Chances, leans
+from ledger.scoring.arrays import Ints, Runs, codes_of, pair_key, sorting_order
+from ledger.scoring.leans import NO_OUTCOME, Chances, ScoreTests, leans
 from ledger.scoring.metrics import BRIER, LOG_LOSS
 from ledger.scoring.spread import SIGNIFICANCE
 from ledger.wording import counted, quoted
@@ -118,18 +120,21 @@ def tables(
     events, runs = table.dataset.events, table.by_entrant
     work = np.where(events.is_yes_no, 1, events.width)[table.event].sum() + _ROWS_PER_CALL * len(runs)
     redraws = int(np.clip(_REDRAWN_ROWS // max(work, 1), *_REDRAWS))
-    bins, parts, tests = [], [], []
-    for entrant, rows in runs.slices():
-        scored = table[rows]
-        outcomes = list(_by_outcome(scored))
-        for chances in outcomes:
-            binned = calibration.binned(chances.p, chances.y)
-            bins.append({"entrant": np.full(len(binned.n), entrant), "outcome": chances.outcome, **binned._asdict()})
-        if decompose:
-            parts += [
-                {"entrant": entrant, **row} for row in _decomposition(scored, outcomes, redraws, selection.options)
-            ]
-        tests.append({"entrant": entrant, "n": len(scored), **_test(scored, outcomes)})
+
+    def figures(batch: slice) -> tuple[frames.Part, list[frames.Part], frames.Part]:
+        scored = table[batch]
+        chances, outcome = _by_outcome(scored)
+        run, bins = calibration.binned(chances.outcomes, chances.p, chances.y)
+        entrant = scored.by_entrant.keys[chances.forecasters.index[run]]
+        return (
+            {"entrant": entrant, "outcome": outcome[run], **bins._asdict()},
+            list(_decomposition(scored, chances, redraws, selection.options)) if decompose else [],
+            _tests(scored, chances, outcome),
+        )
+
+    batches = table.map_batches(figures)
+    bins, tests = [bins for bins, _, _ in batches], [tests for _, _, tests in batches]
+    parts = [part for _, parts, _ in batches for part in parts]
     number = ("entrant",) if numbered else ()
     return (
         frames.entrant_frame(table.entrants, bins, (*number, *_BINS)),
@@ -198,9 +203,12 @@ def _about(chance: float) -> str:
     return f"about {chance:.{places}%}"
 
 
-def _by_outcome(scored: ScoredTable) -> Iterator[Chances]:
-    """Each outcome against the rest. A yes/no event gives only its yes. `event` is a place among the scored rows."""
-    labels = scored.dataset.events.labels
+def _by_outcome(scored: ScoredTable) -> tuple[Chances, np.ndarray]:
+    """Each entrant's outcomes, each against the rest, and their labels. A yes/no event gives only its yes.
+
+    `event` is a place among the scored rows.
+    """
+    labels, every_place = scored.dataset.events.labels, np.arange(len(scored))
     codes, chances, results, places = [], [], [], []
     for block in scored.blocks:
         yes_no = scored.dataset.events.is_yes_no[block.table.event]
@@ -209,65 +217,93 @@ def _by_outcome(scored: ScoredTable) -> Iterator[Chances]:
             codes.append(np.where(yes_no[kept], 0, labels.at(block.table.event[kept], k) + 1))
             chances.append(block.p[kept, k])
             results.append(block.table.outcome[kept] == k)
-            places.append(np.arange(len(scored))[block.at][kept])
+            places.append(every_place[block.at][kept])
     code, p, y, place = (np.concatenate(column) for column in (codes, chances, results, places))
-    sizes = np.bincount(code)
-    if np.count_nonzero(sizes) > _MAX_UNPOOLED_LABELS:
-        code = np.where((sizes[code] < verdicts.MIN_EVENTS) & (code > 0), len(labels.names) + 1, code)
-    words = ["yes", *labels.names, OTHER]
-    for outcome in np.flatnonzero(np.bincount(code)).tolist():
-        is_outcome = code == outcome
-        yield Chances(words[outcome], p[is_outcome], y[is_outcome], place[is_outcome])
+    words, entrant = ["yes", *labels.names, OTHER], scored.by_entrant.index[place]
+    pairs, pair = codes_of(pair_key(entrant, code, len(words)))
+    has_many = np.bincount(pairs // len(words)) > _MAX_UNPOOLED_LABELS
+    if has_many.any():
+        is_pooled = has_many[entrant] & (np.bincount(pair)[pair] < verdicts.MIN_EVENTS) & (code > 0)
+        pairs, pair = codes_of(pair_key(entrant, np.where(is_pooled, len(words) - 1, code), len(words)))
+    if (order := sorting_order(pair)) is not None:
+        pair, p, y, place = pair[order], p[order], y[order], place[order]
+    return Chances(Runs(pairs // len(words)), Runs(pair), p, y, place), frames.decode(words, pairs % len(words))
 
 
 def _decomposition(
-    scored: ScoredTable, outcomes: list[Chances], redraws: int, options: ReportOptions
-) -> Iterator[frames.Row]:
-    yes_no = scored.dataset.events.is_yes_no[scored.event]
-    metrics = [BRIER, LOG_LOSS] if yes_no.all() else [BRIER]
-    totals = np.zeros((len(metrics), len(_PARTS)))
-    for chances in outcomes:
-        # Brier is half the sum over an event's outcomes, and a yes stands for its no as well.
-        weight = (1 if yes_no[chances.event[0]] else 0.5) * len(chances.p) / len(scored)
-        corp = calibration.Corp(chances.p, chances.y)
-        parts = [corp.decompose(metric, scored.clip) for metric in metrics]
-        totals += weight * np.column_stack((parts, corp.noise(metrics, scored.clip, redraws)))
-    for metric, values in zip(metrics, totals, strict=True):
-        yield {"metric": metric.name, **dict(zip(_PARTS, values * options.scale(metric), strict=True))}
+    scored: ScoredTable, chances: Chances, redraws: int, options: ReportOptions
+) -> Iterator[frames.Part]:
+    """The rows of each metric. Log loss is only for entrants whose events are all yes/no."""
+    yes_no, entrants, outcomes = scored.dataset.events.is_yes_no[scored.event], scored.by_entrant, chances.outcomes
+    applies = {BRIER: np.ones(len(entrants), dtype=bool), LOG_LOSS: entrants.sum(~yes_no) == 0}
+    metrics = [metric for metric, kept in applies.items() if kept.any()]
+    # Brier is half the sum over an event's outcomes, and a yes stands for its no as well.
+    weight = np.where(yes_no[chances.event[outcomes.starts]], 1, 0.5) * outcomes.sizes
+    weight /= chances.forecasters.each(entrants.sizes)
+    corp = calibration.Corp(outcomes, chances.p, chances.y, metrics, scored.clip)
+    noise = corp.noise(redraws)
+    for metric, parts in corp.decompose().items():
+        kept = applies[metric]
+        totals = [
+            chances.forecasters.sum(weight * part)[kept] * options.scale(metric) for part in (*parts, noise[metric])
+        ]
+        yield {"entrant": entrants.keys[kept], "metric": metric.name, **dict(zip(_PARTS, totals, strict=True))}
 
 
-def _test(scored: ScoredTable, outcomes: list[Chances]) -> frames.Row:
-    """A row of the tests. `z` belongs to the fault named first, and is positive for too high or over-confident."""
-    bias, confidence = leans(_without_mirrors(scored, outcomes), scored.cluster_code)
+def _tests(scored: ScoredTable, chances: Chances, outcome: np.ndarray) -> frames.Part:
+    """The rows of the tests. `z` belongs to the fault named first, and is positive for too high or over-confident."""
+    entrants, has_certain_miss = scored.by_entrant, np.zeros(len(scored), dtype=bool)
+    has_certain_miss[chances.event[chances.certain_misses]] = True
+    if len(chances.outcomes) > len(entrants):
+        kept = _without_mirrors(scored, chances, outcome)
+        chances, outcome = chances.of_outcomes(kept), outcome[kept]
+    bias, confidence = leans(chances, scored.cluster_code)
+    figures = np.column_stack((bias.z, bias.p_value, confidence.z, confidence.p_value)).tolist()
+    z, verdict = zip(*(_verdict(_Lean(*row[:2]), _Lean(*row[2:])) for row in figures), strict=True)
+    is_too_few = (entrants.sizes < verdicts.MIN_EVENTS) | (scored.clusters.runs.sizes < verdicts.MIN_CLUSTERS)
+
+    def of_tested(values: np.ndarray, tests: ScoreTests, blank: Any) -> np.ndarray:
+        return np.where(tests.outcome == NO_OUTCOME, blank, values[tests.outcome])
+
+    return {
+        "entrant": entrants.keys,
+        "n": entrants.sizes,
+        "z": np.array(z),
+        "p_value": np.fmin(bias.p_value, confidence.p_value),
+        "verdict": np.where(is_too_few, verdicts.TOO_FEW, verdict).tolist(),
+        "z_bias": bias.z,
+        "z_confidence": confidence.z,
+        "bias_outcome": of_tested(outcome, bias, None),
+        "mean_forecast": of_tested(chances.outcomes.mean(chances.p), bias, np.nan),
+        "observed": of_tested(chances.outcomes.mean(chances.y), bias, np.nan),
+        "confidence_outcome": of_tested(outcome, confidence, None),
+        "certain_misses": entrants.sum(has_certain_miss).astype(np.int64),
+    }
+
+
+class _Lean(NamedTuple):
+    z: float
+    p_value: float
+
+
+def _verdict(bias: _Lean, confidence: _Lean) -> tuple[float, str]:
+    """One entrant's `z`, and their verdict if they have enough events."""
     by_name = {TOO_HIGH if bias.z < 0 else TOO_LOW: bias, OVER if confidence.z < 0 else UNDER: confidence}
     tested = [name for name, lean in by_name.items() if not math.isnan(lean.z)]
     tested.sort(key=lambda name: -abs(by_name[name].z))
     faults = [name for name in tested if by_name[name].p_value < SIGNIFICANCE]
-    if len(scored) < verdicts.MIN_EVENTS or scored.clusters.runs.sizes[0] < verdicts.MIN_CLUSTERS:
-        verdict = verdicts.TOO_FEW
-    else:
-        verdict = AND.join(faults) or (UNCLEAR if tested else UNTESTABLE)
-    certain_misses = np.concatenate([chances.event[chances.certain_misses] for chances in outcomes])
-    return {
-        "z": 0.0 - by_name[(faults or tested)[0]].z if tested else math.nan,
-        "p_value": np.fmin(bias.p_value, confidence.p_value),
-        "verdict": verdict,
-        "z_bias": bias.z,
-        "z_confidence": confidence.z,
-        "bias_outcome": bias.tested.outcome if bias.tested else None,
-        "mean_forecast": bias.tested.p.mean() if bias.tested else math.nan,
-        "observed": bias.tested.y.mean() if bias.tested else math.nan,
-        "confidence_outcome": confidence.tested.outcome if confidence.tested else None,
-        "certain_misses": len(np.unique(certain_misses)),
-    }
+    if not tested:
+        return math.nan, UNTESTABLE
+    return 0.0 - by_name[(faults or tested)[0]].z, AND.join(faults) or UNCLEAR
 
 
-def _without_mirrors(scored: ScoredTable, outcomes: list[Chances]) -> list[Chances]:
-    """The two sides of the same two-outcome events say the same, so keep one: the positive, else the first."""
-    if len(outcomes) == 1:
-        return outcomes
-    two_sided = scored.dataset.events.width[scored.event] == 2
-    kept: dict[bytes | int, Chances] = {}
-    for place, chances in enumerate(sorted(outcomes, key=lambda chances: names.truth(chances.outcome) is False)):
-        kept.setdefault(np.sort(chances.event).tobytes() if two_sided[chances.event].all() else place, chances)
-    return list(kept.values())
+def _without_mirrors(scored: ScoredTable, chances: Chances, outcome: np.ndarray) -> Ints:
+    """The runs to test. Two sides of the same two-outcome events say the same: keep the positive, else the first."""
+    outcomes, two_sided = chances.outcomes, scored.dataset.events.width[scored.event] == 2
+    is_two_sided = outcomes.sum(~two_sided[chances.event]) == 0
+    is_negative = np.array([names.truth(label) is False for label in outcome])
+    rows = [rows for _, rows in outcomes.slices()]
+    kept: dict[bytes | int, int] = {}
+    for run in np.lexsort((is_negative, chances.forecasters.index)).tolist():
+        kept.setdefault(np.sort(chances.event[rows[run]]).tobytes() if is_two_sided[run] else run, run)
+    return np.array(list(kept.values()))

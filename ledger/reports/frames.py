@@ -18,6 +18,8 @@ from ledger.scoring.arrays import Ints
 
 Row = dict[str, Any]
 """One row of a report's table, by column."""
+Part = dict[str, Any]
+"""Columns of one length. `entrant` says whose each row is."""
 
 
 def entrant_frame(
@@ -31,12 +33,15 @@ def entrant_frame(
     if not parts:
         return pd.DataFrame(columns=["forecaster", "basis", *columns])
     owners = [np.atleast_1d(part["entrant"]) for part in parts]
-    entrant = np.concatenate(owners)
+    entrant, sizes = np.concatenate(owners), list(map(len, owners))
     order = np.argsort(entrant, kind="stable")
     frame = entrant_columns(entrants, entrant[order])
     for name in columns:
-        arrays = [_as_array(part.get(name, np.nan), len(owner)) for part, owner in zip(parts, owners, strict=True)]
-        frame[name] = np.concatenate(arrays)[order]
+        values = [part.get(name, np.nan) for part in parts]
+        if all(isinstance(value, str) for value in values):
+            frame[name] = texts(values, np.repeat(np.arange(len(parts)), sizes)[order])
+        else:
+            frame[name] = np.concatenate(list(map(_as_array, values, sizes)))[order]
     return pd.DataFrame(frame, copy=False)
 
 
@@ -62,7 +67,8 @@ def decode(values: Sequence[Any], codes: Ints) -> np.ndarray:
 
 def texts(values: Sequence[str | None], codes: Ints) -> ExtensionArray:
     """The texts that codes stand for, as a column of the type that pandas gives to text."""
-    return pd.Series(values, dtype=None if len(values) else object).array.take(codes)
+    column: ExtensionArray = pd.Series(np.array(values, dtype=object)).array.take(codes)
+    return column
 
 
 def event_texts(dataset: Dataset, events: Ints, field: str = "name") -> ExtensionArray:

@@ -1,7 +1,6 @@
 """Who is best, and whether one forecaster's lead over another is more than luck."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +47,9 @@ def best_first(selection: Selection, entrants: list[EntrantScores], metric: Metr
         return sorted(
             entrants, key=lambda entrant: next(row["score"] for row in entrant.rows if row["metric"] == metric.name)
         )
-    places = {line: place for place, line in enumerate(frames.rows_by_entrant(ranking.standings(selection, metric)))}
+    table = ranking.standings(selection, metric)
+    lines = zip(table["forecaster"].tolist(), table["basis"].tolist(), strict=True)
+    places = {line: place for place, line in enumerate(lines)}
     return sorted(entrants, key=lambda entrant: places.get((entrant.forecaster, entrant.basis), len(places)))
 
 
@@ -69,8 +70,7 @@ def lead(selection: Selection, lines: Iterable[Line], metric: Metric) -> HeadToH
 
 def head_to_head(selection: Selection, first: Line, second: Line, metric: Metric) -> HeadToHead:
     """Compare two lines of a selection under its options. Where a score is infinite, Brier decides."""
-    options = replace(selection.options, as_=first.forecaster, common=False)
-    pair = Selection(selection.dataset, options, [second.forecaster], numeric=selection.is_numeric)
+    pair = selection.pair(first.forecaster, second.forecaster)
     rows: dict[str, dict[str, Any]] = {}
     if len(pair.table):
         scores = [part.scores for part in measure(pair, [second.forecaster]).comparisons]

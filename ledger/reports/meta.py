@@ -18,7 +18,7 @@ from ledger.parsing.values import one_of
 from ledger.reports import headlines
 from ledger.reports.empty import why_empty
 from ledger.scoring import verdicts
-from ledger.scoring.arrays import Bools, Floats, ratio
+from ledger.scoring.arrays import Bools, Floats, codes_of, ratio
 from ledger.scoring.metrics import ALL_METRICS, BRIER, LOG_LOSS, LOG_WIS, METRICS, SCALED_WIS, WIS, Metric
 from ledger.wording import counted, listed, quoted
 
@@ -273,11 +273,11 @@ def _time_notes(selection: Selection) -> list[str]:
     timed = table.where(table.is_timed)
     if len(timed):
         notes.append(
-            f"On {counted(len(np.unique(timed.event)), 'event')} each update is scored for as long as it stood, with "
+            f"On {counted(len(codes_of(timed.event)[0]), 'event')} each update is scored for as long as it stood, with "
             "equal chances before the first and once the outcome was known. Chances shown are means over that time; "
             "calibration and accuracy use the first forecast. Log loss can be no more than ahead so far."
         )
-    if certain := int(np.isinf(timed.loss(LOG_LOSS)).sum()):
+    if selection.dataset.forecasts.has_certainty() and (certain := int(np.isinf(timed.loss(LOG_LOSS)).sum())):
         notes.append(
             f"In {counted(certain, 'case')} an update gave no chance to what happened, so log loss is infinite."
         )

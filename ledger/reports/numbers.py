@@ -23,6 +23,10 @@ def score_table(table: ScoredTable) -> pd.DataFrame:
     """
     if not isinstance(table, NumberTable) or not len(table):
         return frames.entrant_frame(table.entrants, [], ("n", *_MEANS))
+    return frames.entrant_frame(table.entrants, table.map_batches(lambda batch: _means(table[batch])), ("n", *_MEANS))
+
+
+def _means(table: NumberTable) -> frames.Part:
     values, runs = np.empty((len(_MEANS), len(table))), table.by_entrant
     for block in table.quantile_blocks():
         scored = block.levels, block.own, block.observed
@@ -37,7 +41,7 @@ def score_table(table: ScoredTable) -> pd.DataFrame:
     for name in ("bias", "ae_median"):
         is_defined = ~np.isnan(by_row[name])
         means[name] = ratio(runs.sum_where(is_defined, by_row[name]), runs.sum(is_defined))
-    return frames.entrant_frame(table.entrants, [{"entrant": runs.keys, "n": runs.sizes, **means}], ("n", *_MEANS))
+    return {"entrant": runs.keys, "n": runs.sizes, **means}
 
 
 def coverage_table(table: ScoredTable, leading: Sequence[str] = ()) -> pd.DataFrame:

@@ -64,9 +64,7 @@ def separation(runs: Runs, p: Floats, y: Bools) -> Separation:
 
     Both are NaN for a run with no positives, and the area is also NaN for one with no negatives.
     """
-    # Two sorts are much faster than lexsort, since small integers are sorted by radix.
-    order = np.argsort(-p)
-    order = order[np.argsort(runs.index.astype(np.min_scalar_type(len(runs)))[order], kind="stable")]
+    order = runs.order_by(-p)
     p, y, place = p[order], y[order], runs.place
     ties = Runs(np.cumsum((place == 0) | (np.diff(p, prepend=np.nan) != 0)))
     tie_runs, hits, positives = Runs(runs.index[ties.starts]), ties.sum(y), runs.sum(y)

@@ -25,7 +25,7 @@ def constant(value: int, size: int) -> Ints:
 
 def is_constant(values: NDArray[Any]) -> bool:
     """Whether a column was made by `constant`, and has rows."""
-    return values.strides == (0,) and len(values) > 0
+    return values.strides == (0,) and len(values) > 0 and values.dtype == np.int64
 
 
 def decoded(values: Ints, codes: Ints) -> Ints:
@@ -51,6 +51,16 @@ def pair_key(major: NDArray[Any], minor: NDArray[Any], minor_count: int) -> Ints
 def sorting_order(keys: Ints) -> Ints | None:
     """The stable order that sorts some keys, or None if they are sorted already."""
     return np.argsort(keys, kind="stable") if (keys[1:] < keys[:-1]).any() else None
+
+
+def lexical_order(major: Ints, minor: NDArray[Any]) -> Ints:
+    """The stable order by `major` and then `minor`. It is much faster than lexsort where few rows share a major."""
+    order = np.argsort(major)
+    sizes = Runs(major[order]).sizes
+    is_shared = np.repeat(sizes > 1, sizes)
+    rows = np.sort(order[is_shared])
+    order[is_shared] = rows[np.lexsort((minor[rows], major[rows]))]
+    return order
 
 
 def at_outcome(values: Floats, outcome: Ints) -> Floats:
@@ -100,6 +110,14 @@ class Runs:
         """Each group's key and rows."""
         for key, start, size in zip(self.keys.tolist(), self.starts.tolist(), self.sizes.tolist(), strict=True):
             yield key, slice(start, start + size)
+
+    def order_by(self, values: Floats) -> Ints:
+        """The order that sorts each group's rows by their values. Equal values come in any order."""
+        # Two sorts are much faster than lexsort, since small integers are sorted by radix.
+        order = np.argsort(values)
+        if len(self) == 1:
+            return order
+        return order[np.argsort(self.index.astype(np.min_scalar_type(len(self)))[order], kind="stable")]
 
     def sum(self, values: NDArray[Any]) -> Floats:
         """Each group's total."""

@@ -12,7 +12,7 @@ import numpy as np
 from ledger.core.cutoff import UNSTATED
 from ledger.core.times import NEVER
 from ledger.scoring import baselines
-from ledger.scoring.arrays import Bools, Floats, Ints, Runs
+from ledger.scoring.arrays import Bools, Floats, Ints, Runs, lexical_order
 
 
 class Window(NamedTuple):
@@ -61,7 +61,7 @@ def standing(line: Ints, made: Ints, until: Ints, window: Window) -> tuple[Float
     A forecast stands until the next, or until it was withdrawn. Undated history is a correction and not an update:
     the last stands throughout, unless the line has a dated forecast.
     """
-    order = np.lexsort((made, line))
+    order = lexical_order(line, made)
     lines = Runs(line[order])
     is_last = lines.place == lines.each(lines.sizes) - 1
     replaced = np.empty_like(made)
@@ -75,7 +75,8 @@ def average(spells: Iterable[Spells], value: Callable[[Floats], Floats], rows: i
     """The `[rows, K]` mean over time of a function of the chances, with equal chances wherever no forecast stood."""
     total, uncovered = np.zeros((rows, outcomes), order="F"), np.ones(rows)
     for part in spells:
-        stood = part.share > 0  # An infinite loss that lasted no time costs nothing.
+        # An infinite loss that lasted no time costs nothing.
+        stood = slice(None) if part.share.all() else part.share > 0
         row, share, values = part.row[stood], part.share[stood], value(part.p[stood])
         uncovered -= np.bincount(row, share, rows)
         for k in range(outcomes):

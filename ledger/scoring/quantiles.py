@@ -56,7 +56,7 @@ class _LossTables(NamedTuple):
 def wis(levels: Floats, q: Floats, y: Floats) -> Floats:
     """The weighted interval score: 2 · mean_j max(τ_j u_j, (τ_j − 1) u_j), with u_j = y − q_j."""
     error = y[:, None] - q
-    return np.asarray(2 * np.maximum(levels * error, (levels - 1) * error).mean(axis=1))
+    return np.asarray(2 * np.einsum("ij->i", np.maximum(levels * error, (levels - 1) * error)) / len(levels))
 
 
 def parts(levels: Floats, q: Floats, y: Floats) -> Parts:
@@ -143,8 +143,9 @@ def contrast(levels: Floats, q: Floats, reference_q: Floats, y: Floats, scale: F
     lowest, highest, mean_d, mean_r, mean_dd, mean_dr, mean_rr = np.empty((7, len(y)))
     for rows in _batches(q):
         tables = _loss_tables(levels, q[rows], reference_q[rows])
-        gains = (tables.reference_losses - tables.losses) / scales[rows, None]
-        losses = tables.reference_losses / scales[rows, None]
+        # Short rows are summed several times faster when the table is laid out by column.
+        gains = np.asfortranarray(tables.reference_losses - tables.losses) / scales[rows, None]
+        losses = np.asfortranarray(tables.reference_losses) / scales[rows, None]
         lowest[rows], highest[rows] = gains.min(axis=1), gains.max(axis=1)
         mean_d[rows], mean_r[rows] = gains.mean(axis=1), losses.mean(axis=1)
         mean_dd[rows], mean_rr[rows] = (gains * gains).mean(axis=1), (losses * losses).mean(axis=1)

@@ -1,6 +1,7 @@
 """Ranking forecasters who answered different events: loss = a_forecaster + b_event, by least squares."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -108,15 +109,22 @@ class _ByForecaster:
 
     def __init__(self, answered: Ints, weights: "Sparse") -> None:
         # X'X of a linked set has only the constant vector in its kernel, so this is its pseudo-inverse.
-        self._inverse = np.linalg.inv(np.diag(answered) - _gram(weights) + 1 / len(answered)) - 1 / len(answered)
+        matrix = _less_gram(answered, weights)
+        matrix += 1 / len(answered)
+        self._inverse = _inverted(matrix)
+        self._inverse -= 1 / len(answered)
 
     def times(self, values: Floats) -> Floats:
         """(X'X)⁺ times a vector that sums to 0."""
         return np.asarray(self._inverse @ values)
 
     def sandwich(self, sums: "Sparse") -> Floats:
-        """The diagonal of (X'X)⁺ S S' (X'X)⁺."""
-        return np.asarray(np.einsum("ij,ij->i", self._inverse @ _gram(sums), self._inverse))
+        """The diagonal of (X'X)⁺ S S' (X'X)⁺, as the squares of S' (X'X)⁺, some clusters at a time."""
+        by_unit, variance = _dense_if_full(sums.T.tocsr()), np.zeros(len(self._inverse))
+        for batch in _batches(*by_unit.shape):
+            influence = by_unit[batch] @ self._inverse
+            variance += np.einsum("ij,ij->j", influence, influence)
+        return variance
 
 
 class _ByEvent:
@@ -129,8 +137,9 @@ class _ByEvent:
         self._per_answer = scipy.sparse.diags_array(1 / answered).tocsr()
         self._spread = self._per_answer @ weights
         kernel = np.sqrt(answerers / answerers.sum())
-        overlap = _gram((self._per_answer.sqrt() @ weights).T.tocsr())
-        self._inner = np.linalg.inv(np.eye(len(kernel)) - overlap + np.outer(kernel, kernel))
+        matrix = _less_gram(np.ones(len(kernel)), (self._per_answer.sqrt() @ weights).T.tocsr())
+        matrix += np.outer(kernel, kernel)
+        self._inner = _inverted(matrix)
 
     def times(self, values: Floats) -> Floats:
         """(X'X)⁺ times a vector that sums to 0."""
@@ -140,19 +149,44 @@ class _ByEvent:
     def sandwich(self, sums: "Sparse") -> Floats:
         """The diagonal of (X'X)⁺ S S' (X'X)⁺, as the squares of (X'X)⁺ S, some forecasters at a time."""
         forecasters, units = sums.shape
-        direct, through_events = self._per_answer @ sums, self._inner @ (self._spread.T @ sums).toarray()
+        direct, spread = self._per_answer @ sums, _dense_if_full(self._spread)
+        through_events = self._inner @ _as_array(spread.T @ _dense_if_full(sums))
         mean = (direct.sum(axis=0) + self._spread.sum(axis=0) @ through_events) / forecasters
-        step, variance = max(_BATCH_CELLS // units, 1), np.empty(forecasters)
-        for start in range(0, forecasters, step):
-            batch = slice(start, start + step)
-            influence = direct[batch].toarray() + self._spread[batch] @ through_events - mean
+        variance = np.empty(forecasters)
+        for batch in _batches(forecasters, units):
+            influence = direct[batch].toarray() + spread[batch] @ through_events - mean
             variance[batch] = np.einsum("ij,ij->i", influence, influence)
         return variance
 
 
-def _gram(matrix: "Sparse") -> Floats:
-    """M M', by dense arithmetic if over a tenth of M is filled."""
-    if matrix.nnz * 10 > matrix.shape[0] * matrix.shape[1]:
-        dense = matrix.toarray()
-        return dense @ dense.T
-    return np.asarray((matrix @ matrix.T).toarray())
+def _batches(rows: int, columns: int) -> Iterator[slice]:
+    """Ranges of a matrix's rows, each with about _BATCH_CELLS cells."""
+    step = max(_BATCH_CELLS // columns, 1)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def _dense_if_full(matrix: "Sparse") -> Any:
+    """A matrix in the form that multiplies faster: as an array if over a tenth of it is filled."""
+    return matrix.toarray() if matrix.nnz * 10 > matrix.shape[0] * matrix.shape[1] else matrix
+
+
+def _as_array(matrix: Any) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
+def _less_gram(diagonal: Ints | Floats, matrix: "Sparse") -> Floats:
+    """diag(d) − M M'."""
+    rows, result = _dense_if_full(matrix), np.diag(diagonal.astype(np.float64))
+    columns = rows.T if isinstance(rows, np.ndarray) else rows.T.tocsr()
+    for batch in _batches(*result.shape):
+        result[batch] -= _as_array(rows[batch] @ columns)
+    return result
+
+
+def _inverted(matrix: Floats) -> Floats:
+    """The inverse of a positive definite matrix, by Cholesky's method. It takes the matrix's place in memory."""
+    factor, _ = scipy.linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+    inverse: Floats = scipy.linalg.lapack.dpotri(factor, overwrite_c=True)[0].T
+    for row in range(len(inverse)):  # LAPACK fills only one triangle.
+        inverse[row, row:] = inverse[row:, row]
+    return inverse

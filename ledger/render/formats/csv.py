@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -18,8 +18,8 @@ from ledger.render.formats.data import is_numeric, json_values
 _CHUNK_ROWS = 25_000
 _SEPARATORS = ',;"\t\r\n'
 _NEEDS_QUOTES = re.compile(f"[{_SEPARATORS}]")
-_IS_ALPHANUMERIC = np.array([chr(byte).isalnum() or byte > 127 for byte in range(256)])
-"""By a text's first byte: whether it begins with a letter, a digit or anything beyond ASCII, as no formula does."""
+_IS_ALPHANUMERIC = np.array([bytes([byte]).isalnum() for byte in range(256)])
+"""By a text's first byte: whether it begins with an ASCII letter or digit, as no formula does."""
 
 
 def pieces(table: pd.DataFrame) -> Iterator[str]:
@@ -43,14 +43,20 @@ def _lines(columns: list[pa.Array]) -> str:
     *others, last = (column.cast(pa.large_string()) for column in columns)
     comma, newline, nothing = (pa.scalar(text, pa.large_string()) for text in (",", "\n", ""))
     rows = pc.binary_join_element_wise(*others, pc.binary_join_element_wise(last, nothing, newline), comma)
-    return str(_text_of(rows)[0], "utf-8")
+    return str(_end_to_end(rows).text, "utf-8")
 
 
-def _text_of(cells: pa.Array) -> tuple[memoryview, np.ndarray]:
-    """Return the bytes of some large strings end to end, and where each string starts among them."""
+class _EndToEnd(NamedTuple):
+    """The bytes of an array of large strings, and where each string starts among them."""
+
+    text: memoryview
+    starts: np.ndarray
+
+
+def _end_to_end(cells: pa.Array) -> _EndToEnd:
     _, offsets, data = cells.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset)
-    return memoryview(data or b"")[bounds[0] : bounds[-1]], bounds[:-1] - bounds[0]
+    return _EndToEnd(memoryview(data or b"")[bounds[0] : bounds[-1]], bounds[:-1] - bounds[0])
 
 
 def _cells(column: "pd.Series[Any]") -> pa.Array:
@@ -76,6 +82,7 @@ def _numbers(values: np.ndarray) -> pa.Array:
 
 def _times(column: "pd.Series[Any]") -> pa.Array:
     """Return times as `isoformat` writes them. Arrow is given no zone, since it is slow with one."""
+    column = column.dt.as_unit("us")
     local = column.dt.tz_localize(None)
     offsets, _ = (local - column.dt.tz_convert(None)).factorize(use_na_sentinel=False)
     examples = column.iloc[np.unique(offsets, return_index=True)[1]]
@@ -87,8 +94,9 @@ def _times(column: "pd.Series[Any]") -> pa.Array:
 
 
 def _texts(column: "pd.Series[Any]") -> pa.Array:
-    cells = pa.chunked_array([pa.array(column, pa.large_string())]).combine_chunks().fill_null("")
-    text, starts = _text_of(cells)
+    cells = pa.array(column, pa.large_string()).fill_null("")
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    text, starts = _end_to_end(cells)
     first_bytes = np.frombuffer(text, np.uint8)[starts[starts < len(text)]]
     if _IS_ALPHANUMERIC[first_bytes].all() and not any(map(bytes(text).__contains__, _SEPARATORS.encode())):
         return cells

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from ledger.render.formats import numbers
@@ -143,9 +144,9 @@ def _overview(entrants: Sequence[EntrantScores]) -> list[Block]:
 
 def _rows_of(table: pd.DataFrame, entrant: EntrantScores, *, main_only: bool = False) -> pd.DataFrame:
     """An entrant's rows of one of the report's tables, or only those on the main metric and reference."""
-    for column in ("forecaster", "basis", *(("metric", "against") if main_only else ())):
-        table = table[table[column] == entrant.main[column]]
-    return table
+    columns = ("forecaster", "basis", *(("metric", "against") if main_only else ()))
+    rows: pd.DataFrame = table[np.all([table[column].array == entrant.main[column] for column in columns], axis=0)]
+    return rows
 
 
 def measure_title(entrant: EntrantScores) -> str:
