@@ -14,6 +14,8 @@ class Shape:
     three_way: bool = False
     seasons: int = 10
     published: bool = False
+    teams: int = 0
+    numeric: bool = False
 
 
 SHAPES = {
@@ -25,6 +27,9 @@ SHAPES = {
     "one-forecaster": Shape(1, 1),
     "published": Shape(10, 10, published=True),
     "one-forecaster-published": Shape(1, 1, published=True),
+    "teams": Shape(10, 10, published=True, teams=20),
+    "numbers": Shape(10, 10, published=True, numeric=True),
+    "standings": Shape(500, 500),
 }
 ONE_SEASON = Shape(3, 3, seasons=1)
 
@@ -59,6 +64,11 @@ def hub_season(rows, seed, weeks=30, locations=53, horizons=4):
     return output, oracle.drop(columns=["model_id", "reference_date"])
 
 
+def crowd(forecasters):
+    """Many forecasters, 50 to an event. With 50 rows for each, there are as many events as forecasters."""
+    return Shape(50, forecasters)
+
+
 def forecasts(shape, rows, seed):
     """One row per forecast, with full-precision probabilities, as a model would write them."""
     random = np.random.default_rng(seed)
@@ -72,7 +82,10 @@ def forecasts(shape, rows, seed):
     table = {"event": pd.Series(np.arange(events)).map("match-{}".format).to_numpy()[event]}
     table["forecaster"] = np.array([f"model-{n}" for n in range(shape.forecasters)], dtype=object)[who]
     luck = random.logistic(size=events)
-    if shape.three_way:
+    if shape.numeric:
+        table |= {f"q_{level}": seen + np.log(level / (1 - level)) for level in (0.1, 0.5, 0.9)}
+        table |= {"outcome": (gap + luck)[event], "series": np.char.add("gauge-", (event % 100).astype(str))}
+    elif shape.three_way:
         home, away = 1 / (1 + np.exp(0.6 - seen)), 1 / (1 + np.exp(0.6 + seen))
         table |= {"p_home": home, "p_draw": 1 - home - away, "p_away": away}
         table["outcome"] = np.select([gap + luck > 0.6, gap + luck < -0.6], ["home", "away"], "draw")[event]
@@ -85,5 +98,9 @@ def forecasts(shape, rows, seed):
     elif shape.published:
         earlier = random.integers(3600, 7 * 86_400, len(event)).astype("timedelta64[s]")
         table["published"] = np.datetime_as_string(closes[event] - earlier)
+    if shape.teams:
+        home = random.integers(shape.teams, size=events)
+        away = (home + random.integers(1, shape.teams, events)) % shape.teams
+        table |= {"tag_home": home[event], "tag_away": away[event]}
     table["tag_season"] = (np.arange(events) * shape.seasons // events)[event]
     return pd.DataFrame(table)

@@ -1,6 +1,7 @@
 """Times every command, through the CLI and the Python API, beside its peer. All data is simulated.
 
-Usage: python benchmarks/speed.py [--sizes 1140 100000 1000000] [--postgres URL] [--only WORD] [--imports] [--hub]
+Usage: python benchmarks/speed.py [--sizes 1140 100000 1000000] [--postgres URL] [--only WORD]
+                                  [--reports | --imports | --hub]
 """
 
 import argparse
@@ -26,6 +27,7 @@ ONE_SEASON = 1140
 SMALL_FILE = 380
 HUB_ROWS = 2_000_000
 SHAPES = ("standard", "three-way", "many-updates", "many-forecasters", "many-groups", "one-forecaster")
+OTHER_SHAPES = ("published", "one-forecaster-published", "teams", "numbers", "standings")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 ENVIRONMENT |= {"TZ": "UTC", "LEDGER_FORECASTER": "timer"}
 
@@ -40,6 +42,8 @@ SCORING = [
     ("accuracy", "accuracy", "ledger.accuracy()"),
     ("misses", "misses", "ledger.misses()"),
     ("losses", "losses -o {out}/losses.csv", "ledger.losses()"),
+    ("forecasts", "forecasts -o {out}/forecasts.csv", "ledger.forecasts()"),
+    ("audit", "audit", "ledger.audit()"),
     ("check", "check --as model-0 --min-skill 0", "ledger.check(as_='model-0')"),
     ("list", "list", "ledger.list(limit=50)"),
     ("log", "log", "ledger.log(limit=50)"),
@@ -50,6 +54,34 @@ SCORING = [
     ("bundle", "bundle -o {out}/bundle{n}", "ledger.bundle(f'{out}/api-bundle{{n}}')"),
     ("copy", "copy {out}/copy{n}.db", "ledger.copy(f'{out}/api-copy{{n}}.db')"),
 ]
+VARIANTS = [
+    ("--pick time", "report --pick time", "ledger.report(pick='time')"),
+    ("--by team", "report --by team", "ledger.report(by='team')"),
+    ("a blend", "report --blend both=model-0,model-1", "ledger.report(blend={{'both': ['model-0', 'model-1']}})"),
+    ("against the crowd", "report --against crowd", "ledger.report(against='crowd')"),
+    ("check of all", "check --min-skill -10", "ledger.check(min_skill=-10)"),
+]
+WORK = {name: (words, call) for name, words, call in (REPORT, *SCORING, *VARIANTS)}
+REPORT_WORK = {
+    "standard": (REPORT[0], "losses"),
+    "one-forecaster": (REPORT[0], "losses"),
+    "one-forecaster-published": (REPORT[0], "losses"),
+    "published": (
+        REPORT[0],
+        "losses",
+        "forecasts",
+        "audit",
+        "HTML page",
+        "--pick time",
+        "a blend",
+        "against the crowd",
+    ),
+    "teams": ("--by team",),
+    "numbers": (REPORT[0],),
+}
+"""What `--reports` times in each shape. The script cannot score numbers, so they are set beside the shape before."""
+CROWD_WORK = {5_000: ("rank",), 20_000: ("calibration", "accuracy", "check of all", REPORT[0])}
+"""What `--reports` times with so many forecasters, and with a tenth as many."""
 QUICK = [
     ("add", "add new{n} 0.6 --closes +1d", "ledger.add(f'api{{n}}', 0.6, closes='+1d')"),
     ("event", "event new{n} --tag kind=test", "ledger.event(f'api{{n}}', tag=['kind=test'])"),
@@ -88,7 +120,10 @@ def median(runs):
 def write_data(shape, size, seed, path):
     import shapes
 
-    chosen = shapes.ONE_SEASON if size == ONE_SEASON else shapes.SHAPES[shape]
+    if isinstance(shape, int):
+        chosen = shapes.crowd(forecasters=shape)
+    else:
+        chosen = shapes.ONE_SEASON if size == ONE_SEASON else shapes.SHAPES[shape]
     shapes.forecasts(chosen, size, seed).to_csv(path, index=False)
 
 
@@ -262,6 +297,56 @@ def measure_imports(options):
             )
 
 
+def time_reports(options, shape, size, works, *, with_script=False):
+    """Time some work on a new ledger. Returns each one's run and its seconds in Python, and the script's run."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "out").mkdir()
+        case = Case(options, shape, size, folder, None, on_server=False)
+        case.db, rows, repeats = folder / "ledger.db", folder / "rows.csv", range(options.repeats or 3)
+        in_another_process(write_data, shape, size, options.seed, rows)
+        case.cli(f"import {rows} --history", 0)
+        script = None
+        if with_script:
+            run(sys.executable, HERE / "peers/load.py", rows, folder / "peer.db")
+            script = median(run(sys.executable, HERE / "peers/report.py", folder / "peer.db") for _ in repeats)
+        timed = {}
+        for work in filter(case.wanted, works):
+            words, call = WORK[work]
+            timed[work] = median(case.cli(words, n) for n in repeats), case.in_python(call, 1)
+        return timed, script
+
+
+def print_reports(title, timed, script=None, tenth=None):
+    """Print rows of the table of reports. `tenth` is the same work at a tenth of the size."""
+    for work, (ours, api) in timed.items():
+        cells = [title, work, f"{ours.seconds:.2f}", f"{api:.3g}" if api else "", f"{ours.megabytes:.0f}"]
+        cells += [f"{mine / its:.2f}" for mine, its in zip(ours, script, strict=True)] if script else ["", ""]
+        smaller, smaller_api = tenth[work] if tenth else (None, None)
+        cells.append(f"{ours.seconds / smaller.seconds:.1f}" if smaller else "")
+        cells.append(f"{api / smaller_api:.1f}" if smaller_api else "")
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def measure_reports(options):
+    """Print one table of the reports at the largest size: beside the script, and beside a tenth of that size."""
+    print("\n| Shape | Work | CLI, s | API, s | MB | ÷ script | MB ÷ script | CLI ÷ a tenth | API ÷ a tenth |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
+    size, script = max(options.sizes), None
+    print_reports("one season", *time_reports(options, "standard", ONE_SEASON, (REPORT[0], "losses"), with_script=True))
+    for shape, works in REPORT_WORK.items():
+        if shape in (options.shapes or REPORT_WORK):
+            timed, own_script = time_reports(options, shape, size, works, with_script=shape != "numbers")
+            script = own_script or script
+            print_reports(f"{size:,}, {shape}", timed, script, time_reports(options, shape, size // 10, works)[0])
+    if options.shapes:
+        return
+    print_reports("500 forecasters × 500 events", *time_reports(options, "standings", 500 * 500, ("rank", REPORT[0])))
+    for forecasters, works in CROWD_WORK.items():
+        timed, tenth = (time_reports(options, n, 50 * n, works)[0] for n in (forecasters, forecasters // 10))
+        print_reports(f"{forecasters:,} forecasters", timed, tenth=tenth)
+
+
 def time_hub(folder):
     """Time a hub's imports and its report once. Returns each kind of work with its run and its peer's."""
 
@@ -301,9 +386,12 @@ def measure_hub(options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", type=int, nargs="+", default=[ONE_SEASON, 100_000, 1_000_000])
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, help="default: all at a million, else standard")
+    parser.add_argument(
+        "--shapes", nargs="+", choices=SHAPES + OTHER_SHAPES, help="default: the first six at a million, else standard"
+    )
     parser.add_argument("--postgres", metavar="URL", help="also run up to a million in scratch databases there")
     parser.add_argument("--only", nargs="+", metavar="WORD", help="only work whose name holds one of these")
+    parser.add_argument("--reports", action="store_true", help="only the table of reports and their growth")
     parser.add_argument("--imports", action="store_true", help="only the table of imports")
     parser.add_argument("--hub", action="store_true", help="only the table of a hub's season")
     parser.add_argument("--repeats", type=int)
@@ -311,6 +399,9 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
+    if options.reports:
+        measure_reports(options)
+        return
     if options.hub or not (options.only or options.imports):
         measure_hub(options)
     if options.hub:
