@@ -22,7 +22,8 @@ class Categories(Generic[T]):
 
     def __init__(self, codes: Ints, values: list[T], blank: T) -> None:
         self.values = [*values, blank]
-        self.codes = np.concatenate(([len(values)], codes))
+        is_blank = values == [blank]
+        self.codes = constant(0, len(codes) + 1) if is_blank else np.concatenate(([len(values)], codes))
         self._added: dict[T, int] = {}
 
     def __getitem__(self, event: int) -> T:
@@ -30,6 +31,8 @@ class Categories(Generic[T]):
 
     def __setitem__(self, event: int, value: T) -> None:
         if self[event] != value:
+            if not self.codes.flags.writeable:
+                self.codes = self.codes.copy()
             if value not in self._added:
                 self._added[value] = len(self.values)
                 self.values.append(value)

@@ -115,7 +115,9 @@ class Events:
             return column
 
         self.outcome: Ints = by_event(np.array(positions, dtype=np.int64)[codes], UNRESOLVED)
-        self.number: Floats = by_event(np.array([outcomes.number(text) for outcomes, text in stored])[codes], np.nan)
+        self.number: Floats = np.broadcast_to(np.nan, self.size)
+        if not all(outcomes.labels for outcomes in self.outcomes.values):
+            self.number = by_event(np.array([outcomes.number(text) for outcomes, text in stored])[codes], np.nan)
         self.resolved_at: Ints = by_event(recorded, NEVER)
         self.resolved_by: Ints = by_event(resolved["seq"], NEVER)
         self.locked_by = self.resolved_by.copy()
@@ -132,7 +134,8 @@ class Events:
         self.outcomes[number] = Outcomes(event.outcomes, event.ordered)
         self.tags[number], self.series[number], self.cluster[number] = event.tags, event.series, event.cluster
         self.outcome[number] = self.outcomes[number].position(resolution.outcome if resolution else WITHDRAWN)
-        self.number[number] = self.outcomes[number].number(resolution.outcome if resolution else WITHDRAWN)
+        if not event.outcomes:
+            self.number[number] = self.outcomes[number].number(resolution.outcome if resolution else WITHDRAWN)
         self.resolved_by[number] = resolution.seq if resolution else NEVER
         self.resolved_at[number], self.locked_by[number] = event.resolved_at, event.locked
         self.resolved_as_history[number] = resolution is not None and not resolution.live
@@ -145,7 +148,6 @@ class Events:
         self.closes: Ints = self.stated_closes.earliest
         self.known: Ints = self.stated_known.earliest
         self.cutoff: Ints = cutoff.cutoff(self.closes, self.known, self.resolved_at)
-        self.decided_by: Ints = cutoff.decided_by(self.stated_known.latest, self.resolved_at)
         self.has_outcome: Bools = self.is_active & (self.outcome >= 0)
         self.is_unresolved: Bools = self.is_active & (self.outcome == UNRESOLVED)
         self.is_due: Bools = self.is_unresolved & ~cutoff.is_open(self.closes, self.locked_by, self.now)
@@ -155,6 +157,11 @@ class Events:
         self.is_numeric: Bools = self.width == 0
         self.is_ordered: Bools = np.array([outcomes.ordered for outcomes in distinct])[codes]
         self.is_yes_no: Bools = np.array([outcomes.labels == names.YES_NO for outcomes in distinct])[codes]
+
+    @property
+    def decided_by(self) -> Ints:
+        """The instant by which each outcome was certainly known."""
+        return np.asarray(cutoff.decided_by(self.stated_known.latest, self.resolved_at))
 
     def has_any_rolling(self) -> bool:
         """Whether any event is rolling, or once was."""

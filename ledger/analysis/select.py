@@ -84,7 +84,7 @@ class Selection:
         self._apply_lead()
         self.forecast_in_time: Bools = forecasts.stands & ~forecasts.is_late & self.is_early_enough
         self.withdrawn: Ints = self._leave_out_withdrawn()
-        self.timing = self._find_timing(like.timing if like else None)
+        self.timing: Timing | None = self._find_timing(like.timing if like else None)
         if like and numeric:
             self.series = like.series
         self.held_back: Bools = (events.closes > dataset.now) & (events.closes < NEVER) & options.matured

@@ -9,7 +9,7 @@ from ledger.analysis.select import Selection
 from ledger.analysis.sources import Uniform
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.reports import frames
-from ledger.scoring.arrays import Floats, Runs, look_up, ratio
+from ledger.scoring.arrays import Floats, look_up, ratio
 from ledger.scoring.metrics import Metric, applicable_metrics
 
 
@@ -77,8 +77,7 @@ def misses(selection: Selection, metric: Metric, limit: int | None, *, per_entra
     """
     table, loss = shown_losses(selection, metric)
     if per_entrant:
-        worst = np.lexsort((-loss, table.entrant))
-        worst = worst[Runs(table.entrant[worst]).place < (limit or len(table))]
+        worst = table.by_entrant.least(-loss, limit or len(table))
     else:
         least = np.partition(loss, -limit)[-limit] if limit and limit < len(loss) else -np.inf
         candidates = np.flatnonzero(loss >= least)

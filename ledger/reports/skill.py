@@ -398,7 +398,7 @@ def _differences(selection: Selection, metric: Metric) -> pd.DataFrame:
         shared = selection.table.covered_by(rival).for_metric(metric)
         own, theirs = shared.paired_losses(metric, rival)
         gain = theirs - own
-        largest = np.lexsort((-np.abs(gain), shared.entrant))[shared.by_entrant.place < _LARGEST_DIFFERENCES]
+        largest = shared.by_entrant.least(-np.abs(gain), _LARGEST_DIFFERENCES)
         rows = shared[largest := largest[np.abs(gain[largest]) > verdicts.ROUNDING]]
         if isinstance(rows, NumberTable):
             said = {"median": rows.median(), "against_median": rows.median(rival)}

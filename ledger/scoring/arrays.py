@@ -35,7 +35,10 @@ def decoded(values: Ints, codes: Ints) -> Ints:
 
 def codes_of(values: Ints) -> tuple[Ints, Ints]:
     """The distinct values, rising, and each row's place among them."""
-    if len(values) and values.min() >= 0 and (highest := values.max()) <= 8 * len(values):
+    lowest, highest = (values.min(), values.max()) if len(values) else (-1, 0)
+    if lowest == highest:
+        return values[:1].copy(), constant(0, len(values))
+    if lowest >= 0 and highest <= 8 * len(values):
         present = np.zeros(highest + 1, dtype=bool)
         present[values] = True
         return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
@@ -118,6 +121,13 @@ class Runs:
         if len(self) == 1:
             return order
         return order[np.argsort(self.index.astype(np.min_scalar_type(len(self)))[order], kind="stable")]
+
+    def least(self, values: Floats, count: int) -> Ints:
+        """The rows of each group's `count` least values, rising. NaN comes last, and ties go to the earlier row."""
+        bound = values[self.order_by(values)[self.starts + np.minimum(count, self.sizes) - 1]]
+        rows = np.flatnonzero(~(values > self.each(bound)))
+        rows = rows[np.lexsort((values[rows], self.index[rows]))]
+        return rows[Runs(self.index[rows]).place < count]
 
     def sum(self, values: NDArray[Any]) -> Floats:
         """Each group's total."""

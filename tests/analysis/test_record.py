@@ -11,6 +11,8 @@ from ledger.analysis.dataset import Dataset
 from ledger.analysis.record_bytes import from_bytes, to_bytes
 from ledger.errors import StorageError
 from ledger.operations import report
+from ledger.store import columns
+from ledger.store.models import EVENTS
 
 
 @pytest.fixture
@@ -72,3 +74,26 @@ def test_other_bytes_are_refused(eventful, monkeypatch):
     monkeypatch.setattr(record_bytes, "FORMAT", record_bytes.FORMAT + 1)
     with pytest.raises(StorageError, match="another version"):
         from_bytes(data)
+
+
+def test_columns_that_are_filled_only_late_are_read(new_db, any_chunk_size):
+    with Ledger(new_db()) as ledger:
+        rows = pd.DataFrame({"event": [f"e{n}" for n in range(150)], "probability": 0.6, "outcome": "yes"})
+        ledger.import_(rows, history=True)
+        ledger.add("match", odds={"home": 1.5, "away": 3}, devig="proportional", note="two\nlines")
+        ledger.add("rain", 0.5)
+        ledger.resolve("match", "home")
+        ledger.void("rain", reason="no gauge")
+        losses, record = ledger.losses().set_index("event"), report.stored_record(ledger._store, ledger._actor)
+    assert losses["note"].value_counts().to_dict() == {"": 150, "two\nlines": 1}
+    assert losses.loc["match", "probability"] == pytest.approx(2 / 3)
+    assert list(record.reasons.values()) == ["no gauge"]
+
+
+def test_rows_that_arrive_out_of_order_are_sorted():
+    parsers = {name: columns._parser(EVENTS.c[name]) for name in ("id", "name", "closes")}
+    texts = ["3\n1\n2", "c\na\nb", "2027-01-09\n1970-01-01T00:00:01.000000Z\n"]
+    chunk = columns._parsed(EVENTS.c.id, parsers, texts, 3)
+    instants, others = chunk["closes"]
+    assert (chunk["id"].tolist(), chunk["name"], instants[0]) == ([1, 2, 3], "a\nb\nc\n", 1_000_000)
+    assert [others.values[code] for code in others.codes] == ["", "", "2027-01-09"]
