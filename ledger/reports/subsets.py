@@ -91,9 +91,12 @@ def _is_in_group(selection: Selection, by: Sequence[str], values: tuple[str, ...
 
 
 def _places_in_bin(table: ScoredTable, subset: Subset) -> Ints:
-    outcomes = calibration.by_outcome(table) if len(table) else ()
+    if not len(table):
+        return np.zeros(0, dtype=np.int64)
+    chances, labels = calibration.by_outcome(table)
+    is_in_bin = bin_of(chances.p) == subset.bin
     alike = (
-        chances.event[bin_of(chances.p) == subset.bin] for chances in outcomes if chances.outcome == subset.outcome
+        chances.event[is_in_bin & (chances.outcomes.index == run)] for run in np.flatnonzero(labels == subset.outcome)
     )
     filled = [places for places in alike if len(places)]
     return np.sort(filled[subset.repeat]) if subset.repeat < len(filled) else np.zeros(0, dtype=np.int64)
