@@ -304,7 +304,7 @@ class Reader:
         if len(keys) > _KEYS_AT_ONCE:
             # Renames are rare, so reading them all is quicker than asking after every name of a large import.
             new_names = keys & {key for (key,) in self.session.rows(select(CHANGES.c.key).where(IS_RENAME))}
-        last_declared = dict(sorted(self.matching(EVENTS.c.key, keys, "key", "id")))
+        last_declared: dict[str, int] = dict(sorted(self.matching(EVENTS.c.key, keys, "key", "id")))
         others = self.matching(EVENTS.c.id, handles, "id") + self.matching(CHANGES.c.key, new_names, "event")
         return {*last_declared.values(), *(number for (number,) in others)}
 
