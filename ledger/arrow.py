@@ -153,6 +153,18 @@ def group_codes(first: Integers, *others: Integers) -> Integers:
     return first
 
 
+def combinations(*columns: pa.Array) -> tuple[Integers, Integers]:
+    """Return the first row with each combination of the columns' cells, and each row's position among those rows."""
+    codes = group_codes(*(distinct(column).codes for column in columns))
+    return first_positions(codes, codes.max(initial=-1) + 1), codes
+
+
+def split(column: pa.Array, separator: str) -> tuple[pa.Array, Integers]:
+    """Return the pieces of all the cells, end to end, and how many each cell has. An empty cell has one."""
+    lists = pc.split_pattern(column, separator)
+    return lists.flatten(), to_numpy(pc.list_value_length(lists))
+
+
 def first_positions(codes: Integers, count: int, among: Mask | None = None) -> Integers:
     """Return where each code below `count` first appears among the selected rows, or -1."""
     positions = np.arange(len(codes)) if among is None else np.flatnonzero(among)

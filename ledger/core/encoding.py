@@ -7,10 +7,10 @@ and `store/column_leaves.py` makes the same bytes from columns.
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from json.encoder import encode_basestring as _quoted
-from typing import Any
+from typing import Any, NamedTuple
 
 from ledger.core import times
 from ledger.core.entries import (
@@ -21,9 +21,11 @@ from ledger.core.entries import (
     Forecast,
     Header,
     Note,
+    NotedEntry,
     Resolution,
     Retraction,
     Write,
+    WriteRecord,
     make_forecast,
 )
 from ledger.core.names import Tags
@@ -73,9 +75,19 @@ def hidden_note(secret: bytes, seq: int, note: str) -> str:
     return note_hash(note_salt(secret, seq), note) if note != "" else ""
 
 
-def salt_block(secret: bytes, block: int) -> str:
-    """Return the salts of the entries numbered from `block * SALTS_PER_BLOCK`, end to end."""
-    return hashlib.shake_256(b"%b entry %d" % (secret, block)).hexdigest(SALTS_PER_BLOCK * SALT_DIGITS // 2)
+def salt_block(secret: bytes, block: int, count: int = SALTS_PER_BLOCK) -> str:
+    """Return the salts of `count` entries numbered from `block * SALTS_PER_BLOCK`, end to end."""
+    return hashlib.shake_256(b"%b entry %d" % (secret, block)).hexdigest(count * SALT_DIGITS // 2)
+
+
+def salts(secret: bytes, first: int, last: int) -> str:
+    """Return the salts of a write's entries from `first` to `last`, end to end."""
+    first_block, skipped = divmod(first, SALTS_PER_BLOCK)
+    last_block, place = divmod(last, SALTS_PER_BLOCK)
+    digits = salt_block(secret, last_block, place + 1)
+    if first_block < last_block:
+        digits = "".join([salt_block(secret, block) for block in range(first_block, last_block)]) + digits
+    return digits[skipped * SALT_DIGITS :]
 
 
 def leaf_opening(write: Write) -> tuple[str, str]:
@@ -91,15 +103,15 @@ def leaves(write: Write, secret: bytes, entries: Iterable[Entry]) -> Iterator[by
     """Yield the canonical bytes of entries of one write. Raises WrongFormat if its format cannot hold them."""
     before_seq, before_salt = leaf_opening(write)
     is_format_1 = write.format == 1
-    block, salts = -1, ""
+    block, digits = -1, ""
     last_event, last_name, event_keys = 0, "", ""
     for entry in entries:
         seq = entry.seq
         if seq // SALTS_PER_BLOCK != block:
             block = seq // SALTS_PER_BLOCK
-            salts = salt_block(secret, block)
+            digits = salt_block(secret, block)
         start = seq % SALTS_PER_BLOCK * SALT_DIGITS
-        salt = salts[start : start + SALT_DIGITS]
+        salt = digits[start : start + SALT_DIGITS]
         if not isinstance(entry, Forecast):
             if is_format_1:
                 _check_fits_format_1(entry)
@@ -114,6 +126,38 @@ def leaves(write: Write, secret: bytes, entries: Iterable[Entry]) -> Iterator[by
         yield (
             f"{before_seq}{seq}{before_salt}{salt}{event_keys}{_quoted(forecaster)}{_BEFORE_VALUES[live]}{values}{end}"
         ).encode()
+
+
+class PrivateNote(NamedTuple):
+    """An entry's note, with the salt under which it is hashed."""
+
+    seq: int
+    salt: str
+    note: str
+
+
+class Leaves(NamedTuple):
+    """The leaves of the entries from `first` on, each followed by a line break, with those entries' notes."""
+
+    first: int
+    lines: bytes
+    notes: list[PrivateNote]
+
+
+def leaves_of(record: WriteRecord, entries: Sequence[Entry]) -> Leaves:
+    """Return the leaves and notes of some of a stored write's entries."""
+    notes = [
+        PrivateNote(entry.seq, note_salt(record.secret, entry.seq), entry.note)
+        for entry in entries
+        if isinstance(entry, NotedEntry) and entry.note
+    ]
+    lines = b"\n".join([*leaves(record.write, record.secret, entries), b""])
+    return Leaves(entries[0].seq if entries else record.size + 1, lines, notes)
+
+
+def split_lines(lines: bytes) -> list[bytes]:
+    """Return the leaves in lines that each end in a line break."""
+    return lines.split(b"\n")[:-1]
 
 
 def _forecast_end(entry: Forecast, secret: bytes) -> str:
@@ -178,6 +222,18 @@ def outcomes_text(outcomes: tuple[str, ...]) -> str:
 def tags_text(tags: Tags) -> str:
     """Return an event's tags as a JSON object."""
     return "{" + ",".join([f"{_quoted(key)}:{_quoted(value)}" for key, value in tags]) + "}"
+
+
+@lru_cache(maxsize=4096)
+def outcomes_from(text: str) -> tuple[str, ...]:
+    """Parse what `outcomes_text` gives."""
+    return tuple(json.loads(text))
+
+
+@lru_cache(maxsize=4096)
+def tags_from(text: str) -> Tags:
+    """Parse what `tags_text` gives."""
+    return tuple(json.loads(text).items())
 
 
 def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -29,8 +29,9 @@ SAME_VALUE_MARGIN = 2e-9
 """No kind takes two values for the same if they differ by more than this, both outright and in proportion."""
 
 _TYPED_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_STORED_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+STORED_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
 """A number as JSON spells it, since values go into an entry's bytes as they are."""
+_STORED_NUMBER = re.compile(STORED_NUMBER)
 
 
 @dataclass(frozen=True)

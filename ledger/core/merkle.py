@@ -1,5 +1,6 @@
 """The Merkle tree of RFC 6962, section 2.1."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from operator import add
@@ -27,7 +28,7 @@ def _parents(level: Sequence[bytes]) -> list[bytes]:
 
 
 def _parent(left: bytes, right: bytes) -> bytes:
-    return _parents((left, right))[0]
+    return sha256(b"\1" + left + right).digest()
 
 
 def extend(frontier: bytes, size: int, hashes: list[bytes]) -> bytes:
@@ -35,6 +36,11 @@ def extend(frontier: bytes, size: int, hashes: list[bytes]) -> bytes:
 
     A frontier is the roots of the tree's largest complete subtrees, left to right: one per set bit of its size.
     """
+    if len(hashes) == 1:  # Most writes have one entry, and this takes a third of the time.
+        (top,) = hashes
+        while size & 1 and frontier:
+            frontier, top, size = frontier[:-HASH_BYTES], _parent(frontier[-HASH_BYTES:], top), size >> 1
+        return frontier + top
     peaks = _peaks(frontier)
     right: list[bytes] = []
     level = hashes
@@ -61,13 +67,23 @@ def _peaks(frontier: bytes) -> list[bytes]:
 
 
 class Tree:
-    """A whole tree in memory, for the root and the proofs at any earlier size."""
+    """As much of a tree as some roots and proofs need: its right edge at each of the `sizes`, as `sizes_needed` gives.
 
-    def __init__(self, hashes: list[bytes]) -> None:
-        self.size = len(hashes)
-        self._levels = [hashes]
-        while len(self._levels[-1]) > 1:
-            self._levels.append(_parents(self._levels[-1]))
+    The edge at a size is the frontier before the last leaf, followed by that leaf's hash.
+    """
+
+    def __init__(self, sizes: Iterable[int]) -> None:
+        self.sizes = sorted(sizes)
+        self._edges: dict[int, bytes] = {}
+
+    def add(self, frontier: bytes, size: int, hashes: list[bytes]) -> bytes:
+        """Keep the edges among the leaves that follow a tree of `size`, and return the frontier after them."""
+        done = 0
+        for wanted in self.sizes[bisect_right(self.sizes, size) : bisect_right(self.sizes, size + len(hashes))]:
+            last = wanted - size - 1
+            frontier, done = extend(frontier, size + done, hashes[done:last]), last
+            self._edges[wanted] = frontier + hashes[last]
+        return extend(frontier, size + done, hashes[done:])
 
     def root(self, size: int) -> bytes:
         """Return the root of the first `size` leaves."""
@@ -78,12 +94,13 @@ class Tree:
         return [self._subtree_root(start, stop) for start, stop in _siblings(index, size)]
 
     def _subtree_root(self, start: int, stop: int) -> bytes:
-        peaks = []
-        while start < stop:
-            height = (stop - start).bit_length() - 1
-            peaks.append(self._levels[height][start >> height])
-            start += 1 << height
-        return root(b"".join(peaks))
+        # The leaves before `start` have one peak for each of its set bits.
+        return root(self._edges[stop][start.bit_count() * HASH_BYTES :])
+
+
+def sizes_needed(index: int, size: int) -> set[int]:
+    """Return the sizes that a `Tree` must keep, to give a leaf's audit path and the root that it leads to."""
+    return {size, *(stop for _, stop in _siblings(index, size))}
 
 
 def _siblings(index: int, size: int) -> list[tuple[int, int]]:

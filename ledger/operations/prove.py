@@ -4,29 +4,29 @@ import io
 import os
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
 
 from ledger import outputs, urls
 from ledger.core.access import Actor, Right
-from ledger.errors import DamagedLedger, InvalidInput, LedgerError, command, option
-from ledger.feedback import Feedback
+from ledger.errors import InvalidInput, LedgerError, command, option
 from ledger.operations.lookup import find_event, reading
 from ledger.operations.open_store import trusted_roots
 from ledger.operations.receipts import Copied, Stamped
 from ledger.parsing.arguments import Request
 from ledger.parsing.values import one_of
 from ledger.proof.checkpoint import Checkpoint, load_checkpoints
-from ledger.store import location, rows, whole_record
+from ledger.store import location, lookups, rows, whole_record
 from ledger.store.reader import Reader
 from ledger.store.store import Store
 
 if TYPE_CHECKING:
-    from ledger.proof.bundle import Bundle
-    from ledger.proof.verify import Verification, Verifier
+    from ledger.proof.bundle import Bundle, Excerpt
+    from ledger.proof.verify import Verification
 
 FilePath = str | os.PathLike[str]
 Posted = Checkpoint | FilePath | Sequence[Checkpoint | FilePath] | None
@@ -103,48 +103,15 @@ class VerifyRequest(Request):
 
 def verify(store: Store, actor: Actor, request: VerifyRequest) -> "Verification":
     """Check the store's record, or a bundle. A sound one's result also sums up what was done after the fact."""
-    from ledger.proof import bundle_reader
-    from ledger.proof.verify import Verification, Verifier
-    from ledger.reports import audit
+    from ledger.operations import verifying
 
     if not request.bundle:
         actor.require(Right.READ_EVERYTHING)
     posted, roots = load_checkpoints(request.checkpoint), trusted_roots(store, request.trust)
     if path := Path(request.bundle).expanduser() if request.bundle else store.bundle:
-        result, writes, _ = bundle_reader.read(path, posted, roots)
-        if not result.ok:
-            return result
-        if result.excerpt:
-            return replace(result, audit=audit.summary_of_excerpt(writes))
-        with closing(Store(None, Feedback())) as memory:
-            memory.load(writes)
-            # Whoever holds a bundle can read all of it.
-            with memory.read(Actor(actor.name)) as reader:
-                return replace(result, audit=audit.summary_of_record(reader))
-    verifier = Verifier(roots)
-    findings = verifier.findings
-    try:
-        with reading(store, actor, must_exist=True) as reader:
-            result = _verify_database(reader, verifier, posted, store.feedback)
-            del verifier  # It holds every entry, and the summary needs the room.
-            return replace(result, audit=audit.summary_of_record(reader)) if result.ok else result
-    except DamagedLedger as error:
-        return Verification((*findings, error.message))
-
-
-def _verify_database(
-    reader: Reader, verifier: "Verifier", posted: list[Checkpoint], feedback: Feedback
-) -> "Verification":
-    with ThreadPoolExecutor(1) as pool, rows.decoding(reader.name):
-        storage_faults = pool.submit(whole_record.storage_faults, reader)
-        for record, entries in whole_record.writes_or_faults(reader):
-            verifier.check_stored_write(record, entries)
-            feedback.progress("Verifying", verifier.size, reader.head.size)
-        verifier.findings += whole_record.stray_rows(reader)
-        for saved in reader.stamps():
-            verifier.check_stored_stamp(saved)
-        verifier.findings += storage_faults.result()
-        return verifier.result(posted)
+        # Whoever holds a bundle can read all of it.
+        return verifying.verify_bundle(path, Actor(actor.name), posted, roots)
+    return verifying.verify_database(store, actor, posted, roots)
 
 
 @dataclass(frozen=True)
@@ -159,7 +126,7 @@ class BundleRequest(Request):
 
 def bundle(store: Store, actor: Actor, request: BundleRequest) -> "Bundle":
     """Write a bundle. Anyone may, unless it would hold notes, or a forecast that is hidden from them."""
-    from ledger.proof.bundle import Contents, write_bundle
+    from ledger.proof.bundle import Contents, WholeRecord, write_bundle
 
     if request.checkpoint and request.event is None:
         message = f"{option('checkpoint')} goes with {option('event')}."
@@ -172,10 +139,26 @@ def bundle(store: Store, actor: Actor, request: BundleRequest) -> "Bundle":
             events = state.family([event.number])
         if request.notes or reader.hides_forecasts(events):
             actor.require(Right.READ_EVERYTHING)
-        # Even one event's proofs need the hash of every entry.
-        writes, posted = whole_record.writes(reader.unrestricted()), load_checkpoints(request.checkpoint)
-        contents = Contents(_head(reader), writes, reader.stamps(), request.notes, events, posted)
+        posted, everything = load_checkpoints(request.checkpoint), reader.unrestricted()
+        record: WholeRecord | Excerpt
+        if events is None:
+            record = WholeRecord(whole_record.leaves(everything), reader.head.write.format)
+        else:
+            record = _excerpt(everything, events, posted)
+        contents = Contents(_head(reader), record, reader.stamps(), request.notes)
         return write_bundle(Path(request.output).expanduser(), contents)
+
+
+def _excerpt(reader: Reader, events: set[int], posted: list[Checkpoint]) -> "Excerpt":
+    """Return the header, the entries on these events, and the retractions of their writes."""
+    from ledger.proof.bundle import Excerpt
+
+    entries = [reader.header, *whole_record.entries_on(reader, sorted(events))]
+    writes = {entry.write.number for entry in entries}
+    entries += [retraction for target, retraction in lookups.retractions(reader).items() if target in writes]
+    entries.sort(key=attrgetter("seq"))
+    records = whole_record.write_records(reader, {entry.write.number for entry in entries})
+    return Excerpt(entries, records, partial(whole_record.leaves_around, reader), posted)
 
 
 @dataclass(frozen=True)

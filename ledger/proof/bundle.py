@@ -1,15 +1,16 @@
 """Write a bundle: a record as plain files, in a folder or a ZIP."""
 
 import json
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from ledger import outputs
 from ledger.core import encoding, merkle
-from ledger.core.entries import Entry, Header, NotedEntry, Retraction, Stamp, WriteRecord
+from ledger.core.encoding import Leaves
+from ledger.core.entries import Entry, Stamp, WriteRecord
 from ledger.errors import DamagedLedger, InvalidInput, command, file_errors
 from ledger.proof.checkpoint import Checkpoint
 
@@ -49,15 +50,35 @@ class Bundle:
 
 
 @dataclass(frozen=True)
+class WholeRecord:
+    """All of a record's leaves, and the highest format among them."""
+
+    leaves: Iterable[Leaves]
+    format: int
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Some entries, from the header on, to be proved against the tokens and the `posted` checkpoints.
+
+    `records` has their writes by number. Given some entry numbers, `leaves_around` yields for each write that holds
+    one the record of the write before it, and its own leaves.
+    """
+
+    entries: Sequence[Entry]
+    records: Mapping[int, WriteRecord]
+    leaves_around: Callable[[Collection[int]], Iterable[tuple[WriteRecord | None, Iterable[Leaves]]]]
+    posted: Sequence[Checkpoint]
+
+
+@dataclass(frozen=True)
 class Contents:
-    """What goes in. With `events`, only their entries do, each with proofs for the tokens and `posted` checkpoints."""
+    """What goes in."""
 
     head: Checkpoint
-    writes: Iterable[tuple[WriteRecord, Sequence[Entry]]]
+    record: WholeRecord | Excerpt
     stamps: Sequence[Stamp]
     notes: bool = False
-    events: set[int] | None = None
-    posted: Sequence[Checkpoint] = ()
 
 
 @dataclass(frozen=True)
@@ -106,50 +127,58 @@ def _zipped(folder: Path, *, public: bool) -> Path:
 
 def _write_files(folder: _Folder, path: Path, contents: Contents) -> Bundle:
     """Write every file of the bundle that will be moved to `path`."""
-    hashes: list[bytes] = []
-    shown: list[int] = []
-    formats: dict[int, int] = {}  # By number, of the writes that have an entry shown.
-    notes = []
-    with folder.new_file(ENTRIES).open("wb") as file:
-        for record, entries in contents.writes:
-            leaves = list(encoding.leaves(record.write, record.secret, entries))
-            hashes += merkle.leaf_hashes(leaves)
-            if contents.events is not None:
-                is_shown = [_belongs_in_excerpt(entry, contents.events, formats) for entry in entries]
-                entries, leaves = list(compress(entries, is_shown)), list(compress(leaves, is_shown))
-            if entries:
-                formats[record.write.number] = record.write.format
-            file.writelines(leaf + b"\n" for leaf in leaves)
-            shown += [entry.seq for entry in entries]
-            notes += [
-                {"seq": entry.seq, "salt": encoding.note_salt(record.secret, entry.seq), "note": entry.note}
-                for entry in (entries if contents.notes else ())
-                if isinstance(entry, NotedEntry) and entry.note
-            ]
-    tree, head = merkle.Tree(hashes), contents.head
-    if tree.size != head.size or tree.root(tree.size).hex() != head.root:
-        raise DamagedLedger("The ledger's entries do not match its checkpoint.", f"Run {command('verify')}.")
-    scope, stamps = "whole", contents.stamps
-    if contents.events is not None:
-        _, *after_header = shown
+    head, record, stamps = contents.head, contents.record, contents.stamps
+    if isinstance(record, Excerpt):
+        _, *after_header = (entry.seq for entry in record.entries)
         scope, stamps = "event", _first_to_cover(stamps, after_header)
-        folder.write_text(PROOFS, json.dumps(_proofs(tree, shown, contents.posted, stamps), indent=1) + "\n")
+        version = max(entry.write.format for entry in record.entries)
+        shown = [encoding.leaves_of(record.records[entry.write.number], [entry]) for entry in record.entries]
+        folder.write_text(PROOFS, json.dumps(_proofs(record, shown, head, stamps), indent=1) + "\n")
+        entries, notes = len(shown), _write_leaves(folder, shown, with_notes=contents.notes)
+    else:
+        scope, version = "whole", record.format
+        entries, notes = head.size, _write_leaves(folder, _checked(record.leaves, head), with_notes=contents.notes)
     for number, stamp in enumerate(stamps, 1):
         folder.new_file(f"{STAMPS}/{number}.tsr").write_bytes(stamp.token)
         folder.write_text(f"{STAMPS}/{number}.txt", str(Checkpoint(head.id, stamp.size, stamp.root.hex())))
-    if notes:
-        folder.write_text(NOTES, "".join(json.dumps(note) + "\n" for note in notes))
-    folder.write_text(MANIFEST, json.dumps({"format": max(formats.values()), "scope": scope}) + "\n")
+    folder.write_text(MANIFEST, json.dumps({"format": version, "scope": scope}) + "\n")
     folder.write_text(CHECKPOINT, str(head))
     folder.write_text("README.txt", _README.format(what=_SCOPES[scope]))
-    return Bundle(path, head, len(shown), len(stamps), len(notes))
+    return Bundle(path, head, entries, len(stamps), notes)
 
 
-def _belongs_in_excerpt(entry: Entry, events: set[int], shown_writes: Container[int]) -> bool:
-    """Return whether an entry belongs in the bundle of these events."""
-    if isinstance(entry, Retraction):
-        return entry.target in shown_writes
-    return isinstance(entry, Header) or entry.event in events
+def _write_leaves(folder: _Folder, runs: Iterable[Leaves], *, with_notes: bool) -> int:
+    """Write the entries, and their notes if those are wanted and there are any. Return how many notes were written."""
+    count = 0
+    with ExitStack() as files:
+        entries = files.enter_context(folder.new_file(ENTRIES).open("wb"))
+        for run in runs:
+            entries.write(run.lines)
+            if with_notes and run.notes:
+                if not count:
+                    notes = files.enter_context(folder.new_file(NOTES).open("wb"))
+                notes.writelines(json.dumps(note._asdict()).encode() + b"\n" for note in run.notes)
+                count += len(run.notes)
+    return count
+
+
+def _checked(runs: Iterable[Leaves], head: Checkpoint) -> Iterator[Leaves]:
+    """Pass a whole record's leaves on, and raise at their end unless they have the checkpoint's root."""
+    frontier, size = b"", 0
+    for run in runs:
+        yield run
+        hashes = _hashes(run)
+        frontier, size = merkle.extend(frontier, size, hashes), size + len(hashes)
+    if size != head.size or merkle.root(frontier).hex() != head.root:
+        raise _mismatch()
+
+
+def _hashes(run: Leaves) -> list[bytes]:
+    return merkle.leaf_hashes(encoding.split_lines(run.lines))
+
+
+def _mismatch() -> DamagedLedger:
+    return DamagedLedger("The ledger's entries do not match its checkpoint.", f"Run {command('verify')}.")
 
 
 def _first_to_cover(stamps: Sequence[Stamp], entries: list[int]) -> list[Stamp]:
@@ -162,17 +191,31 @@ def _first_to_cover(stamps: Sequence[Stamp], entries: list[int]) -> list[Stamp]:
     return kept
 
 
-def _proofs(tree: merkle.Tree, shown: list[int], posted: Sequence[Checkpoint], stamps: Sequence[Stamp]) -> list[object]:
-    """Return the shown entries' audit paths in the whole tree, and at each posted or stamped size."""
-    for checkpoint in posted:
-        if not 0 < checkpoint.size <= tree.size or tree.root(checkpoint.size).hex() != checkpoint.root:
+def _proofs(excerpt: Excerpt, shown: list[Leaves], head: Checkpoint, stamps: Sequence[Stamp]) -> list[object]:
+    """Return the shown entries' audit paths in the whole tree, and at each posted or stamped size.
+
+    Each write's record holds the tree's frontier, so only the writes in which a path's subtrees end are hashed.
+    """
+    hashes = {run.first: _hashes(run)[0] for run in shown}
+    posted_sizes = [checkpoint.size for checkpoint in excerpt.posted if 0 < checkpoint.size <= head.size]
+    sizes = sorted({head.size, *posted_sizes, *(stamp.size for stamp in stamps)})
+    tree = merkle.Tree(
+        {needed for size in sizes for seq in hashes if seq <= size for needed in merkle.sizes_needed(seq - 1, size)}
+    )
+    for before, runs in excerpt.leaves_around(tree.sizes):
+        frontier = before.frontier if before else b""
+        for run in runs:
+            frontier = tree.add(frontier, run.first - 1, _hashes(run))
+    proofs: list[object] = []
+    for size in sizes:
+        root, paths = tree.root(size), {seq: tree.proof(seq - 1, size) for seq in hashes if seq <= size}
+        is_proved = all(merkle.proves(hashes[seq], seq - 1, size, path, root) for seq, path in paths.items())
+        if not is_proved or (size == head.size and root.hex() != head.root):
+            raise _mismatch()
+        steps = {seq: [step.hex() for step in path] for seq, path in paths.items()}
+        proofs.append({"size": size, "root": root.hex(), "paths": steps})
+    for checkpoint in excerpt.posted:
+        if checkpoint.size not in posted_sizes or tree.root(checkpoint.size).hex() != checkpoint.root:
             message = f"The checkpoint of {checkpoint.size:,} entries is not from this history."
             raise InvalidInput(message, "Leave it out.")
-    return [
-        {
-            "size": size,
-            "root": tree.root(size).hex(),
-            "paths": {seq: [step.hex() for step in tree.proof(seq - 1, size)] for seq in shown if seq <= size},
-        }
-        for size in sorted({tree.size, *(checkpoint.size for checkpoint in posted), *(stamp.size for stamp in stamps)})
-    ]
+    return proofs

@@ -3,11 +3,11 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ledger.core import encoding, limits, merkle
 from ledger.core.entries import Entry, NotedEntry, Stamp, WriteRecord
@@ -16,11 +16,17 @@ from ledger.proof import checkpoint
 from ledger.proof.bundle import CHECKPOINT, ENTRIES, MANIFEST, NOTES, PROOFS, STAMPS
 from ledger.proof.checkpoint import Checkpoint
 from ledger.proof.replay import MALFORMED
-from ledger.proof.verify import Verification, Verifier
+from ledger.proof.verify import DOUBTS, Verification, Verifier
 
 if TYPE_CHECKING:
+    from ledger.batches import EntryBatch
+    from ledger.proof.column_verifier import ColumnVerifier
     from ledger.proof.tokens import Roots
 
+LARGE = 20_000
+"""A bundle with more entries than this is read as columns."""
+BLOCK_BYTES = 4 << 20
+"""About how much of it is read at a time."""
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, *MALFORMED)
 _MAX_UNPACKED_BYTES = 8 * limits.FILE_BYTES
 _MAX_FINDINGS = 10_000
@@ -54,6 +60,66 @@ def read(path: Path, posted: Sequence[Checkpoint], roots: "Roots | None") -> Ver
         else:
             return VerifiedBundle(verifier.result(posted), writes, verifier.stamps)
     return VerifiedBundle(Verification((*verifier.findings, finding)))
+
+
+def check_by_column(
+    path: Path,
+    posted: Sequence[Checkpoint],
+    verifier: Verifier,
+    parse: Callable[[bytes], "EntryBatch"],
+    finish: Callable[["ColumnVerifier"], None],
+) -> bool:
+    """Fill a new verifier from a bundle that `is_large`, and return True. Return False if it needs `read` instead.
+
+    `parse` turns the next lines into a batch, and `finish` replays the events that the columns leave.
+    """
+    from ledger.proof.column_verifier import ColumnVerifier
+
+    try:
+        with _folder_of(path) as folder:
+            manifest, head = json.loads(_read_bytes(folder / MANIFEST)), _read_checkpoint(folder / CHECKPOINT)
+            if manifest["format"] not in encoding.FORMATS:
+                return False
+            stamped = [_read_checkpoint(checkpoint_file) for _, checkpoint_file in _token_files(folder / STAMPS)]
+            columns = ColumnVerifier(verifier, head.size, [checkpoint.size for checkpoint in (*posted, *stamped)])
+            notes = _revealed_notes(folder)
+            note = next(notes, None)
+            for lines in _read_blocks(folder / ENTRIES):
+                batch = parse(lines)
+                columns.add(batch)
+                if max(write.format for write in batch.writes) > manifest["format"]:
+                    return False
+                leaves = encoding.split_lines(lines) if note is not None else []
+                while note is not None and note["seq"] in batch.seqs:
+                    entry, note_hash = encoding.decode(leaves[note["seq"] - batch.seqs.start])
+                    if not (isinstance(entry, NotedEntry) and _has_hash(note, note_hash) and note["note"].strip()):
+                        return False
+                    note = next(notes, None)
+            finish(columns)
+            verifier.check_checkpoint(head, "The bundle's own checkpoint")
+            _check_tokens(folder / STAMPS, verifier)
+            return note is None
+    except (*DOUBTS, *_UNREADABLE):
+        return False
+
+
+def is_large(path: Path) -> bool:
+    """Return whether a bundle says that it is a whole record, and large enough to be worth reading as columns."""
+    try:
+        with _folder_of(path) as folder:
+            is_whole = json.loads(_read_bytes(folder / MANIFEST))["scope"] == "whole"
+            return is_whole and _read_checkpoint(folder / CHECKPOINT).size > LARGE
+    except (LedgerError, *_UNREADABLE):
+        return False
+
+
+def _read_blocks(file: _AnyPath) -> Iterator[bytes]:
+    """Yield a file in blocks of whole lines, each ending in a line feed alone."""
+    with _require_file(file).open("rb") as stream:
+        while block := stream.read(BLOCK_BYTES) + stream.readline(limits.SMALL_FILE_BYTES):
+            if not block.endswith(b"\n"):
+                raise ValueError("a line has no end")
+            yield block.replace(b"\r\n", b"\n") if b"\r" in block else block
 
 
 @contextmanager
@@ -114,8 +180,7 @@ class _Line(NamedTuple):
 def _read_entries(folder: _AnyPath, verifier: Verifier) -> Iterator[_Line]:
     """Yield the entries that can be read, each with its note if the bundle reveals it."""
     findings, last = verifier.findings, 0
-    revealed = map(json.loads, _read_lines(folder / NOTES)) if (folder / NOTES).is_file() else ()
-    notes = {note["seq"]: note for note in revealed}
+    notes = {note["seq"]: note for note in _revealed_notes(folder)}
     for number, leaf in enumerate(_read_lines(folder / ENTRIES), 1):
         try:
             entry, note_hash = encoding.decode(leaf)
@@ -132,6 +197,11 @@ def _read_entries(folder: _AnyPath, verifier: Verifier) -> Iterator[_Line]:
             entry = entry._replace(note=notes.pop(last)["note"])
         yield _Line(entry, leaf)
     findings += [f"The note given for entry {seq} is not the one that was recorded." for seq in notes]
+
+
+def _revealed_notes(folder: _AnyPath) -> Iterator[Any]:
+    for line in _read_lines(folder / NOTES) if (folder / NOTES).is_file() else ():
+        yield {**json.loads(line)}
 
 
 def _has_hash(note: dict[str, str], recorded: str) -> bool:
@@ -154,11 +224,17 @@ def _check_proofs(file: _AnyPath, hashes: dict[int, bytes], verifier: Verifier) 
 
 def _check_tokens(folder: _AnyPath, verifier: Verifier) -> None:
     """Check each token. It counts as a stamp only under the reader's roots, since anyone can sign one."""
+    for token_file, checkpoint_file in _token_files(folder):
+        stamped = _read_checkpoint(checkpoint_file)
+        if (stamp := verifier.check_token(_read_bytes(token_file), stamped)) and verifier.trusted is not None:
+            verifier.stamps.append(stamp)
+
+
+def _token_files(folder: _AnyPath) -> Iterator[tuple[_AnyPath, _AnyPath]]:
+    """Yield each token's file with that of its checkpoint."""
     for name in sorted(file.name for file in folder.iterdir()) if folder.is_dir() else ():
         if name.endswith(".tsr"):
-            stamped = _read_checkpoint(folder / f"{name.removesuffix('.tsr')}.txt")
-            if (stamp := verifier.check_token(_read_bytes(folder / name), stamped)) and verifier.trusted is not None:
-                verifier.stamps.append(stamp)
+            yield folder / name, folder / f"{name.removesuffix('.tsr')}.txt"
 
 
 def _require_file(file: _AnyPath) -> _AnyPath:

@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING, Any
 from ledger.core import cutoff, hashing, merkle
 from ledger.core.encoding import WrongFormat
 from ledger.core.entries import Entry, Stamp, Write, WriteRecord
+from ledger.errors import LedgerError
 from ledger.proof.checkpoint import Checkpoint
 from ledger.proof.replay import MALFORMED, Replay
 
 if TYPE_CHECKING:
+    from ledger.proof.column_replay import ColumnReplay
     from ledger.proof.tokens import Roots
+
+DOUBTS = (LedgerError, MemoryError, *MALFORMED)
+"""What a check by columns raises on a record that it cannot vouch for. A forged size can ask for any memory."""
 
 
 @dataclass(frozen=True)
@@ -41,17 +46,19 @@ class Verifier:
     """Gathers the findings in one record. Tokens must be signed under the `trusted` roots, if there are any.
 
     `tree_roots` holds the Merkle root at each size at which a checkpoint can be checked, and `stamps` the sound tokens.
+    `plain_events` has the events that were checked by column, which `replay` then lacks.
     """
 
     def __init__(self, trusted: "Roots | None") -> None:
         self.trusted = trusted
         self.findings: list[str] = []
         self.replay = Replay()
+        self.plain_events: ColumnReplay | None = None
         self.tree_roots: dict[int, bytes] = {}
         self.size = 0
         self.stamps: list[Stamp] = []
         self._previous: WriteRecord | None = None
-        self._entry_count = self._token_count = 0
+        self.entry_count = self._token_count = 0
 
     def check_stored_write(self, record: WriteRecord, entries: Sequence[Entry] | str) -> None:
         """Check the next write of a database, given its entries or the reason why they cannot be read.
@@ -81,7 +88,7 @@ class Verifier:
         """Run the next write through the rules, and keep the root after it."""
         if not self.replay.excerpt:
             self.tree_roots[record.size] = merkle.root(record.frontier)
-        self._entry_count += len(entries)
+        self.entry_count += len(entries)
         self.findings += self.replay.check_write(record.write, entries)
 
     def check_checkpoint(self, checkpoint: Checkpoint, what: str = "The checkpoint") -> bool:
@@ -126,6 +133,11 @@ class Verifier:
         except MALFORMED:
             self.findings.append("A stored token cannot be read.")
 
+    @property
+    def needs_audit(self) -> bool:
+        """Whether the audit could list anything. Only a check by columns can tell that it would not."""
+        return self.plain_events is None or not self.plain_events.is_untouched_history()
+
     def result(self, posted: Sequence[Checkpoint]) -> Verification:
         """Check the checkpoints that were kept elsewhere, and return all that was found."""
         header, excerpt = self.replay.header, self.replay.excerpt
@@ -133,7 +145,7 @@ class Verifier:
             self.findings.append("The ledger's first entry is missing.")
         matched = sum(map(self.check_checkpoint, posted))
         if self.findings or header is None:
-            return Verification(tuple(self.findings), entries=self._entry_count, excerpt=excerpt)
+            return Verification(tuple(self.findings), entries=self.entry_count, excerpt=excerpt)
         sizes, proved_by = cutoff.stamp_times(self.stamps)
         is_stamped = [
             bool(sizes) and cutoff.is_stamped(True, proved_by[bisect_left(sizes, forecast.seq)], event.cutoff)
@@ -141,15 +153,16 @@ class Verifier:
             for forecast in event.forecasts
             if forecast.live
         ]
+        stamped, unstamped = self.plain_events.stamped_counts(self.stamps) if self.plain_events else (0, 0)
         return Verification(
             findings=(),
             checkpoint=Checkpoint(header.id, self.size, self.tree_roots[self.size].hex()),
-            entries=self._entry_count,
+            entries=self.entry_count,
             checkpoints=matched,
             tokens=self._token_count,
             trusted=self.trusted is not None,
-            stamped=sum(is_stamped),
-            unstamped=len(is_stamped) - sum(is_stamped),
+            stamped=stamped + sum(is_stamped),
+            unstamped=unstamped + len(is_stamped) - sum(is_stamped),
             excerpt=excerpt,
         )
 

@@ -47,6 +47,11 @@ def compact(column: pa.ChunkedArray) -> Cells:
     return array.cast(pa.large_string()) if pa.types.is_string(array.type) else array
 
 
+def compacted(table: pa.RecordBatch) -> dict[str, Cells]:
+    """Return each column of a table that has rows, as `compact` does."""
+    return {name: compact(pa.chunked_array([table[name]])) for name in table.column_names}
+
+
 def as_text(cells: Cells) -> Cells:
     """Return numbers in decimal, flags as true or false, and text as it is."""
     if isinstance(cells, int):

@@ -1,17 +1,17 @@
 """Convert entries to table rows and back."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from operator import add, attrgetter, itemgetter
 from typing import Any
 
 from sqlalchemy import Column, Table, func, select
 
 from ledger.core import names
+from ledger.core.encoding import outcomes_from as outcomes_from
 from ledger.core.encoding import outcomes_text, tags_text
+from ledger.core.encoding import tags_from as tags_from
 from ledger.core.entries import (
     Change,
     Declaration,
@@ -43,18 +43,6 @@ def decoding(name: str) -> Iterator[None]:
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         message = f"{name} is damaged: a row cannot be read ({type(error).__name__}: {str(error)[:100]})."
         raise DamagedLedger(message, f"Run {command('verify')}, and restore a backup.") from error
-
-
-@lru_cache(maxsize=4096)
-def outcomes_from(text: str) -> tuple[str, ...]:
-    """Parse an event's stored outcomes."""
-    return tuple(json.loads(text))
-
-
-@lru_cache(maxsize=4096)
-def tags_from(text: str) -> names.Tags:
-    """Parse an event's stored tags."""
-    return tuple(json.loads(text).items())
 
 
 def cells(tables: Mapping[Table, Rows], column: Column[Any]) -> Iterator[Any]:

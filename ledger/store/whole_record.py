@@ -1,21 +1,99 @@
 """Read the whole record, write by write, to check it or carry it away. This takes the right to read everything."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import Table, func, or_, select
 
-from ledger.core import names
+from ledger.core import encoding, names
 from ledger.core.access import Right
+from ledger.core.encoding import Leaves
 from ledger.core.entries import Entry, WriteRecord
 from ledger.errors import DamagedLedger, command
-from ledger.store.models import ENTRY_TABLES, FORECASTERS, FORECASTS, STAMPS, WRITES
-from ledger.store.reader import CHUNK, Reader
+from ledger.store import rows
+from ledger.store.backend import Rows
+from ledger.store.models import ENTRY_TABLES, EVENTS, FORECASTERS, FORECASTS, RETRACTIONS, STAMPS, WRITES
+from ledger.store.reader import Reader
 from ledger.wording import quoted
+
+if TYPE_CHECKING:
+    from ledger.batches import EntryBatch
 
 CheckedWrites = Iterator[tuple[WriteRecord, list[Entry] | str]]
 """Each write with the entries in its range, or with the reason why they cannot be read."""
+
+CHUNK = 20_000
+"""How many entries are read at a time. A record with more is read as columns."""
+_EVENT_COLUMNS = [EVENTS.c.id, *(table.c.event for table in ENTRY_TABLES if "event" in table.c)]
+_DELETED_ROWS = 50_000
+_SMALL_WRITE = 1_000
+"""Writes of up to this many entries are looked up together, by their entries' numbers."""
+
+
+def is_large(reader: Reader) -> bool:
+    """Return whether the record is read as columns. A small one would not repay importing pyarrow."""
+    return isinstance(reader.head.size, int) and reader.head.size > CHUNK
+
+
+def batches(reader: Reader, records: Iterable[WriteRecord] = (), span: range | None = None) -> Iterator["EntryBatch"]:
+    """Yield all the entries as columns; or those numbered `span`, given the records of their writes."""
+    from ledger.store import record_columns
+
+    span = span or range(1, reader.head.size + 1)
+    return record_columns.batches(reader, records or reader.write_records(), span.start - 1, span[-1], CHUNK)
+
+
+def leaves(reader: Reader) -> Iterator[Leaves]:
+    """Yield all the leaves, in order."""
+    if is_large(reader):
+        return (batch.leaves() for batch in batches(reader))
+    return (encoding.leaves_of(record, entries) for record, entries in writes(reader))
+
+
+def leaves_around(reader: Reader, seqs: Collection[int]) -> Iterator[tuple[WriteRecord | None, Iterable[Leaves]]]:
+    """For each write that holds one of these entries, yield the record of the write before it, and its own leaves."""
+    numbers = {write for table in ENTRY_TABLES for (write,) in reader.matching(table.c.seq, seqs, "write")}
+    records = write_records(reader, numbers | {number - 1 for number in numbers})
+    spans = {n: range(records[n - 1].size + 1 if n > 1 else 1, records[n].size + 1) for n in sorted(numbers)}
+    longest_small = _SMALL_WRITE if is_large(reader) else CHUNK
+    small = [number for number, span in spans.items() if len(span) <= longest_small]
+    at_once = max(CHUNK // max((len(spans[number]) for number in small), default=1), 1)
+    for start in range(0, len(small), at_once):
+        wanted = [seq for number in small[start : start + at_once] for seq in spans[number]]
+        entries = entries_in(reader, {table: reader.matching(table.c.seq, wanted) for table in ENTRY_TABLES})
+        for number, its_entries in groupby(entries, attrgetter("write.number")):
+            yield records.get(number - 1), [encoding.leaves_of(records[number], list(its_entries))]
+    for number, span in spans.items():
+        if len(span) > longest_small:
+            yield records.get(number - 1), (batch.leaves() for batch in batches(reader, [records[number]], span))
+
+
+def write_records(reader: Reader, numbers: Iterable[int]) -> dict[int, WriteRecord]:
+    """Return the records of these writes, by number."""
+    reader.actor.require(Right.READ_EVERYTHING)
+    return {record.write.number: record for record in map(rows.to_record, reader.matching(WRITES.c.number, numbers))}
+
+
+def entries_on(reader: Reader, events: Sequence[int]) -> list[Entry]:
+    """Return every entry on these events, retracted or not, in order."""
+    reader.actor.require(Right.READ_EVERYTHING)
+    return entries_in(reader, {column.table: reader.matching(column, events) for column in _EVENT_COLUMNS})
+
+
+def entries_in(reader: Reader, tables: dict[Table, Rows]) -> list[Entry]:
+    """Return the entries that whole rows hold, in order."""
+    with rows.decoding(reader.name):
+        return reader._entries(tables)
+
+
+def events_in_retracted_writes(reader: Reader) -> set[int]:
+    """Return the events that have an entry in a write that was taken back."""
+    targets = select(RETRACTIONS.c.target).where(RETRACTIONS.c.seq <= reader.head.size)
+    statements = [select(column).distinct().where(column.table.c.write.in_(targets)) for column in _EVENT_COLUMNS]
+    return {event for statement in statements if reader.retracted for (event,) in reader.session.rows(statement)}
 
 
 def writes(reader: Reader) -> Iterator[tuple[WriteRecord, list[Entry]]]:
@@ -30,7 +108,8 @@ def writes_or_faults(reader: Reader) -> CheckedWrites:
     """Yield each write with its entries or its fault. Small writes are read many at a time."""
     reader.actor.require(Right.READ_EVERYTHING)
     # No write can end past the number of rows there are, give or take rows that were deleted.
-    limit = 2 * sum(reader.session.value(select(func.count()).select_from(table)) for table in ENTRY_TABLES) + CHUNK
+    row_count = sum(reader.session.value(select(func.count()).select_from(table)) for table in ENTRY_TABLES)
+    limit = 2 * row_count + _DELETED_ROWS
     batch: list[WriteRecord] = []
     batch_start = size = 0
     for record in reader.write_records():

@@ -15,7 +15,8 @@ HASHES = merkle.leaf_hashes(LEAVES)
 
 @pytest.mark.parametrize("size", range(1, 35))
 def test_roots_and_paths(size):
-    root, tree = oracle.merkle_root(LEAVES[:size]), merkle.Tree(HASHES)
+    root, tree = oracle.merkle_root(LEAVES[:size]), merkle.Tree(range(1, len(HASHES) + 1))
+    tree.add(b"", 0, HASHES)
     assert tree.root(size) == root
     for index in range(size):
         frontier = merkle.extend(merkle.extend(b"", 0, HASHES[:index]), index, HASHES[index:size])

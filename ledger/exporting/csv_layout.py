@@ -1,26 +1,22 @@
-"""Write the record as files that other tools, and an import, can read."""
+"""The columns of a CSV export, and the rows of one event."""
 
-import base64
 import csv
-import json
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from typing import IO
+from typing import IO, Final
 
-from ledger.core import encoding, names, times
-from ledger.core.entries import NUMBER, Forecast, Header, Retraction
+from ledger.core import names, times
+from ledger.core.entries import NUMBER, Forecast
 from ledger.core.names import YES_NO
 from ledger.core.state import Event, LedgerState
 from ledger.importing.table import column_key, guarded
 from ledger.parsing.values import join_list
-from ledger.store import whole_record
-from ledger.store.reader import Reader
 
 WIDE_LABELS = 30
 """With more labels than this in the whole ledger, forecasts are written in long form."""
 WIDE_LEVELS = 101
 """With more levels than this in the whole ledger, quantiles are written in long form."""
-_NO_EVENT = (Header, Retraction)
 _OPTIONAL_DETAILS: dict[str, Callable[[Event], str]] = {
     "outcome_note": lambda event: guarded(event.resolution.note) if event.resolution and event.resolution.note else "",
     "opens": lambda event: event.opens,
@@ -32,51 +28,16 @@ _OPTIONAL_DETAILS: dict[str, Callable[[Event], str]] = {
 """The columns that are written only if some event fills them."""
 
 
-def write_json(file: IO[str], reader: Reader) -> None:
-    """Write every entry in its canonical form, with the text of its note, then the writes and the timestamps."""
-    header = reader.header
-    about = {"format": reader.head.write.format, "id": header.id, "zone": header.zone, "metric": header.metric}
-    file.write(f'{{"ledger":{json.dumps(about)},\n"entries":[')
-    log, separator = [], "\n"
-    for record, entries in whole_record.writes(reader):
-        write = record.write
-        when = {"write": write.number, "recorded": times.format_instant(write.recorded)}
-        log.append(when | {"command": write.command, "source": record.source, "author": write.author})
-        for entry, leaf in zip(entries, encoding.leaves(write, record.secret, entries), strict=True):
-            line = leaf.decode()
-            if note := getattr(entry, "note", ""):
-                line = f'{line.removesuffix("}")},"note_text":{json.dumps(note)}}}'
-            file.write(separator + line)
-            separator = ",\n"
-    stamps = [
-        {
-            "size": stamp.size,
-            "root": stamp.root.hex(),
-            "time": times.format_instant(stamp.time),
-            "token": base64.b64encode(stamp.token).decode(),
-        }
-        for stamp in reader.stamps()
-    ]
-    file.write(f'\n],\n"writes":{json.dumps(log)},\n"stamps":{json.dumps(stamps)}}}\n')
+def standing_events(state: LedgerState) -> list[Event]:
+    """Return the events that have rows, in order."""
+    return [event for _, event in sorted(state.events.items()) if _has_rows(state, event)]
 
 
-def write_csv(file: IO[str], reader: Reader) -> None:
-    """Write one row per forecast that can be scored, or per event that has none."""
-    about_events = (
-        entry for _, entries in whole_record.writes(reader) for entry in entries if not isinstance(entry, _NO_EVENT)
-    )
-    state = LedgerState(reader.calendar, reader.retracted, about_events)
-    events = [event for event in state.events.values() if not event.same_as and state.exists(event)]
-    layout = _CsvLayout(events)
-    writer = csv.writer(file, lineterminator="\n")
-    # Before Python 3.13, a writer whose lines end in a line feed leaves a lone carriage return unquoted.
-    quoting_writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    writer.writerow(map(guarded, layout.header))
-    for event in events:
-        (quoting_writer if _has_return(event) else writer).writerows(layout.rows(state, event))
+def _has_rows(state: LedgerState, event: Event) -> bool:
+    return not event.same_as and state.exists(event)
 
 
-class _CsvLayout:
+class CsvLayout:
     """The columns that these events need. The value columns lie between the forecaster and the forecast's details."""
 
     def __init__(self, events: list[Event]) -> None:
@@ -106,7 +67,7 @@ class _CsvLayout:
         self.header += [*self.details, *["until"] * self.has_until]
         self._guarded = cache(guarded)
         self._label_columns = cache(self._find_label_columns)
-        self._outcomes_cell = cache(self._format_outcomes)
+        self.outcomes_cell = cache(self._format_outcomes)
 
     def _find_label_columns(self, outcomes: tuple[str, ...], is_odds: bool) -> list[int]:
         first, keys = 1 + is_odds * len(self.labels), list(self.labels)
@@ -114,6 +75,25 @@ class _CsvLayout:
 
     def _format_outcomes(self, outcomes: tuple[str, ...]) -> str:
         return "" if outcomes == YES_NO and not self.labels else guarded(join_list(outcomes)) or NUMBER
+
+    def header_line(self) -> str:
+        """Return the first line."""
+        line = io.StringIO(newline="")
+        csv.writer(line, lineterminator="\n").writerow(map(guarded, self.header))
+        return line.getvalue()
+
+    def write_event(self, file: IO[str], state: LedgerState, event: Event) -> None:
+        """Write an event's rows, unless it was joined to another or taken back."""
+        if _has_rows(state, event):
+            # Before Python 3.13, a writer whose lines end in a line feed leaves a lone carriage return unquoted.
+            quoting: Final = csv.QUOTE_ALL if _has_return(event) else csv.QUOTE_MINIMAL
+            csv.writer(file, lineterminator="\n", quoting=quoting).writerows(self.rows(state, event))
+
+    def columns(self, outcomes: tuple[str, ...], levels: str, devig: str) -> list[int]:
+        """Return the value column of each of a forecast's values, if it is more than one chance and takes one row."""
+        if levels:
+            return [self.level_columns[level] for level in levels.split(",")]
+        return self._label_columns(outcomes, bool(devig))
 
     def rows(self, state: LedgerState, event: Event) -> Iterator[Sequence[object]]:
         """Yield an event's rows."""
@@ -123,7 +103,7 @@ class _CsvLayout:
             self._outcome_cell(event),
             event.closes,
             _known(event, forecasts),
-            self._outcomes_cell(event.outcomes),
+            self.outcomes_cell(event.outcomes),
             "yes" if event.ordered else "",
             guarded(event.title),
             *map(self._guarded, (event.series, event.cluster, *[tags.get(key, "") for key in self.tags])),
@@ -153,15 +133,12 @@ class _CsvLayout:
             for level, value in zip(forecast.levels.split(","), values.split(","), strict=True):
                 yield [*cells[:-2], level, value]
             return
-        if forecast.levels:
-            columns = [self.level_columns[level] for level in forecast.levels.split(",")]
-        elif self.is_long:
+        if self.is_long and not forecast.levels:
             for label, value in zip(event.outcomes, values.split(","), strict=True):
                 filled = ["", guarded(label), value] if forecast.devig else [value, guarded(label)]
                 yield filled + cells[len(filled) :]
             return
-        else:
-            columns = self._label_columns(event.outcomes, bool(forecast.devig))
+        columns = self.columns(event.outcomes, forecast.levels, forecast.devig)
         for column, value in zip(columns, values.split(","), strict=True):
             cells[column] = value
         yield cells

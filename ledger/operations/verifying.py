@@ -1,0 +1,120 @@
+"""Verify a database or a bundle: by columns if it is large, and entry by entry if it is small or in doubt."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ledger.core.access import Actor
+from ledger.core.entries import Write
+from ledger.errors import DamagedLedger
+from ledger.feedback import Feedback
+from ledger.operations.lookup import reading
+from ledger.proof import bundle_reader
+from ledger.proof.checkpoint import Checkpoint
+from ledger.proof.verify import DOUBTS, Verification, Verifier
+from ledger.store import rows, whole_record
+from ledger.store.reader import Reader
+from ledger.store.store import Store
+
+if TYPE_CHECKING:
+    from ledger.proof.column_verifier import ColumnVerifier
+    from ledger.proof.tokens import Roots
+
+
+def verify_database(store: Store, actor: Actor, posted: Sequence[Checkpoint], roots: "Roots | None") -> Verification:
+    """Check a store's record, its tokens and its file."""
+    findings: list[str] = []
+    try:
+        with reading(store, actor, must_exist=True) as reader:
+            with ThreadPoolExecutor(1) as pool, rows.decoding(reader.name):
+                storage_faults = pool.submit(whole_record.storage_faults, reader)
+                verifier = whole_record.is_large(reader) and _check_columns(reader, posted, roots, store.feedback)
+                is_checked, verifier = bool(verifier), verifier or Verifier(roots)
+                findings = verifier.findings
+                for record, entries in () if is_checked else whole_record.writes_or_faults(reader):
+                    verifier.check_stored_write(record, entries)
+                    store.feedback.progress("Verifying", verifier.size, reader.head.size)
+                findings += whole_record.stray_rows(reader)
+                for saved in reader.stamps():
+                    verifier.check_stored_stamp(saved)
+                findings += storage_faults.result()
+                result, needs_audit = verifier.result(posted), verifier.needs_audit
+            del verifier  # It may hold every entry, and the summary needs the room.
+            return _with_audit(result, lambda: reader) if needs_audit else result
+    except DamagedLedger as error:
+        return Verification((*findings, error.message))
+
+
+def _check_columns(
+    reader: Reader, posted: Sequence[Checkpoint], roots: "Roots | None", feedback: Feedback
+) -> Verifier | None:
+    """Return a verifier that has checked every write and found nothing, or None if there is any doubt."""
+    from ledger.proof.column_verifier import ColumnVerifier
+
+    verifier = Verifier(roots)
+    try:
+        columns = ColumnVerifier(verifier, reader.head.size, [pin.size for pin in (*posted, *reader.stamps())])
+        for batch in whole_record.batches(reader):
+            columns.add(batch)
+            feedback.progress("Verifying", batch.seqs[-1], reader.head.size)
+        _finish(columns, lambda: reader, reader.head.write)
+    except DOUBTS:
+        return None
+    return verifier
+
+
+def _finish(columns: "ColumnVerifier", reader: Callable[[], Reader], last_write: Write | None = None) -> None:
+    """Read and replay the events that the columns could not judge."""
+    if columns.has_retractions:
+        columns.plain_events.mark(list(whole_record.events_in_retracted_writes(reader())))
+    marked = columns.plain_events.marked()
+    columns.finish(last_write, whole_record.entries_on(reader(), marked) if marked else ())
+
+
+def _with_audit(result: Verification, reader: Callable[[], Reader]) -> Verification:
+    from ledger.reports import audit
+
+    return replace(result, audit=audit.summary_of_record(reader())) if result.ok else result
+
+
+def verify_bundle(path: Path, actor: Actor, posted: Sequence[Checkpoint], roots: "Roots | None") -> Verification:
+    """Check a folder or a ZIP."""
+    if bundle_reader.is_large(path) and (result := _verify_bundle_columns(path, actor, posted, roots)):
+        return result
+    result, writes, _ = bundle_reader.read(path, posted, roots)
+    if not result.ok:
+        return result
+    if result.excerpt:
+        from ledger.reports import audit
+
+        return replace(result, audit=audit.summary_of_excerpt(writes))
+    with closing(Store(None, Feedback())) as memory:
+        memory.load(writes)
+        with memory.read(actor) as reader:
+            return _with_audit(result, lambda: reader)
+
+
+def _verify_bundle_columns(
+    path: Path, actor: Actor, posted: Sequence[Checkpoint], roots: "Roots | None"
+) -> Verification | None:
+    """Return the result, or None if there is any doubt. The bundle is loaded into a store only if one is needed."""
+    from ledger.batches import Spool
+    from ledger.store.bundle_columns import BundleColumns
+
+    with ExitStack() as stack:
+        parsed, verifier = BundleColumns(stack.enter_context(closing(Spool()))), Verifier(roots)
+
+        @cache
+        def reader() -> Reader:
+            memory = stack.enter_context(closing(Store(None, Feedback())))
+            parsed.load(memory)
+            return stack.enter_context(memory.read(actor))
+
+        if not bundle_reader.check_by_column(path, posted, verifier, parsed.parse, lambda done: _finish(done, reader)):
+            return None
+        result = verifier.result(posted)
+        return _with_audit(result, reader) if verifier.needs_audit else result
