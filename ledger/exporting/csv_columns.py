@@ -93,7 +93,8 @@ def _first_to_need_columns(window: EventWindow, whole: set[int], seen: set[Hasha
 def _write_window(file: IO[str], reader: Reader, layout: CsvLayout, state: LedgerState, window: EventWindow) -> None:
     """Write a window's rows. Those of the events in `state`, and any in long form, are made one at a time."""
     states = {number: state for number in window.numbers if number in state.events}
-    text, events, offsets = b"", np.zeros(0, np.int64), np.zeros(1, np.int64)
+    events: Integers = np.zeros(0, np.int64)
+    text, offsets = b"", np.zeros(1, np.int64)
     if window.tables:
         forecasts = window.tables[Forecast]
         is_quantiles = arrow.is_filled(forecasts["levels"])
@@ -128,7 +129,7 @@ def _plain_rows(
         return arrow.take(pa.concat_arrays([resolutions[field], arrow.strings([""])]), resolution_of)
 
     def resolution_number(field: str, absent: int) -> Integers:
-        return np.append(arrow.to_numpy(resolutions[field]), absent)[resolution_of]
+        return np.asarray(np.append(arrow.to_numpy(resolutions[field]), absent)[resolution_of])
 
     known, resolved = resolution_text("known"), resolution_number("recorded", NEVER)
     closes, place = instants(events["closes"], calendar), _events(forecasts) - first

@@ -142,7 +142,7 @@ def bundle(store: Store, actor: Actor, request: BundleRequest) -> "Bundle":
         posted, everything = load_checkpoints(request.checkpoint), reader.unrestricted()
         record: WholeRecord | Excerpt
         if events is None:
-            record = WholeRecord(whole_record.leaves(everything), reader.head.write.format)
+            record = WholeRecord(whole_record.leaves(everything), whole_record.highest_format(everything))
         else:
             record = _excerpt(everything, events, posted)
         contents = Contents(_head(reader), record, reader.stamps(), request.notes)

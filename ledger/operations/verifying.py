@@ -32,12 +32,15 @@ def verify_database(store: Store, actor: Actor, posted: Sequence[Checkpoint], ro
         with reading(store, actor, must_exist=True) as reader:
             with ThreadPoolExecutor(1) as pool, rows.decoding(reader.name):
                 storage_faults = pool.submit(whole_record.storage_faults, reader)
-                verifier = whole_record.is_large(reader) and _check_columns(reader, posted, roots, store.feedback)
-                is_checked, verifier = bool(verifier), verifier or Verifier(roots)
+                is_large = whole_record.is_large(reader)
+                verifier = _check_columns(reader, posted, roots, store.feedback) if is_large else None
+                if verifier is None:
+                    verifier = Verifier(roots)
+                    findings = verifier.findings
+                    for record, entries in whole_record.writes_or_faults(reader):
+                        verifier.check_stored_write(record, entries)
+                        store.feedback.progress("Verifying", verifier.size, reader.head.size)
                 findings = verifier.findings
-                for record, entries in () if is_checked else whole_record.writes_or_faults(reader):
-                    verifier.check_stored_write(record, entries)
-                    store.feedback.progress("Verifying", verifier.size, reader.head.size)
                 findings += whole_record.stray_rows(reader)
                 for saved in reader.stamps():
                     verifier.check_stored_stamp(saved)

@@ -164,7 +164,8 @@ class _Lines:
     def _table(self, kind: Kind, places: Integers, first_key: Integers) -> tuple[pa.RecordBatch, Mask]:
         """Return the fields of some lines of one kind, and which lines have sound cells where encoding takes any."""
         cells, keys = {}, _KEYS[kind]
-        end, last_key = self._ends[places] - len("}\n"), self._next_first_key[places] - 1
+        end: Integers = self._ends[places] - len("}\n")
+        last_key = self._next_first_key[places] - 1
         for key in reversed(_OPTIONAL_KEYS[kind]):
             start = self._key_end(last_key) - len(f',"{key}')
             has_key = arrow.equals(self._cut(start, self._key_end(last_key)), f',"{key}')
@@ -191,7 +192,7 @@ class _Lines:
         return pa.RecordBatch.from_arrays(list(cells.values()), list(cells)), is_read
 
     def _key_end(self, keys: Integers) -> Integers:
-        return self._key_ends.take(keys, mode="clip")
+        return np.asarray(self._key_ends.take(keys, mode="clip"))
 
     def _value(self, keys: Integers, ends: Integers, name: str = "") -> pa.Array:
         """Return the cell of one key in each line, given where its value ends."""

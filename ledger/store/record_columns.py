@@ -13,7 +13,21 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from sqlalchemy import Column, ColumnElement, Integer, Select, Table, Text, and_, bindparam, case, cast, func, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Executable,
+    Integer,
+    Table,
+    Text,
+    and_,
+    bindparam,
+    case,
+    cast,
+    func,
+    literal_column,
+    select,
+)
 
 from ledger import arrow
 from ledger.arrow import Integers
@@ -52,7 +66,8 @@ _PARTS_AHEAD = 2
 def batches(reader: Reader, records: Iterable[WriteRecord], after: int, last: int, size: int) -> Iterator[EntryBatch]:
     """Yield the entries above `after` and up to `last`, `size` at a time, given the records of their writes."""
     reader.actor.require(Right.READ_EVERYTHING)
-    forecasters, remaining, its_records = _Forecasters(reader), iter(records), []
+    forecasters, remaining = _Forecasters(reader), iter(records)
+    its_records: list[WriteRecord] = []
     for (first, stop), fetched in _read_ahead(reader, _fetch_entries, entry_ranges(after, last, size)):
         with rows.decoding(reader.name):
             its_records = [record for record in its_records[-1:] if record.size >= first]
@@ -114,7 +129,7 @@ def normalized(event_names: pa.Array) -> pa.Array:
 def _single_leaves(
     entries: Sequence[Entry], records: Sequence[WriteRecord], positions: Integers, first: int
 ) -> Iterator[bytes]:
-    for position, its_entries in groupby(entries, lambda entry: positions[entry.seq - first]):
+    for position, its_entries in groupby(entries, lambda entry: int(positions[entry.seq - first])):
         yield from encoding.leaves(records[position].write, records[position].secret, its_entries)
 
 
@@ -254,14 +269,15 @@ def _fetch_joined(session: Session, key: Column[int], looked_up: str, span: Span
 
 
 @cache
-def _joining(key: Column[int], looked_up: str, *, is_sqlite: bool) -> Select[Any]:
+def _joining(key: Column[int], looked_up: str, *, is_sqlite: bool) -> Executable:
     def as_text(column: ColumnElement[Any]) -> ColumnElement[Any]:
         if is_sqlite or isinstance(column.type, Text):
             return column
         return cast(cast(column, Integer) if column.type.python_type is bool else column, Text)
 
-    # SQLite lets any cell hold a value of any type.
-    has_types = [func.typeof(c) == ("text" if isinstance(c.type, Text) else "integer") for c in key.table.c]
+    # SQLite lets any cell hold any type. It sorts numbers before text and text before bytes, faster than `typeof`.
+    text, blob = literal_column("''", Text), literal_column("x''", Text)
+    has_types = [(c >= text) & (c < blob) if isinstance(c.type, Text) else c < text for c in key.table.c]
     well_typed = func.count(case((and_(*has_types), 1))) if is_sqlite else func.count()
     joined = [func.aggregate_strings(as_text(column), _SEPARATOR) for column in _columns(key.table, looked_up).values()]
     # Adding 0 keeps the database from searching by entry number when it should search by event.

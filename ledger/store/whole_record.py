@@ -71,6 +71,12 @@ def leaves_around(reader: Reader, seqs: Collection[int]) -> Iterator[tuple[Write
             yield records.get(number - 1), (batch.leaves() for batch in batches(reader, [records[number]], span))
 
 
+def highest_format(reader: Reader) -> int:
+    """Return the highest format among the writes."""
+    highest = select(func.max(WRITES.c.format)).where(WRITES.c.number <= reader.head.write.number)
+    return int(reader.session.value(highest))
+
+
 def write_records(reader: Reader, numbers: Iterable[int]) -> dict[int, WriteRecord]:
     """Return the records of these writes, by number."""
     reader.actor.require(Right.READ_EVERYTHING)

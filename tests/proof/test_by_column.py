@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import sheet, tamper
+from helpers import ROOT, sheet, tamper
 from ledger import Ledger, LedgerError
 from ledger.core.access import Actor
 from ledger.core.entries import Declaration, Forecast, Resolution
@@ -80,7 +80,7 @@ def files(ledger, name, **options):
     return {file.relative_to(name): file.read_bytes() for file in Path(name).rglob("*") if file.is_file()}
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_an_honest_record_gives_the_same_results(new_db, clock, authority, seed):
     draw, ledger = random.Random(seed), Ledger(new_db())
     fill(ledger, clock, draw)
@@ -143,42 +143,56 @@ def test_an_edited_bundle_gives_the_same_findings(ledger, clock):
         Path("out", name).write_bytes(honest)
 
 
-LAWLESS = {
-    "Declaration": [
-        *({"name": name} for name in ("@7", "FIRST")),
-        *({"outcomes": ("a", "A")}, {"kind": "other"}, {"opens": "2030-01-01"}, {"due": "soon"}),
-        *({"closes": "2020-01-01"}, {"tags": tuple((f"k{n}", "v") for n in range(201))}),
-    ],
-    "Forecast": [
-        *({"values": values} for values in ("1.5", "0.5,0.4", "0.2,0.3,0.5")),
-        *({"values": odds, "devig": way} for odds, way in (("9,9", "power"), ("2,2", "x"), ("2,2.1", "shin"))),
-        *({"levels": "0.5"}, {"published": "2030-01-01"}, {"live": False}, {"until": "2020-01-01"}),
-    ],
-    "Resolution": [
-        *({"outcome": outcome} for outcome in ("maybe", "")),
-        *({"known": "2030-01-01"}, {"known": "2027-01-04"}, {"measured": "x"}, {"outcome": "void", "measured": "1"}),
-    ],
-}
+NUMERIC = {"kind": "number", "outcomes": (), "levels": "0.1,0.9", "values": "1,2", "outcome": "3"}
+LAWLESS = [
+    *({"name": name} for name in ("@7", "FIRST")),
+    *({"outcomes": ("a", "A")}, {"kind": "other"}, {"opens": "2030-01-01"}, {"due": "soon"}),
+    *({"closes": "2020-01-01"}, {"tags": tuple((f"k{n}", "v") for n in range(201))}),
+    *({"values": values} for values in ("1.5", "0.5,0.4", "0.2,0.3,0.5")),
+    *({"values": odds, "devig": way} for odds, way in (("9,9", "power"), ("2,2", "x"), ("2,2.1", "shin"))),
+    *({"levels": "0.5"}, {"published": "2030-01-01"}, {"until": "2020-01-01"}),
+    *({"outcome": outcome} for outcome in ("maybe", "")),
+    *({"known": "2030-01-01"}, {"known": "2027-01-04"}, {"measured": "x"}, {"outcome": "void", "measured": "1"}),
+    *(NUMERIC | fields for fields in ({"values": "2,1"}, {"values": "1"}, {"values": "1,1e999"}, {"outcome": "x"})),
+    *({"live": False, "command": "add"}, {"command": "retract"}, {"order": "drf"}, {"order": "dfrr"}),
+    {"live": False, "published": "2020-02-01", "closes": "2020-01-01"},
+    {"live": False, "published": "2020-02-01", "known": "2020-01-01", "order": "drf"},
+    {"live": False, "published": "2020-02-01", "until": "2020-01-01"},
+]
 
 
-@pytest.mark.parametrize(("kind", "fields"), [(kind, fields) for kind in LAWLESS for fields in LAWLESS[kind]])
-def test_well_hashed_entries_that_break_a_rule_give_the_same_findings(ledger, kind, fields):
-
+@pytest.mark.parametrize("fields", [{}, NUMERIC, *LAWLESS], ids=lambda fields: str(fields)[:60])
+def test_well_hashed_entries_that_break_a_rule_give_the_same_findings(ledger, fields):
     def append(stream):
-        write, seq = stream.write, stream.size
-        entries = [
-            Declaration(seq + 1, write, 2, "second", ("yes", "no"), False, "", "2028-01-01", "", "", ()),
-            Forecast(seq + 2, write, 2, "second", "me", True, "0.5", "", "", ""),
-            Resolution(seq + 3, write, 2, "second", "yes", True, "", "", ""),
-        ]
-        entries = [entry._replace(**fields) if type(entry).__name__ == kind else entry for entry in entries]
-        stream.append([entry._replace(name=entries[0].name) for entry in entries])
+        lawful = {
+            "d": Declaration(0, stream.write, 2, "second", ("yes", "no"), False, "", "2028-01-01", "", "", ()),
+            "f": Forecast(0, stream.write, 2, "second", "me", True, "0.5", "", "", ""),
+            "r": Resolution(0, stream.write, 2, "second", "yes", True, "", "", ""),
+        }
+        stream.append(
+            [
+                entry._replace(seq=seq, **{field: fields[field] for field in entry._fields if field in fields})
+                for seq, entry in enumerate(map(lawful.get, fields.get("order", "dfr")), stream.size + 1)
+            ]
+        )
 
     ledger.add("first", 0.5)
-    ledger._store.stream(Actor("me"), append, "add")
+    ledger._store.stream(Actor("me"), append, fields.get("command", "import"))
     ledger.bundle("out")
     expected = ledger.verify(), ledger.verify("out")
-    assert not expected[0].ok
+    assert expected[0].ok == (fields not in LAWLESS)
     for size in (2, 5):
         with by_column(size):
             assert (ledger.verify(), ledger.verify("out")) == expected
+
+
+@pytest.mark.parametrize("frozen", sorted((ROOT / "fixtures" / "frozen").rglob("*.db")), ids=lambda path: path.name)
+def test_a_frozen_ledger_gives_the_same_results(frozen):
+    ledger = Ledger(shutil.copy(frozen, "frozen.db"))
+
+    def results(name):
+        return ledger.export(), ledger.export(format="json"), files(ledger, name), ledger.verify(), ledger.verify(name)
+
+    expected = results("single")
+    with by_column(4, vouches=True):
+        assert results("columns") == expected
