@@ -128,6 +128,9 @@ class ColumnReplay:
         singles = [entry for entry in batch.others if isinstance(entry, Declaration)]
         first = self._last_event + 1
         self._last_event += len(singles) + len(table or ())
+        numbers = [entry.event for entry in singles] + (table["event"].to_pylist() if table else [])
+        if sorted(numbers) != list(range(first, self._last_event + 1)):
+            raise ValueError("events are not numbered in turn")
         new = events[first : self._last_event + 1]
         new["known"] = new["resolved"] = new["locked"] = NEVER
         new["last_made"], new["form"] = cutoff.UNSTATED, self._form_number(_BLANK_DECLARATION)
