@@ -60,7 +60,8 @@ def _check_columns(
 
     verifier = Verifier(roots)
     try:
-        columns = ColumnVerifier(verifier, reader.head.size, [pin.size for pin in (*posted, *reader.stamps())])
+        sizes = [checkpoint.size for checkpoint in posted] + [stamp.size for stamp in reader.stamps()]
+        columns = ColumnVerifier(verifier, reader.head.size, sizes)
         for batch in whole_record.batches(reader):
             columns.add(batch)
             feedback.progress("Verifying", batch.seqs[-1], reader.head.size)
