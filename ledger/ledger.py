@@ -5,13 +5,15 @@ Operations that need numpy or pandas are imported when they are called, so that 
 
 import os
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
+from typing import IO, TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, cast
 
-from ledger import outputs
+from ledger import outputs, server
 from ledger.analysis.options import Names, ReportOptions
 from ledger.core.access import Actor, local_user
+from ledger.errors import InvalidInput, option
 from ledger.feedback import Feedback
 from ledger.operations import members, prove, record, similar
 from ledger.operations.members import Invited, Member, Revoked
@@ -29,7 +31,7 @@ from ledger.operations.receipts import (
     Stamped,
     Updated,
 )
-from ledger.parsing.addresses import Address
+from ledger.parsing.addresses import DEFAULT_PORT, Address
 from ledger.parsing.arguments import converted, documents_options
 from ledger.parsing.times import When
 from ledger.parsing.values import Pairs
@@ -1096,6 +1098,52 @@ class Ledger:
         (3, 0, True)
         """
         return self._run(prove.bundle, prove.BundleRequest(output, event, notes, checkpoint))
+
+    @converted
+    def serve(
+        self,
+        *,
+        port: int = DEFAULT_PORT,
+        host: str = "127.0.0.1",
+        url: str | None = None,
+        public: bool = False,
+        plain_http: bool = False,
+        stamp_every: str | timedelta | None = None,
+        no_browser: bool = False,
+    ) -> None:
+        """Serve the ledger to browsers and programs until interrupted. It needs the server extra.
+
+        Reports are made in further processes, so a script must call this under `if __name__ == "__main__":`.
+
+        Parameters
+        ----------
+        port : int
+            0 means any that is free.
+        host : str
+            The interface to listen on. Any but this machine's own needs `plain_http`.
+        url : str, optional
+            The address at which members reach it, behind a TLS proxy.
+        public : bool
+            Let anyone read the standings and the closed events.
+        plain_http : bool
+            Allow HTTP beyond this machine, where others can read members' secrets.
+        stamp_every : str or timedelta, optional
+            How often to timestamp the record, at the last authority used.
+        no_browser : bool
+            Print the link, but do not open it.
+
+        Examples
+        --------
+        >>> ledger.serve(port=8000, no_browser=True)  # doctest: +SKIP
+        """
+        if isinstance(self._location, Address):
+            raise InvalidInput(f"{self._location} is served already.", f"Give {option('db')} a file or a database.")
+        server.require_extra()
+        from ledger.server.run import run
+        from ledger.server.settings import Settings
+
+        settings = Settings(host, port, url, public, plain_http, cast(str | None, stamp_every))
+        run(self._location, self._actor, settings, open_browser=not no_browser)
 
     def invite(self, name: str, *, role: str | None = None, url: str | None = None) -> Invited:
         """Make the secret with which someone signs in to the served ledger. It replaces any that they had.

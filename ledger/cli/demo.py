@@ -7,9 +7,8 @@ from pathlib import Path
 
 import click
 
-from ledger import packaged
+from ledger import packaged, server
 from ledger.cli import console
-from ledger.cli.share import require_server_extra
 from ledger.core import times
 from ledger.core.access import Actor
 from ledger.render.formats.blocks import Text
@@ -48,7 +47,7 @@ def demo(ctx: click.Context, output: str | None, serve: bool, port: int | None, 
 
 def _serve_league(port: int, *, open_browser: bool) -> None:
     """Serve a simulated league until interrupted, and then delete it."""
-    require_server_extra()
+    server.require_extra()
     from ledger import simulated_league
     from ledger.operations.members import join_link
     from ledger.server.run import run
@@ -71,7 +70,7 @@ def _serve_league(port: int, *, open_browser: bool) -> None:
         scratch = Path(folder, "demo.db")
         secrets = simulated_league.simulate(scratch, times.system_clock())
         gc.enable()  # `main` turns the collector off, since other commands are short-lived.
-        run(scratch, Actor(simulated_league.VIEWER), Settings(port=port), announce, open_browser=open_browser)
+        run(scratch, Actor(simulated_league.VIEWER), Settings(port=port), open_browser=open_browser, announce=announce)
 
 
 def _take_tour(ctx: click.Context, output: str | None) -> None:

@@ -1,24 +1,15 @@
 """The commands that serve a ledger, and say who may sign in to it."""
 
 import gc
-import sys
 from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ledger.cli import console
 from ledger.cli.console import examples
-from ledger.core.access import INVITED_ROLES, local_user
-from ledger.errors import InvalidInput
+from ledger.core.access import INVITED_ROLES
 from ledger.parsing.addresses import DEFAULT_PORT
-from ledger.render.formats.blocks import Block, Text
-
-if TYPE_CHECKING:
-    from ledger.server.site import Site
-
-_SERVER_MODULES = ("cachetools", "fastapi", "limits", "python_multipart", "segno", "uvicorn")
 
 
 @click.command(epilog=examples("ledger serve", "ledger serve --url https://league.example.org --stamp-every 1h"))
@@ -29,42 +20,10 @@ _SERVER_MODULES = ("cachetools", "fastapi", "limits", "python_multipart", "segno
 @click.option("--plain-http", is_flag=True, help="Allow HTTP beyond this machine, where others can read secrets.")
 @click.option("--stamp-every", metavar="1h", help="Timestamp the record this often, at the last authority used.")
 @click.option("--no-browser", is_flag=True, help="Do not open the page.")
-def serve(no_browser: bool, **options: Any) -> None:
+def serve(**options: Any) -> None:
     """Serve the ledger to browsers, phones and programs."""
-    require_server_extra()
-    run_server(click.get_current_context().find_root().params["db"], open_browser=not no_browser, **options)
-
-
-def require_server_extra() -> None:
-    """Raise InvalidInput, with the command that installs them, unless the server's libraries are there."""
-    if not all(map(find_spec, _SERVER_MODULES)):
-        raise InvalidInput("Serving needs the server extra.", 'In the project\'s folder, run: pip install ".[server]"')
-
-
-def run_server(db: str | Path | None, *, open_browser: bool, **options: Any) -> None:
-    """Serve a ledger until interrupted. `options` are those of `Settings`."""
-    from ledger.server.run import run
-    from ledger.server.settings import Settings
-    from ledger.store import location
-
     gc.enable()  # `main` turns the collector off, since other commands are short-lived.
-    run(
-        location.named(db) or location.nearest(),
-        local_user(),
-        Settings(**options),
-        _announce,
-        open_browser=open_browser,
-    )
-
-
-def _announce(site: "Site") -> None:
-    blocks: list[Block] = [Text(f"Serving {site.store.backend.name} at {site.settings.address}. Ctrl-C stops it.")]
-    # A group's server runs as a service, whose output is a log.
-    if site.settings.url and not sys.stdout.isatty():
-        blocks.append(Text("To sign in, invite yourself: ledger invite NAME --role organiser"))
-    else:
-        blocks += [Text(f"This link signs in as {site.host_name} until then:"), Text(site.host_link, "command")]
-    console.show(blocks)
+    console.ledger().serve(**options)
 
 
 @click.command(

@@ -177,7 +177,7 @@ def checkpoints(value: Any) -> list[Any]:
 
 
 _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
-    text: "a authority b basis brier_scale cluster devig encoding event forecaster format metric min_coverage "
+    text: "a authority b basis brier_scale cluster devig encoding event forecaster format host metric min_coverage "
     "min_skill name note odds_format outcome pick positive reason require role same_as season_start series sheet "
     "table threshold title start what range unit url search text token",
     texts: "against by each missing outcomes",
@@ -187,12 +187,12 @@ _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
     chances: "odds probability",
     quantiles: "quantiles",
     moment: "as_of at closes opens published since until",
-    duration: "lead",
+    duration: "lead stamp_every",
     zone: "tz",
     flag: "common correct day_first dry_run due history log matured month_first notes open ordered percent resolved "
     "existing_only plain_http rolling skip_invalid wide_questions",
     number: "clip timeout",
-    whole_number: "limit min_events write",
+    whole_number: "limit min_events port write",
     path: "bundle db layout target trust",
     path_or_file: "output",
     checkpoints: "checkpoint",

@@ -1,12 +1,14 @@
 """Listen for requests until interrupted, and timestamp the record meanwhile."""
 
 import logging
+import signal
 import socket
+import sys
 import threading
 import time
 import webbrowser
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 
 import uvicorn
@@ -16,6 +18,8 @@ from ledger.core.access import Actor
 from ledger.errors import InvalidInput, LedgerError, option
 from ledger.operations import members, prove
 from ledger.parsing.times import duration
+from ledger.render.formats import terminal
+from ledger.render.formats.blocks import Text
 from ledger.server.app import create_app
 from ledger.server.settings import Settings
 from ledger.server.site import Site
@@ -25,8 +29,23 @@ _WAITING_CONNECTIONS = 2_048
 _SECONDS_TO_FINISH = 10
 
 
+def _print_link(site: Site) -> None:
+    blocks = [Text(f"Serving {site.store.backend.name} at {site.settings.address}. Ctrl-C stops it.")]
+    # A group's server runs as a service, whose output is a log.
+    if site.settings.url and not sys.stdout.isatty():
+        blocks.append(Text("To sign in, invite yourself: ledger invite NAME --role organiser"))
+    else:
+        blocks += [Text(f"This link signs in as {site.host_name} until then:"), Text(site.host_link, "command")]
+    print(terminal.render(blocks), end="", flush=True)
+
+
 def run(
-    place: Location, host: Actor, settings: Settings, announce: Callable[[Site], None], *, open_browser: bool
+    place: Location,
+    host: Actor,
+    settings: Settings,
+    *,
+    open_browser: bool,
+    announce: Callable[[Site], None] = _print_link,
 ) -> None:
     """Serve a ledger. `announce` is called once connections are accepted. Port 0 means any that is free."""
     with (
@@ -49,8 +68,17 @@ def run(
         if open_browser and not settings.url:
             link = members.join_link(str(site.settings.address), site.opening_secret or "")
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), _terminating_as_ctrl_c():
             uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _terminating_as_ctrl_c() -> Iterator[None]:
+    """Once it has stopped, uvicorn raises its signal again, and SIGTERM would end the process before it cleans up."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        yield
 
 
 def _listen(settings: Settings) -> socket.socket:

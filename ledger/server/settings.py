@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ledger.errors import InvalidInput, option
 from ledger.parsing.addresses import DEFAULT_PORT, Address, is_loopback, read_address
+from ledger.parsing.arguments import Request
 
 BODY_BYTES = 4 * 1024**2
 """Any request but an import."""
@@ -33,7 +34,7 @@ _LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Request):
     """The options of `serve`. Settings that would send secrets over a network in the clear need `plain_http`."""
 
     host: str = "127.0.0.1"
@@ -44,6 +45,9 @@ class Settings:
     stamp_every: str | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.port < 2**16:
+            raise InvalidInput(f"There is no port {self.port}.", "Give one from 1 to 65535, or 0 for any that is free.")
         if self.host in _EVERY_INTERFACE and not self.url:
             hint = f"Add {option('url')}, with the address that members will use."
             raise InvalidInput("A server on every interface must be told its own address.", hint)

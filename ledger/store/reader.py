@@ -379,7 +379,7 @@ class Reader:
             NOTES: self.matching(NOTES.c.event, events) if notes and has_notes else [],
         }
         with rows.decoding(self.name):
-            return cast(list[EventEntry], self._entries(tables))
+            return cast(list[EventEntry], self.entries_of(tables))
 
     def between(self, after: int, last: int) -> list[Entry]:
         """Return the visible entries numbered above `after` and up to `last`."""
@@ -392,10 +392,10 @@ class Reader:
             }
             with rows.decoding(self.name):
                 rows.check_keys(tables)
-                entries += self._entries(tables)
+                entries += self.entries_of(tables)
         return entries
 
-    def _entries(self, tables: dict[Table, Rows]) -> list[Entry]:
+    def entries_of(self, tables: dict[Table, Rows]) -> list[Entry]:
         """Look up the writes, events and forecasters that rows refer to, and return the rows as entries."""
 
         def referred_to(column: str) -> set[int]:

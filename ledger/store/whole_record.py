@@ -92,7 +92,7 @@ def entries_on(reader: Reader, events: Sequence[int]) -> list[Entry]:
 def entries_in(reader: Reader, tables: dict[Table, Rows]) -> list[Entry]:
     """Return the entries that whole rows hold, in order."""
     with rows.decoding(reader.name):
-        return reader._entries(tables)
+        return reader.entries_of(tables)
 
 
 def events_in_retracted_writes(reader: Reader) -> set[int]:

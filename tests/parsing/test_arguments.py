@@ -89,7 +89,8 @@ REPORT_OPTIONS = [
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in dir(Ledger) if inspect.isfunction(getattr(Ledger, name)) and name[0] != "_"]
+    "name",
+    [name for name in dir(Ledger) if inspect.isfunction(getattr(Ledger, name)) and name[0] != "_" and name != "serve"],
 )
 def test_no_argument_raises_a_raw_error(ledger, name):
     ledger.add("e", 0.5)

@@ -136,5 +136,5 @@ def test_plain_http_can_be_asked_for():
 
 
 def test_without_the_extra_serve_names_the_install_command(cli, monkeypatch):
-    monkeypatch.setattr("ledger.cli.share.find_spec", lambda name: None)
+    monkeypatch.setattr("ledger.server.find_spec", lambda name: None)
     assert 'pip install ".[server]"' in cli("serve", INVALID).stderr
