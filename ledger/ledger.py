@@ -1137,7 +1137,8 @@ class Ledger:
         >>> ledger.serve(port=8000, no_browser=True)  # doctest: +SKIP
         """
         if isinstance(self._location, Address):
-            raise InvalidInput(f"{self._location} is served already.", f"Give {option('db')} a file or a database.")
+            hint = f"On the host's machine, give {option('db')} a file or a database."
+            raise InvalidInput(f"{self._location} is served already.", hint)
         server.require_extra()
         from ledger.server.run import run
         from ledger.server.settings import Settings

@@ -190,7 +190,7 @@ _NAMES_BY_CONVERTER: dict[Callable[[Any], Any], str] = {
     duration: "lead stamp_every",
     zone: "tz",
     flag: "common correct day_first dry_run due history log matured month_first notes open ordered percent resolved "
-    "existing_only plain_http rolling skip_invalid wide_questions",
+    "existing_only no_browser plain_http public rolling skip_invalid wide_questions",
     number: "clip timeout",
     whole_number: "limit min_events port write",
     path: "bundle db layout target trust",
