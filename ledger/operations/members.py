@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import cast
@@ -130,6 +131,25 @@ def holder_of(store: Store, secret: str) -> Actor | None:
     with store.backend.session() as session:
         invitation = invitations.with_digest(session, _digest(secret))
     return invitation and Actor(invitation.name, cast(Role, invitation.role), invitation.after_write)
+
+
+class Holders:
+    """Recognises secrets with one query, however many they are. A revocation by any process counts at once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._newest: Invitation | None = None
+        self._known: dict[str, Actor] = {}
+
+    def of(self, given: Sequence[str]) -> list[Actor | None]:
+        """Return the holder of each secret, as `holder_of` does. One thread at a time may call this."""
+        with self._store.backend.session() as session:
+            if (newest := invitations.last(session)) != self._newest:
+                self._newest, self._known = newest, {}
+        for secret in set(given) - self._known.keys():
+            if holder := holder_of(self._store, secret):
+                self._known[secret] = holder
+        return [self._known.get(secret) for secret in given]
 
 
 def host(store: Store, name: str) -> Actor:

@@ -248,21 +248,27 @@ def add(store: Store, actor: Actor, request: AddRequest) -> Added:
 
 
 def add_many(store: Store, actor: Actor, requests: Sequence[AddRequest]) -> list[Added | LedgerError]:
-    """Record a round of forecasts at one moment and with one commit. Return a receipt, or the refusal, for each.
+    """Record one actor's round of forecasts, as `add_together` does."""
+    return add_together(store, [(actor, request) for request in requests])
+
+
+def add_together(store: Store, forecasts: Sequence[tuple[Actor, AddRequest]]) -> list[Added | LedgerError]:
+    """Record actors' forecasts at one moment and with one commit. Return a receipt, or the refusal, for each.
 
     Each is a write of its own, so that it can be retracted until its own event's cut-off. If the database fails,
     StorageError is raised and none is recorded.
     """
     results: dict[int, Added | LedgerError] = {}
-    plans: dict[int, Plan[_PlannedForecast]] = {}
-    for position, request in enumerate(requests):
+    plans: dict[int, tuple[Actor, Plan[_PlannedForecast]]] = {}
+    for position, (actor, request) in enumerate(forecasts):
         try:
-            plans[position] = _forecast_plan(actor, request)
+            plans[position] = actor, _forecast_plan(actor, request)
         except LedgerError as refusal:
             results[position] = refusal
-    for position, outcome in zip(plans, writing.write_each(store, actor, list(plans.values())), strict=True):
+    outcomes = writing.write_each(store, list(plans.values()))
+    for (position, (actor, _)), outcome in zip(plans.items(), outcomes, strict=True):
         results[position] = outcome if isinstance(outcome, LedgerError) else _added(store, actor, outcome)
-    return [results[position] for position in range(len(requests))]
+    return [results[position] for position in range(len(forecasts))]
 
 
 def _forecast_plan(actor: Actor, request: AddRequest) -> Plan[_PlannedForecast]:

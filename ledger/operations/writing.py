@@ -19,22 +19,22 @@ _TIME_TO_COMMIT = 2 * SECOND
 
 def write(store: Store, actor: Actor, plan: Plan[T]) -> Written[T]:
     """Append the entries of a plan, unless the actor lacks a right that one of them needs."""
-    (outcome,) = write_each(store, actor, [plan])
+    (outcome,) = write_each(store, [(actor, plan)])
     if isinstance(outcome, LedgerError):
         raise outcome
     return outcome
 
 
-def write_each(store: Store, actor: Actor, plans: Sequence[Plan[T]]) -> list[Written[T] | LedgerError]:
-    """Like `write` for each plan, at one moment and with one commit. A refusal takes the place of its result."""
+def write_each(store: Store, plans: Sequence[tuple[Actor, Plan[T]]]) -> list[Written[T] | LedgerError]:
+    """Like `write` for each actor's plan, at one moment and with one commit. A refusal replaces its result."""
 
-    def checked(plan: Plan[T], reader: Reader) -> tuple[PendingWrite, T]:
+    def checked(actor: Actor, plan: Plan[T], reader: Reader) -> tuple[PendingWrite, T]:
         pending, result = plan(reader)
         require_rights(actor, pending)
         pending.deadline = deadline(actor, pending)
         return pending, result
 
-    return store.write_each(actor, [partial(checked, plan) for plan in plans])
+    return store.write_each([(actor, partial(checked, actor, plan)) for actor, plan in plans])
 
 
 def deadline(actor: Actor, pending: PendingWrite) -> int:

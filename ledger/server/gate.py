@@ -6,7 +6,6 @@ from fastapi import Request
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -46,7 +45,7 @@ class Gate:
         request = Request(scope)
         try:
             if secret := self._secret(request):
-                scope["actor"] = await run_in_threadpool(self._site.holder_of, secret)
+                scope["actor"] = await self._site.sign_in(secret)
             self._count(request)
             if request.method not in _READING_METHODS:
                 self._check_write(request)

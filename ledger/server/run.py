@@ -19,7 +19,7 @@ from ledger.errors import InvalidInput, LedgerError, option
 from ledger.operations import members, prove
 from ledger.parsing.times import duration
 from ledger.render.formats import terminal
-from ledger.render.formats.blocks import Text
+from ledger.render.views.members import serving
 from ledger.server.app import create_app
 from ledger.server.settings import Settings
 from ledger.server.site import Site
@@ -30,12 +30,9 @@ _SECONDS_TO_FINISH = 10
 
 
 def _print_link(site: Site) -> None:
-    blocks = [Text(f"Serving {site.store.backend.name} at {site.settings.address}. Ctrl-C stops it.")]
     # A group's server runs as a service, whose output is a log.
-    if site.settings.url and not sys.stdout.isatty():
-        blocks.append(Text("To sign in, invite yourself: ledger invite NAME --role organiser"))
-    else:
-        blocks += [Text(f"This link signs in as {site.host_name} until then:"), Text(site.host_link, "command")]
+    link = "" if site.settings.url and not sys.stdout.isatty() else site.host_link
+    blocks = serving(site.store.backend.name, str(site.settings.address), site.host_name, link)
     print(terminal.render(blocks), end="", flush=True)
 
 

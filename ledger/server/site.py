@@ -4,12 +4,18 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Self
+
+from starlette.concurrency import run_in_threadpool
 
 from ledger.core.access import Actor
 from ledger.feedback import Feedback
 from ledger.operations import members
 from ledger.operations.open_store import open_store
+from ledger.operations.receipts import Added
+from ledger.operations.record import AddRequest, add_together
+from ledger.server.batcher import Batcher
 from ledger.server.calculator import Calculator
 from ledger.server.settings import Settings
 from ledger.store.location import Location
@@ -49,6 +55,8 @@ class Site:
         self.store = open_store(place, _RequestFeedback())
         self.header, _ = self.store.init(host, None, None)
         self.calculator = Calculator(self.store, separate_process=separate_process)
+        self.sign_ins: Batcher[str, Actor | None] = Batcher(members.Holders(self.store).of)
+        self.forecasts: Batcher[tuple[Actor, AddRequest], Added] = Batcher(partial(add_together, self.store))
         self.host_secret = members.new_secret()
         self.opening_secret: str | None = members.new_secret()
 
@@ -57,6 +65,8 @@ class Site:
 
     def __exit__(self, *error: object) -> None:
         self.calculator.close()
+        self.sign_ins.close()
+        self.forecasts.close()
         self.store.close()
 
     @property
@@ -74,6 +84,12 @@ class Site:
         if _is_same(secret, self.host_secret):
             return members.host(self.store, self.host_name)
         return members.holder_of(self.store, secret)
+
+    async def sign_in(self, secret: str) -> Actor | None:
+        """Like `holder_of`, for the event loop."""
+        if _is_same(secret, self.host_secret):
+            return await run_in_threadpool(self.holder_of, secret)
+        return await self.sign_ins.submit(secret)
 
     def spend_opening_secret(self, secret: str) -> bool:
         """Return whether this is the opening secret, which then never works again."""

@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ledger.errors import LedgerError, StorageError
 from ledger.feedback import Feedback
+from ledger.store.models import FORECASTS, WRITES
 from ledger.store.turns import Turns
 
 if TYPE_CHECKING:
@@ -274,6 +275,8 @@ class Session:
         self.driver: Any = connection.connection.driver_connection
         self.committing = self.is_checked = self.is_locked = self.is_spent = False
         self.info: dict[str, Any] = {}
+        self._holds_rows = False
+        self._held: dict[tuple[Table, int], Rows] = {}
 
     def close(self) -> None:
         """Close the connection, which may have failed already."""
@@ -284,6 +287,19 @@ class Session:
 
     def rows(self, statement: Query | Executable | str, **values: Any) -> Rows:
         """Run a statement, and return its rows as the driver gives them."""
+        if self._held:
+            self._send_held()
+        return self._run(statement, values)
+
+    def rows_unless_held(self, table: Table, statement: Query, **values: Any) -> Rows:
+        """Like `rows`, for a query that a held row changes only if it is in `table` and has these values."""
+        wanted = {table.c.keys().index(name): value for name, value in values.items() if name in table.c}
+        held = (row for (held_table, _), rows in self._held.items() if held_table is table for row in rows)
+        if any(all(row[place] == value for place, value in wanted.items()) for row in held):
+            self._send_held()
+        return self._run(statement, values)
+
+    def _run(self, statement: Query | Executable | str, values: dict[str, Any]) -> Rows:
         backend = self.backend
         if isinstance(statement, Query):
             sql, parameters = statement.bound(self.connection.dialect, values)
@@ -305,7 +321,15 @@ class Session:
 
     def insert(self, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
         """Append rows of equal length, which hold the first columns in order. The others take their defaults."""
-        if rows:
+        if self._holds_rows and len(rows) == 1 and table in (FORECASTS, WRITES):
+            self._held.setdefault((table, len(rows[0])), []).extend(rows)
+        elif rows:
+            self._send_held()
+            self.backend.insert(self, table, rows)
+
+    def _send_held(self) -> None:
+        held, self._held = self._held, {}
+        for (table, _), rows in held.items():
             self.backend.insert(self, table, rows)
 
     @contextmanager
@@ -313,12 +337,14 @@ class Session:
         """Run one all-or-nothing transaction, with no other writer.
 
         With `write_row_last`, entries may come before their write's row, and the caller checks what they refer to.
+        Single forecasts and writes are then held until something is read, so that those of many writes go in together.
         """
         with self.backend.writers_turn():
-            self.is_locked = True
+            self.is_locked, self._holds_rows = True, write_row_last
             try:
                 self.backend.lock(self, write_row_last=write_row_last)
                 yield
+                self._send_held()
                 self.committing = True
                 self.backend.commit(self)
                 self.committing = False
@@ -328,4 +354,4 @@ class Session:
                     self.connection.exec_driver_sql("ROLLBACK")
                 raise
             finally:
-                self.is_locked = False
+                self.is_locked, self._holds_rows, self._held = False, False, {}

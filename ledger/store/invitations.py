@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, func, literal_column, select
 
-from ledger.store.backend import Session
+from ledger.store.backend import Query, Session
 from ledger.store.models import INVITATIONS
 
 
@@ -30,8 +30,9 @@ _IN_FORCE = select(INVITATIONS).where(
     INVITATIONS.c.role != "",
     ~select(_LATER.c.id).where(_LATER.c.key == INVITATIONS.c.key, _LATER.c.id > INVITATIONS.c.id).exists(),
 )
-_WITH_DIGEST = _IN_FORCE.where(INVITATIONS.c.digest == bindparam("digest"))
-_LAST = select(INVITATIONS).order_by(INVITATIONS.c.id.desc()).limit(1)
+_WITH_DIGEST = Query(_IN_FORCE.where(INVITATIONS.c.digest == bindparam("digest")))
+_LAST = select(INVITATIONS).order_by(INVITATIONS.c.id.desc()).limit(literal_column("1"))
+_NEWEST = Query(_LAST)
 
 
 def in_force(session: Session) -> list[Invitation]:
@@ -46,7 +47,7 @@ def with_digest(session: Session, digest: str) -> Invitation | None:
 
 def last(session: Session, key: str | None = None) -> Invitation | None:
     """Return the newest row, or the newest for a normalized name."""
-    statement = _LAST if key is None else _LAST.where(INVITATIONS.c.key == key)
+    statement = _NEWEST if key is None else _LAST.where(INVITATIONS.c.key == key)
     return next((Invitation(*row) for row in session.rows(statement)), None)
 
 

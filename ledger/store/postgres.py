@@ -29,6 +29,8 @@ _SESSION_SETTINGS = "SET jit=off; SET standard_conforming_strings=on; SET bytea_
 _TRUSTED_IDLE_SECONDS = 1
 """A connection that has been idle for longer is tried before it is used, since a network may have dropped it."""
 _RUNS_BEFORE_PREPARING = 5
+_FEW_VALUES = 50
+"""COPY takes two round trips, but past this many values the driver parses a statement anew each time."""
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
@@ -44,10 +46,10 @@ def _connection_options(server: Server) -> dict[str, Any]:
 
 
 @cache
-def _insert_one(table: Table, width: int) -> str:
-    """Return the statement that inserts one row. A flag may be given as a number."""
+def _insert_values(table: Table, width: int, count: int) -> str:
+    """Return the statement that inserts a few rows. A flag may be given as a number."""
     marks = ["%s::int::boolean" if isinstance(column.type, Boolean) else "%s" for column in table.c]
-    return f"{insert_into(table, width)}({','.join(marks[:width])})"
+    return insert_into(table, width) + ",".join([f"({','.join(marks[:width])})"] * count)
 
 
 class Postgres(Backend):
@@ -139,9 +141,8 @@ class Postgres(Backend):
         return int(now)
 
     def insert(self, session: Session, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-        if len(rows) == 1:
-            # COPY takes two round trips.
-            self.fetch(session, _insert_one(table, len(rows[0])), rows[0])
+        if len(rows) * len(rows[0]) <= _FEW_VALUES:
+            self.fetch(session, _insert_values(table, len(rows[0]), len(rows)), [cell for row in rows for cell in row])
             return
         statement = f"COPY {table.name} {column_list(table.c.keys()[: len(rows[0])])} FROM STDIN"
         with session.driver.cursor() as cursor, cursor.copy(statement) as copy:

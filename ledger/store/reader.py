@@ -5,7 +5,7 @@ Rows never change, so reading only up to that write, in short statements, is con
 
 import copy
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple, cast
@@ -76,8 +76,8 @@ def _opening_query() -> Query:
     head = select(WRITES).order_by(WRITES.c.number.desc()).limit(_ONE).subquery()
     last_writes = union_all(
         *(
-            select(select(entries.c.write).order_by(entries.c.seq.desc()).limit(_ONE).scalar_subquery().label("write"))
-            for entries in (EVENTS, RESOLUTIONS, CHANGES, RETRACTIONS)
+            select(select(key.table.c.write).order_by(key.desc()).limit(_ONE).scalar_subquery().label("write"))
+            for key in (EVENTS.c.seq, RESOLUTIONS.c.seq, CHANGES.c.seq, RETRACTIONS.c.seq, FORECASTERS.c.id)
         )
     ).subquery()
     last_outline_write = select(func.max(last_writes.c.write)).scalar_subquery()
@@ -190,8 +190,8 @@ class Reader:
     def remember(self, question: Hashable, answer: Callable[[], T]) -> T:
         """Return an answer that depends on no forecast, note, actor or clock. The caller must not change it.
 
-        The store keeps it until an event is next declared, changed or resolved, or a write retracted, by any process.
-        It knows that by the digest of the last such write, which covers the whole record before it.
+        The store keeps it until any process changes the ledger's outline: declares, changes or resolves an event,
+        adds a forecaster or retracts a write. It knows that by the last such write's digest, which covers all before.
         """
         if self.head.size != self._opened_at.size or not self._outline_digest:
             return answer()
@@ -203,9 +203,9 @@ class Reader:
             answers[question] = answer()
         return cast(T, answers[question])
 
-    def _remember_few(self, question: str, numbers: frozenset[int], answer: Callable[[frozenset[int]], T]) -> T:
-        """Like `remember`, for a question about some numbers. An answer about many is not worth its memory."""
-        return self.remember((question, numbers), lambda: answer(numbers)) if len(numbers) <= _FEW else answer(numbers)
+    def _remember_few(self, question: str, keys: frozenset[Any], answer: Callable[[frozenset[Any]], T]) -> T:
+        """Like `remember`, for a question about some keys. An answer about many is not worth its memory."""
+        return self.remember((question, keys), lambda: answer(keys)) if len(keys) <= _FEW else answer(keys)
 
     def unrestricted(self) -> "Reader":
         """Return a reader of the same writes that hides nothing. The caller answers for what it passes on."""
@@ -214,6 +214,12 @@ class Reader:
         vars(reader).pop("retracted", None)
         is_newest = self.head.size == self._opened_at.size
         reader.head = self._opened_at if is_newest else reader.write_record(self.head.write.number) or self.head
+        return reader
+
+    def following(self, head: WriteRecord, author: Actor) -> "Reader":
+        """Return the next writer's reader with no query, after a write that left the outline as it was."""
+        reader = self.unrestricted()
+        reader.actor, reader.head, reader._opened_at = author, head, head
         return reader
 
     def after(self, head: WriteRecord) -> "Reader":
@@ -344,8 +350,8 @@ class Reader:
         for number in state.family([event.number]):
             member = state.events[number]
             for spelling in self._spellings_of([forecaster]) if state.owner(member) is event else ():
-                query, size = _first_and_last_live_query(), self.head.size
-                for row in self.session.rows(query, event=number, forecaster=spelling.number, size=size):
+                asked = {"event": number, "forecaster": spelling.number, "size": self.head.size}
+                for row in self.session.rows_unless_held(FORECASTS, _first_and_last_live_query(), **asked):
                     with rows.decoding(self.name):
                         forecasts.add(
                             rows.to_forecast(row[:width], Write(*row[width:]), member.declared_name, spelling.name)
@@ -444,7 +450,8 @@ class Reader:
         keys = set(map(names.normalize, given))
         unread = keys - self._spellings.keys()
         self._spellings |= {key: [] for key in unread}
-        for spelling in map(_Spelling._make, self.matching(FORECASTERS.c.key, unread)):
+        stored = self._remember_few("spellings", frozenset(unread), partial(self.matching, FORECASTERS.c.key))
+        for spelling in map(_Spelling._make, stored):
             self._spellings[spelling.key].append(spelling)
         return sorted(spelling for key in keys for spelling in self._spellings[key])
 

@@ -127,17 +127,17 @@ class Store:
         written = self.stream(actor, lambda stream: _append(stream, *plan(stream.reader), source), "", dry_run=dry_run)
         return written.pending, written.result
 
-    def write_each(self, actor: Actor, plans: Sequence[Plan[T]]) -> list[Written[T] | LedgerError]:
-        """Make a write for each plan, in order, with one reading of the clock and one commit.
+    def write_each(self, plans: Sequence[tuple[Actor, Plan[T]]]) -> list[Written[T] | LedgerError]:
+        """Make a write for each author's plan, in order, with one reading of the clock and one commit.
 
         A plan that is refused writes nothing, and its error takes its place. If the database fails, nothing is written.
         """
 
         def append_each(stream: WriteStream) -> list[Written[T] | LedgerError]:
             outcomes: list[Written[T] | LedgerError] = []
-            for plan in plans:
-                stream.start_next()
+            for author, plan in plans:
                 try:
+                    stream.start_next(_as_writer(author))
                     pending, result = plan(stream.reader)
                 except StorageError:
                     raise
@@ -147,7 +147,8 @@ class Store:
                     outcomes.append(_append(stream, pending, result))
             return outcomes
 
-        return self.stream(actor, append_each, "") if plans else []
+        authors = [author for author, _ in plans]
+        return self.stream(authors[0], append_each, "") if plans else []
 
     def stream(
         self, actor: Actor, plan: Callable[[WriteStream], T], command: str, source: str = "", *, dry_run: bool = False

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Table
 
 from ledger.core import encoding, hashing, merkle
+from ledger.core.access import Actor
 from ledger.core.entries import Declaration, Entry, Forecast, Header, Resolution, Retraction, Write
 from ledger.core.times import NEVER
 from ledger.errors import TooLate
@@ -52,12 +53,15 @@ class WriteStream:
         self.deadline = NEVER
         self._secret = hashing.new_secret()
         self._forecasters: dict[str, int] = {}
+        self._changes_outline = False
 
-    def start_next(self) -> None:
-        """Go on to another write in the same transaction and at the same time, if this one is finished."""
-        if self.head is not self.reader.head:
-            del self.write
-            self._start(Reader(self._session, self.reader.now, self.reader.actor))
+    def start_next(self, author: Actor) -> None:
+        """Go on to another write in the same transaction and at the same time. This one is finished, or empty."""
+        vars(self).pop("write", None)
+        if self._changes_outline:
+            self._start(Reader(self._session, self.reader.now, author))
+        else:
+            self._start(self.reader.following(self.head, author))
 
     @cached_property
     def write(self) -> Write:
@@ -93,6 +97,7 @@ class WriteStream:
                 self._extend_tree(self.size, encoding.leaves(self.write, self._secret, chunk))
                 self._number_forecasters(rows.forecasters_in(chunk))
                 rows.insert_entries(session, chunk, self._forecasters)
+                self._changes_outline |= not all(isinstance(entry, Forecast) for entry in chunk)
             self.size, self.events = self.size + len(chunk), events
 
     def append_declarations(self, table: "pa.Table") -> None:
@@ -172,6 +177,7 @@ class WriteStream:
             if numbers.min() < 1 or numbers.max() > events:
                 raise ValueError("an entry refers to an event that does not exist")
             if self._begin:
+                self._changes_outline = True
                 columns = {name: arrow_columns.compact(batch[name]) for name in batch.column_names}
                 self._write_batch(kind, target, range(self.size + 1, self.size + 1 + len(batch)), columns)
             self.size, self.events = self.size + len(batch), events
@@ -223,4 +229,5 @@ class WriteStream:
     def _number_forecasters(self, forecasters: Iterable[str]) -> None:
         if unknown := [name for name in forecasters if name not in self._forecasters]:
             self._forecasters |= self.reader.forecaster_numbers(unknown)
+            self._changes_outline |= not self._forecasters.keys() >= set(unknown)
             rows.add_forecasters(self._session, self.write, unknown, self._forecasters)

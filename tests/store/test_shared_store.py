@@ -1,6 +1,8 @@
 """One long-lived store, shared by threads and members, beside other writers."""
 
+import json
 import os
+import random
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +16,7 @@ from ledger import InvalidInput, Ledger, StorageError, TooLate
 from ledger.core.access import Actor
 from ledger.errors import NotAllowed
 from ledger.operations import inspect, record
+from ledger.operations.receipts import Added
 from ledger.store.backend import Session
 from ledger.store.turns import Turns
 
@@ -61,6 +64,34 @@ def test_each_forecast_of_a_round_is_judged_alone_at_one_moment(league, monkeypa
     league.resolve("b", "no")
     assert record.retract(store, ANN, record.RetractRequest(first.write, "typo")).entries == 1
     assert league.verify(checkpoint=[first.checkpoint, last.checkpoint]).ok
+
+
+def test_forecasts_that_share_a_commit_end_as_they_would_apart(new_db):
+    """Repeats, updates, refusals, new events and new forecasters, under several spellings and authors."""
+    draw = random.Random(3)
+    actors = [ANN, Actor("ANN", "member"), Actor("bob", "member"), Actor("olga", "organiser"), Actor("me")]
+    forecasts = []
+    for _ in range(150):
+        actor = draw.choice(actors)
+        forecaster = draw.choice(["ann", "model", None]) if actor.name == "me" else None
+        event, chance = draw.choice("aaabbcde"), draw.choice([0.2, 0.8, 7])
+        forecasts.append((actor, record.AddRequest(event=event, probability=chance, as_=forecaster)))
+
+    def outcome(at_once):
+        with Ledger(new_db()) as ledger:
+            ledger.ask("a")
+            batches = (forecasts[start : start + at_once] for start in range(0, len(forecasts), at_once))
+            results = [result for batch in batches for result in record.add_together(ledger._store, batch)]
+            added = [result for result in results if isinstance(result, Added)]
+            assert ledger.verify(checkpoint=[receipt.checkpoint for receipt in added]).ok
+            entries = json.loads(ledger.export(format="json"))["entries"][2:]
+        stored = [[entry.get(key) for key in ("write", "author", "name", "forecaster", "values")] for entry in entries]
+        said = [(receipt.write, receipt.replaces and receipt.replaces.write) for receipt in added]
+        return list(map(type, results)), said, stored
+
+    apart = outcome(1)
+    assert outcome(25) == apart
+    assert set(apart[0]) == {Added, InvalidInput, NotAllowed}
 
 
 def test_a_round_can_begin_a_ledger(db):

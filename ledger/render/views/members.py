@@ -1,4 +1,4 @@
-"""What `invite`, `revoke` and `members` print."""
+"""What `serve`, `invite`, `revoke` and `members` print."""
 
 from collections.abc import Sequence
 from urllib.parse import urlsplit
@@ -7,6 +7,14 @@ from ledger.core import times
 from ledger.operations.members import Invited, Member, Revoked
 from ledger.parsing.addresses import is_loopback
 from ledger.render.formats.blocks import Block, Table, Text, left, wrapping
+
+
+def serving(ledger: str, address: str, host: str, link: str) -> list[Block]:
+    """Say that a server has started, and how its host signs in: with `link`, if it may be shown."""
+    started = Text(f"Serving {ledger} at {address}. Ctrl-C stops it.")
+    if not link:
+        return [started, Text("To sign in, invite yourself: ledger invite NAME --role organiser")]
+    return [started, Text(f"This link signs in as {host} until then:"), Text(link, "command")]
 
 
 def invited(receipt: Invited) -> list[Block]:

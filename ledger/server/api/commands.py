@@ -53,6 +53,8 @@ def _add_route(router: APIRouter, operation: Operation) -> None:
         if operation is members.invite and not given.get("url"):
             given["url"] = str(site.settings.address)
         asked = takes.request(**given) if "request" in types else None
+        if isinstance(asked, record.AddRequest):
+            return routing.json_response(orjson.dumps(routing.as_object(await site.forecasts.submit((actor, asked)))))
         if operation in _READING_EVERYTHING:
             address = str(site.settings.address)
             return routing.json_response(await routing.calculated(request, actor, asked, _json, operation, address))
