@@ -25,7 +25,7 @@ from ledger.proof.checkpoint import Checkpoint
 from serving import Client, Server
 
 TOO_LATE = 409
-CONNECTIONS = 8
+CONNECTIONS = (1, 8, 200)
 
 
 def invited(ledger, count):
@@ -106,9 +106,11 @@ def rate(db, bare_db, count=1_000, gathered=20_000):
             own, peer = map(statistics.median, zip(*turns, strict=True))
             return f"{own:.0f} against {peer:.0f} ({own / peer:.2f})"
 
-        figures = {f"{CONNECTIONS} connections": measured(CONNECTIONS), "1 connection": measured(1)}
-        forecasts_per_second(server.port, tokens, gathered - 6 * count, CONNECTIONS)
-        return figures | {f"{CONNECTIONS} connections, after {gathered:,}": measured(CONNECTIONS)}
+        for port in (server.port, bare.port):  # Each member's first forecast also adds their name.
+            forecasts_per_second(port, tokens, len(tokens), 8)
+        figures = {f"{connections} at once": measured(connections) for connections in CONNECTIONS}
+        forecasts_per_second(server.port, tokens, gathered - 3 * count * len(CONNECTIONS), 50)
+        return figures | {f"8 at once, after {gathered:,}": measured(8)}
 
 
 def simulated_season(ledger, members, questions):
@@ -124,12 +126,6 @@ def simulated_season(ledger, members, questions):
     return names[-1]
 
 
-def milliseconds(action, *arguments):
-    started = time.perf_counter()
-    assert action(*arguments).status == 200
-    return (time.perf_counter() - started) * 1000
-
-
 def pages(db, members=500, questions=500):
     """Milliseconds for each page, first and again; and for a forecast, alone and while the standings are remade."""
     with Ledger(db) as ledger:
@@ -138,13 +134,15 @@ def pages(db, members=500, questions=500):
     with Server(db) as server, Client(server.port, tokens[0]) as player, Client(server.port, tokens[1]) as reader:
         figures = {}
         for path in ("/standings", "/record", "/", "/questions", "/questions/1", "/api/rank", "/api/list"):
-            first, *again = (milliseconds(reader.request, "GET", path) for _ in range(6))
+            first, *again = (1000 * reader.seconds(path) for _ in range(6))
             figures[path] = f"{first:.0f}, then {statistics.median(again):.0f}"
 
         def forecast_times(count):
             times = []
             for _ in range(count):
-                times.append(milliseconds(player.add, open_question, round(time.time() % 1, 6)))
+                started = time.perf_counter()
+                assert player.add(open_question, round(time.time() % 1, 6)).status == 200
+                times.append(1000 * (time.perf_counter() - started))
                 time.sleep(0.02)
             return f"median {statistics.median(times):.1f}, slowest {max(times):.0f}"
 
@@ -153,7 +151,7 @@ def pages(db, members=500, questions=500):
 
         def keep_reading():
             while not done.is_set():
-                milliseconds(reader.request, "GET", "/standings")
+                reader.seconds("/standings")
 
         with ThreadPoolExecutor(1) as pool:
             reading = pool.submit(keep_reading)

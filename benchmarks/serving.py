@@ -51,6 +51,12 @@ class Client:
                     raise
                 time.sleep(0.1)
 
+    def seconds(self, path):
+        """How long a GET takes, which must succeed."""
+        started = time.perf_counter()
+        assert self.request("GET", path).status == 200, path
+        return time.perf_counter() - started
+
     def add(self, event, probability):
         return self.request("POST", "/api/add", {"event": event, "probability": probability})
 

@@ -1,10 +1,11 @@
 """Times every command, through the CLI and the Python API, beside its peer. All data is simulated.
 
 Usage: python benchmarks/speed.py [--sizes 1140 100000 1000000] [--postgres URL] [--only WORD]
-                                  [--reports | --imports | --hub]
+                                  [--reports | --imports | --hub | --served]
 """
 
 import argparse
+import json
 import os
 import platform
 import shutil
@@ -21,6 +22,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from databases import scratch_database
+from serving import Client, Server
 
 HERE = Path(__file__).parent
 ONE_SEASON = 1140
@@ -62,13 +64,14 @@ VARIANTS = [
     ("check of all", "check --min-skill -10", "ledger.check(min_skill=-10)"),
 ]
 WORK = {name: (words, call) for name, words, call in (REPORT, *SCORING, *VARIANTS)}
+MAIN_WORK = (REPORT[0], "losses", "export", "verify", "bundle")
 REPORT_WORK = {
-    "standard": (REPORT[0], "losses"),
-    "one-forecaster": (REPORT[0], "losses"),
-    "one-forecaster-published": (REPORT[0], "losses"),
+    "standard": MAIN_WORK,
+    "one-forecaster": MAIN_WORK,
+    "one-forecaster-published": MAIN_WORK,
     "published": (
-        REPORT[0],
-        "losses",
+        *MAIN_WORK,
+        "export as JSON",
         "forecasts",
         "audit",
         "HTML page",
@@ -82,6 +85,10 @@ REPORT_WORK = {
 """What `--reports` times in each shape. The script cannot score numbers, so they are set beside the shape before."""
 CROWD_WORK = {5_000: ("rank",), 20_000: ("calibration", "accuracy", "check of all", REPORT[0])}
 """What `--reports` times with so many forecasters, and with a tenth as many."""
+SERVED = (
+    *("/", "/questions", "/questions/7", "/standings?basis=history", "/record?forecaster=model-0&basis=history"),
+    *("/record?forecaster=&basis=history", "/organise", "/audit", "/api/report?by=season", "/api/bundle?event=@7"),
+)
 QUICK = [
     ("add", "add new{n} 0.6 --closes +1d", "ledger.add(f'api{{n}}', 0.6, closes='+1d')"),
     ("event", "event new{n} --tag kind=test", "ledger.event(f'api{{n}}', tag=['kind=test'])"),
@@ -347,6 +354,31 @@ def measure_reports(options):
         print_reports(f"{forecasters:,} forecasters", timed, tenth=tenth)
 
 
+def measure_served(options):
+    """Print the table of a served ledger: each request's first answer and its next, beside the script."""
+    print("\n| Forecasts | Through a server | First, s | ÷ script | Again, s |\n|--:|---|--:|--:|--:|")
+    for size in options.sizes:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            case = Case(options, "published", size, folder, None, on_server=False)
+            case.db, rows = folder / "ledger.db", folder / "rows.csv"
+            in_another_process(write_data, "published", size, options.seed, rows)
+            case.cli(f"import {rows} --history", 0)
+            run(sys.executable, HERE / "peers/load.py", rows, folder / "peer.db")
+            script = median(run(sys.executable, HERE / "peers/report.py", folder / "peer.db") for _ in range(3))
+            invite = [*case.command, "--db", case.db, "invite", "timer", "--role", "organiser", "--format", "json"]
+            token = json.loads(subprocess.run(invite, check=True, capture_output=True).stdout)["token"]
+            ENVIRONMENT["LEDGER_TOKEN"] = token
+            with Server(case.db) as server, Client(server.port, token) as client:
+                case.db = server.url
+                client.seconds("/api/misses")  # This starts the process that makes reports.
+                timed = {f"`{path}`": (client.seconds(path), client.seconds(path)) for path in SERVED}
+                timed[f"`ledger --db URL {REPORT[1]}`"] = [case.cli(REPORT[1], n).seconds for n in range(2)]
+                timed["`ledger --db URL add`"] = [case.cli(QUICK[0][1], n).seconds for n in range(2)]
+        for work, (first, again) in timed.items():
+            print(f"| {size:,} | {work} | {first:.3f} | {first / script.seconds:.2f} | {again:.3f} |", flush=True)
+
+
 def time_hub(folder):
     """Time a hub's imports and its report once. Returns each kind of work with its run and its peer's."""
 
@@ -394,11 +426,15 @@ def main():
     parser.add_argument("--reports", action="store_true", help="only the table of reports and their growth")
     parser.add_argument("--imports", action="store_true", help="only the table of imports")
     parser.add_argument("--hub", action="store_true", help="only the table of a hub's season")
+    parser.add_argument("--served", action="store_true", help="only the table of a served ledger")
     parser.add_argument("--repeats", type=int)
     parser.add_argument("--no-api", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
+    if options.served:
+        measure_served(options)
+        return
     if options.reports:
         measure_reports(options)
         return
