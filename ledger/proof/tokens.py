@@ -1,7 +1,8 @@
 """Check an RFC 3161 timestamp token, and read the time that it proves.
 
 Given roots, rfc3161-client checks the signature and the chain together. It cannot check a signature alone, and most
-authorities leave their root out of a token, so without roots the signature is checked here.
+authorities leave their root out of a token, so without roots the signature is checked here. Nor can it check an
+RSA-PSS signature, so such a token is always checked here, and its chain by cryptography's path validation.
 """
 
 import os
@@ -18,6 +19,7 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.hazmat.primitives.serialization import Encoding
+from cryptography.x509 import verification
 from cryptography.x509.oid import ExtendedKeyUsageOID
 from rfc3161_client import TimeStampResponse, VerificationError, VerifierBuilder, decode_timestamp_response
 
@@ -29,6 +31,7 @@ Roots = Sequence[x509.Certificate]
 
 _GRANTED, _GRANTED_WITH_MODS = 0, 1
 _SEQUENCE, _SET = 16, 17  # ASN.1 tags
+_PSS = "rsassa_pss"
 
 # Keyed by asn1crypto's names. A signature may use any of them, but a checkpoint's hash must resist collisions.
 _HASHES: dict[str, hashes.HashAlgorithm] = {
@@ -47,6 +50,7 @@ _PARSE_ERRORS = (
     ValueError,
     TypeError,
     LookupError,
+    OverflowError,
     AttributeError,
     x509.InvalidVersion,
     x509.DuplicateExtension,
@@ -85,6 +89,9 @@ def check(token: bytes, checkpoint: Checkpoint, roots: Roots | None, nonce: int 
             raise BadToken("answers another request")
         if roots is None:
             _check_without_roots(parsed, message)
+        elif parsed.scheme == _PSS:
+            _check_without_roots(parsed, message)
+            _check_path(parsed, roots)
         else:
             _check_with_roots(parsed, message, roots)
         return _proven_time(parsed.response)
@@ -114,6 +121,11 @@ class _ParsedToken:
     def signer_info(self) -> cms.SignerInfo:
         """The signature, its algorithms and the attributes that it covers."""
         return self._signed_data["signer_infos"][0]
+
+    @property
+    def scheme(self) -> str:
+        """The name of the signature's algorithm."""
+        return str(self.signer_info["signature_algorithm"]["algorithm"].native)
 
     @property
     def content(self) -> bytes:
@@ -174,8 +186,41 @@ def _check_with_roots(parsed: _ParsedToken, message: bytes, roots: Roots) -> Non
     except VerificationError as error:
         _check_without_roots(parsed, message)  # If the fault is in the token itself, this names it more clearly.
         if chain_fault := re.search(r"Verify error: ?([\w -]+)", str(error)):
-            raise BadToken(f"was not signed under a root that you trust ({chain_fault[1]})") from None
+            raise _untrusted(chain_fault[1]) from None
         raise BadToken(f"does not verify ({str(error)[:100]})") from None
+
+
+def _check_path(parsed: _ParsedToken, roots: Roots) -> None:
+    """Check that at the token's time the signer's chain led to a self-signed certificate among the roots."""
+    anchors = [root for root in roots if root.subject == root.issuer]
+    if not anchors:
+        raise _untrusted("the file has no self-signed certificate")
+    # The default policies are those of the web, which want a host's name and refuse the timestamping purpose.
+    anything, either = verification.ExtensionPolicy.permit_all(), verification.Criticality.AGNOSTIC
+    for_issuers = anything.require_present(x509.BasicConstraints, either, None)
+    policy = verification.PolicyBuilder().extension_policies(
+        ca_policy=for_issuers.may_be_present(x509.KeyUsage, either, _require_certifying_key),
+        ee_policy=anything.may_be_present(x509.KeyUsage, either, _require_signing_key),
+    )
+    verifier = policy.store(verification.Store(anchors)).time(parsed.response.tst_info.gen_time).build_client_verifier()
+    try:
+        verifier.verify(parsed.signer, [*parsed.certificates, *roots])
+    except verification.VerificationError as error:
+        raise _untrusted(str(error).partition(" (encountered")[0].rpartition(": ")[2][:100]) from None
+
+
+def _require_certifying_key(_policy: object, _certificate: object, usage: x509.KeyUsage | None) -> None:
+    if usage and not usage.key_cert_sign:
+        raise ValueError("an issuer's key is not for signing certificates")
+
+
+def _require_signing_key(_policy: object, _certificate: object, usage: x509.KeyUsage | None) -> None:
+    if usage and not (usage.digital_signature or usage.content_commitment):
+        raise ValueError("the signer's key is not for signing")
+
+
+def _untrusted(reason: str) -> BadToken:
+    return BadToken(f"was not signed under a root that you trust ({reason})")
 
 
 def _check_without_roots(parsed: _ParsedToken, message: bytes) -> None:
@@ -190,26 +235,35 @@ def _check_without_roots(parsed: _ParsedToken, message: bytes) -> None:
 def _check_signature(parsed: _ParsedToken) -> None:
     """Check that the signer's key signed the attributes, and that they hold the content's hash (RFC 5652, 5.4)."""
     hash_name = parsed.signer_info["digest_algorithm"]["algorithm"].native
-    scheme = parsed.signer_info["signature_algorithm"]["algorithm"].native
     signature = parsed.signer_info["signature"].native
     attributes = _encode(_SET, parsed.signer_info["signed_attrs"].contents)
     key, algorithm = parsed.signer.public_key(), _hash_algorithm(hash_name)
     try:
-        # rfc3161-client cannot check RSA-PSS, so such a token would be saved and then fail for every reader.
-        if isinstance(key, rsa.RSAPublicKey) and scheme != "rsassa_pss":
-            key.verify(signature, attributes, padding.PKCS1v15(), algorithm)
+        if isinstance(key, rsa.RSAPublicKey):
+            key.verify(signature, attributes, _rsa_padding(parsed, hash_name), algorithm)
         elif isinstance(key, ec.EllipticCurvePublicKey):
             key.verify(signature, attributes, ec.ECDSA(algorithm))
         elif parsed.signer.public_key_algorithm_oid == x509.PublicKeyAlgorithmOID.DSA:
             # cryptography warns on any mention of the DSA key class.
             cast(Any, key).verify(signature, attributes, algorithm)
         else:
-            raise BadToken(f"uses a kind of signature that is not supported ({scheme})")
+            raise BadToken(f"uses a kind of signature that is not supported ({parsed.scheme})")
     except InvalidSignature:
         raise BadToken("is damaged: its signature does not match") from None
     signed_hash = parsed.signed_attribute("message_digest")
     if signed_hash is None or signed_hash.native != _digest(hash_name, parsed.content):
         raise BadToken("is damaged: its content is not what was signed")
+
+
+def _rsa_padding(parsed: _ParsedToken, hash_name: str) -> padding.AsymmetricPadding:
+    """Return the padding that an RSA signature states (RFC 4056, for PSS)."""
+    if parsed.scheme != _PSS:
+        return padding.PKCS1v15()
+    stated = parsed.signer_info["signature_algorithm"]["parameters"].native
+    mask, has_same_hash = stated["mask_gen_algorithm"], stated["hash_algorithm"]["algorithm"] == hash_name
+    if not has_same_hash or mask["algorithm"] != "mgf1" or stated["trailer_field"] != "trailer_field_bc":
+        raise BadToken("uses RSA-PSS parameters that are not supported")
+    return padding.PSS(padding.MGF1(_hash_algorithm(mask["parameters"]["algorithm"])), stated["salt_length"])
 
 
 def _check_signer_is_the_one_named(parsed: _ParsedToken) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from asn1crypto import pem, tsp
-from cryptography.hazmat.primitives.asymmetric import dsa
+from cryptography.hazmat.primitives.asymmetric import dsa, rsa
 
 from authority import TIMESTAMPING, UNFIT_SIGNERS, Profile, openssl, write_certificate
 from helpers import INVALID, ROOT, Command, tamper
@@ -41,7 +41,7 @@ BAD_PROFILES = [
     (Profile(signer="expired-signer", carried=("expired-intermediate",)), "not valid at the time"),
     (Profile(signed_at=datetime(2014, 1, 1, tzinfo=UTC)), "not valid at the time"),
     (Profile(carries_signer=False), "does not carry its signer"),
-    (Profile(pss=True), "signature that is not supported"),
+    (Profile(signed_at=datetime(2014, 1, 1, tzinfo=UTC), pss=True), "not valid at the time"),
     (Profile(status="waiting"), "was refused .status 3"),
 ]
 
@@ -229,6 +229,41 @@ def test_a_dsa_signature_is_accepted(ledger, authority, trust):
     write_certificate(authority.keys, "dsa-signer", key, issuer="intermediate", purpose=TIMESTAMPING)
     authority.profile = Profile(signer="dsa-signer")
     assert ledger.stamp(authority=authority.url, trust=trust).new
+
+
+@pytest.mark.parametrize("signature_hash", ["sha256", "sha512"])
+def test_a_pss_signature_is_accepted_under_its_own_root_only(ledger, authority, signature_hash):
+    authority.profile = Profile(pss=True, signature_hash=signature_hash, carried=("intermediate", "root"))
+    ledger.stamp(authority=authority.url)
+    assert ledger.verify(trust=authority.root).ok
+    for roots in (authority.stranger, authority.keys / "intermediate.pem"):
+        assert "root that you trust" in ledger.verify(trust=roots).findings[0]
+
+
+def test_an_edited_pss_token_is_refused(ledger, authority, trust):
+    authority.profile = Profile(pss=True, signed_at=IN_2020)
+    checkpoint, roots = ledger.checkpoint(), trust and tokens.load_roots(trust)
+    token = request_token(authority, checkpoint)
+    assert tokens.check(token, checkpoint, roots) == (IN_2020.timestamp() + 1.5) * 1e6
+    for edited in (flip_bit(token, len(token) - 1), token.replace(b"20200601", b"20190601")):
+        with pytest.raises(tokens.BadToken, match="is damaged"):
+            tokens.check(edited, checkpoint, roots)
+    ledger.add("another", 0.5)
+    with pytest.raises(tokens.BadToken, match="another checkpoint"):
+        tokens.check(token, ledger.checkpoint(), roots)
+
+
+@pytest.mark.parametrize(
+    ("issuer", "signed_at", "is_trusted"),
+    [("expired-intermediate", IN_2020, True), ("expired-intermediate", None, False), ("direct-signer", None, False)],
+)
+def test_a_pss_signers_issuer_must_be_an_authority_at_the_tokens_time(ledger, authority, issuer, signed_at, is_trusted):
+    key = rsa.generate_private_key(65537, 2048)
+    write_certificate(authority.keys, "pss-signer", key, issuer=issuer, purpose=TIMESTAMPING)
+    authority.profile = Profile(signer="pss-signer", carried=(issuer,), signed_at=signed_at, pss=True)
+    ledger.stamp(authority=authority.url)
+    findings = ledger.verify(trust=authority.root).findings
+    assert ["root that you trust" in finding for finding in findings] == ([] if is_trusted else [True])
 
 
 def test_an_attribute_certificate_in_a_token_is_ignored(ledger, authority, trust):
