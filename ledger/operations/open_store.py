@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.core.access import Actor
-from ledger.errors import DamagedLedger, InvalidInput, command
 from ledger.feedback import Feedback
 from ledger.store.location import Location, is_bundle
 from ledger.store.reader import Reader
@@ -45,19 +44,10 @@ class _BundleStore(Store):
         self._loading, self._is_loaded = threading.Lock(), False
 
     def read(self, actor: Actor) -> AbstractContextManager[Reader]:  # type: ignore[override]
+        from ledger.operations.verifying import load_bundle
+
         with self._loading:
             if not self._is_loaded:
-                self._load_bundle()
+                load_bundle(self.bundle, self, trusted_roots(self))
                 self._is_loaded = True
         return super().read(actor)
-
-    def _load_bundle(self) -> None:
-        from ledger.proof import bundle_reader
-
-        verification, writes, stamps = bundle_reader.read(self.bundle, (), trusted_roots(self))
-        if not verification.ok:
-            message = f"{self.bundle} does not verify as a bundle: {verification.findings[0]}"
-            raise DamagedLedger(message, f"{command('verify')} lists every finding.")
-        if verification.excerpt:
-            raise InvalidInput(f"{self.bundle} holds one event, not a whole record.", "It can only be verified.")
-        self.load(writes, stamps)

@@ -1,16 +1,16 @@
 """Verify a database or a bundle: by columns if it is large, and entry by entry if it is small or in doubt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.core.access import Actor
 from ledger.core.entries import Write
-from ledger.errors import DamagedLedger
+from ledger.errors import DamagedLedger, InvalidInput, command
 from ledger.feedback import Feedback
 from ledger.operations.lookup import reading
 from ledger.proof import bundle_reader
@@ -23,6 +23,7 @@ from ledger.store.store import Store
 if TYPE_CHECKING:
     from ledger.proof.column_verifier import ColumnVerifier
     from ledger.proof.tokens import Roots
+    from ledger.store.bundle_columns import BundleColumns
 
 
 def verify_database(store: Store, actor: Actor, posted: Sequence[Checkpoint], roots: "Roots | None") -> Verification:
@@ -87,8 +88,10 @@ def _with_audit(result: Verification, reader: Callable[[], Reader]) -> Verificat
 
 def verify_bundle(path: Path, actor: Actor, posted: Sequence[Checkpoint], roots: "Roots | None") -> Verification:
     """Check a folder or a ZIP."""
-    if bundle_reader.is_large(path) and (result := _verify_bundle_columns(path, actor, posted, roots)):
-        return result
+    with _check_bundle_columns(path, actor, posted, roots) as checked:
+        if checked:
+            result = checked.verifier.result(posted)
+            return _with_audit(result, checked.reader) if checked.verifier.needs_audit else result
     result, writes, _ = bundle_reader.read(path, posted, roots)
     if not result.ok:
         return result
@@ -102,23 +105,49 @@ def verify_bundle(path: Path, actor: Actor, posted: Sequence[Checkpoint], roots:
             return _with_audit(result, lambda: reader)
 
 
-def _verify_bundle_columns(
+def load_bundle(path: Path, memory: Store, roots: "Roots | None") -> None:
+    """Fill an empty store in memory from a whole bundle, which must verify."""
+    with _check_bundle_columns(path, Actor("verify"), (), roots) as checked:
+        if checked and checked.verifier.result(()).ok:
+            checked.columns.load(memory, checked.verifier.stamps)
+            return
+    result, writes, stamps = bundle_reader.read(path, (), roots)
+    if not result.ok:
+        message = f"{path} does not verify as a bundle: {result.findings[0]}"
+        raise DamagedLedger(message, f"{command('verify')} lists every finding.")
+    if result.excerpt:
+        raise InvalidInput(f"{path} holds one event, not a whole record.", "It can only be verified.")
+    memory.load(writes, stamps)
+
+
+class _CheckedBundle(NamedTuple):
+    """A bundle that was checked by column. `reader` loads it into a store of its own when it is first called."""
+
+    verifier: Verifier
+    columns: "BundleColumns"
+    reader: Callable[[], Reader]
+
+
+@contextmanager
+def _check_bundle_columns(
     path: Path, actor: Actor, posted: Sequence[Checkpoint], roots: "Roots | None"
-) -> Verification | None:
-    """Return the result, or None if there is any doubt. The bundle is loaded into a store only if one is needed."""
+) -> Iterator[_CheckedBundle | None]:
+    """Yield the checked bundle, or None if it is small or there is any doubt."""
+    if not bundle_reader.is_large(path):
+        yield None
+        return
     from ledger.batches import Spool
     from ledger.store.bundle_columns import BundleColumns
 
     with ExitStack() as stack:
-        parsed, verifier = BundleColumns(stack.enter_context(closing(Spool()))), Verifier(roots)
+        columns, verifier = BundleColumns(stack.enter_context(closing(Spool()))), Verifier(roots)
 
         @cache
         def reader() -> Reader:
             memory = stack.enter_context(closing(Store(None, Feedback())))
-            parsed.load(memory)
+            columns.load(memory)
             return stack.enter_context(memory.read(actor))
 
-        if not bundle_reader.check_by_column(path, posted, verifier, parsed.parse, lambda done: _finish(done, reader)):
-            return None
-        result = verifier.result(posted)
-        return _with_audit(result, reader) if verifier.needs_audit else result
+        finish = partial(_finish, reader=reader)
+        is_sound = bundle_reader.check_by_column(path, posted, verifier, columns.parse, columns.keep, finish)
+        yield _CheckedBundle(verifier, columns, reader) if is_sound else None

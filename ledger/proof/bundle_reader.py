@@ -67,11 +67,13 @@ def check_by_column(
     posted: Sequence[Checkpoint],
     verifier: Verifier,
     parse: Callable[[bytes], "EntryBatch"],
+    keep: Callable[["EntryBatch", list[WriteRecord], dict[int, str]], None],
     finish: Callable[["ColumnVerifier"], None],
 ) -> bool:
     """Fill a new verifier from a bundle that `is_large`, and return True. Return False if it needs `read` instead.
 
-    `parse` turns the next lines into a batch, and `finish` replays the events that the columns leave.
+    `parse` turns the next lines into a batch. `keep` is given each checked batch, with its writes' records and its
+    revealed notes by entry number. `finish` replays the events that the columns leave.
     """
     from ledger.proof.column_verifier import ColumnVerifier
 
@@ -86,7 +88,7 @@ def check_by_column(
             note = next(notes, None)
             for lines in _read_blocks(folder / ENTRIES):
                 batch = parse(lines)
-                columns.add(batch)
+                records, revealed = columns.add(batch), {}
                 if max(write.format for write in batch.writes) > manifest["format"]:
                     return False
                 leaves = encoding.split_lines(lines) if note is not None else []
@@ -94,7 +96,9 @@ def check_by_column(
                     entry, note_hash = encoding.decode(leaves[note["seq"] - batch.seqs.start])
                     if not (isinstance(entry, NotedEntry) and _has_hash(note, note_hash) and note["note"].strip()):
                         return False
+                    revealed[entry.seq] = note["note"]
                     note = next(notes, None)
+                keep(batch, records, revealed)
             finish(columns)
             verifier.check_checkpoint(head, "The bundle's own checkpoint")
             _check_tokens(folder / STAMPS, verifier)

@@ -4,7 +4,7 @@ Cells are cut out of a line by position, and then encoded again. A line that doe
 its text has an escape, is decoded singly. So this reads nothing that `encoding.decode` would read otherwise.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -17,10 +17,10 @@ from ledger import arrow
 from ledger.arrow import Integers, Mask
 from ledger.batches import EntryBatch, Kind, Spool
 from ledger.core import encoding, kinds, limits
-from ledger.core.entries import CATEGORICAL, Declaration, Forecast, Resolution, WriteRecord
+from ledger.core.entries import CATEGORICAL, Declaration, Forecast, NotedEntry, Resolution, Stamp, WriteRecord
 from ledger.store import arrow_columns, column_leaves, record_columns, rows
 from ledger.store.backend import Session
-from ledger.store.models import WRITES
+from ledger.store.models import STAMPS, WRITES
 from ledger.store.store import Store
 
 _KINDS: dict[str, Kind] = {"event": Declaration, "forecast": Forecast, "resolution": Resolution}
@@ -52,8 +52,16 @@ class BundleColumns:
         batch = _Lines(lines).batch(self._size + 1)
         self._size = batch.seqs[-1]
         self._check_names(batch)
-        self._spool.add(replace(batch, lines=b""))
         return batch
+
+    def keep(self, batch: EntryBatch, records: Sequence[WriteRecord], notes: Mapping[int, str]) -> None:
+        """Spool a batch for `load`, with the revealed notes, by entry number, in place of their hashes."""
+        tables = {kind: _with_notes(table, notes) for kind, table in batch.tables.items()}
+        others = [
+            entry._replace(note=notes[entry.seq]) if entry.seq in notes and isinstance(entry, NotedEntry) else entry
+            for entry in batch.others
+        ]
+        self._spool.add(replace(batch, tables=tables, others=others, lines=b"", records=records))
 
     def _check_names(self, batch: EntryBatch) -> None:
         """Raise unless each entry repeats its event's name. A store does not keep the repeats."""
@@ -69,21 +77,31 @@ class BundleColumns:
                 if not arrow.take(near, events - events.min()).equals(given):
                     raise ValueError("an entry does not have its event's name")
 
-    def load(self, store: Store) -> None:
-        """Fill an empty store in memory with what was parsed. It has no notes, and none of the writes' hashes."""
+    def load(self, store: Store, stamps: Sequence[Stamp] = ()) -> None:
+        """Fill an empty store in memory with what was kept, and with these stamps."""
         forecasters: dict[str, int] = {}
         records: dict[int, WriteRecord] = {}
         with store.backend.session() as session, session.locked(write_row_last=True):
             store.backend.create_tables(session)
             for batch in self._spool:
-                ends = batch.seqs.start - 1 + np.cumsum(np.bincount(batch.write_positions))
-                for write, size in zip(batch.writes, ends.tolist(), strict=True):
-                    records[write.number] = WriteRecord(write, size, "", b"", b"", b"")
+                records |= {record.write.number: record for record in batch.records}
                 _, unfinished = records.popitem()
                 session.insert(WRITES, list(map(rows.from_record, records.values())))
                 records = {unfinished.write.number: unfinished}
                 _insert(session, batch, forecasters)
             session.insert(WRITES, list(map(rows.from_record, records.values())))
+            session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])
+
+
+def _with_notes(table: pa.RecordBatch, notes: Mapping[int, str]) -> pa.RecordBatch:
+    if "note" not in table.column_names:
+        return table
+    texts = (
+        arrow.strings([notes.get(seq, "") for seq in table["seq"].to_pylist()])
+        if notes
+        else arrow.repeat("", len(table))
+    )
+    return table.drop_columns("note").append_column("note", texts)
 
 
 def _named(entries: Iterable[Any]) -> tuple[Integers, pa.Array]:
@@ -101,7 +119,7 @@ def _insert(session: Session, batch: EntryBatch, forecasters: dict[str, int]) ->
     for seq, name in sorted(uses):
         rows.add_forecasters(session, batch.writes[batch.write_positions[seq - batch.seqs.start]], [name], forecasters)
     for kind, table in batch.tables.items():
-        cells, target = arrow_columns.compacted(table) | {"seq": table["seq"], "note": ""}, record_columns.TABLES[kind]
+        cells, target = arrow_columns.compacted(table) | {"seq": table["seq"]}, record_columns.TABLES[kind]
         if kind is Forecast:
             cells["forecaster"] = arrow.take(arrow.integers([forecasters[name] for name in given]), codes)
         columns = {column.name: cells[record_columns.FIELDS.get(column.name, column.name)] for column in target.c}
