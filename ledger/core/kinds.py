@@ -133,7 +133,7 @@ def _check_label(outcomes: Labels, resolution: Resolution) -> None:
     if resolution.outcome not in outcomes:
         raise _unknown_outcome(outcomes, resolution.name, resolution.outcome)
     if resolution.measured:
-        _finite(resolution.measured)
+        _valid_number(resolution.measured)
 
 
 def _stored_label(outcomes: Labels, event_name: str, text: str) -> str:
@@ -208,8 +208,8 @@ def _check_no_labels(declaration: Declaration) -> None:
 def _check_quantiles(outcomes: Labels, forecast: Forecast) -> None:
     if forecast.devig or not forecast.levels:
         raise _chances_on_a_number()
-    levels = [round(_finite(level), LEVEL_DECIMALS) for level in forecast.levels.split(",")]
-    quantiles = [_finite(value) for value in forecast.values.split(",")]
+    levels = [round(_valid_number(level), LEVEL_DECIMALS) for level in forecast.levels.split(",")]
+    quantiles = [_valid_number(value) for value in forecast.values.split(",")]
     if len(levels) > limits.LEVELS:
         message = f"The forecast has {len(levels):,} levels; the limit is {limits.LEVELS:,}."
         raise InvalidInput(message, "Give fewer quantiles.", code="too_many_levels")
@@ -230,7 +230,7 @@ def do_not_cross(quantile: Value, next_quantile: Value) -> Value:
 
 
 def _check_number(outcomes: Labels, resolution: Resolution) -> None:
-    _finite(resolution.outcome)
+    _valid_number(resolution.outcome)
     if resolution.measured:
         raise InvalidInput("A numeric event's outcome is itself the number measured.", code="other_kind")
 
@@ -245,8 +245,8 @@ def stored_number(value: float) -> str:
 
 
 def typed_number(text: str) -> float:
-    """Read a finite number. A comma is refused, as 1,200 means two things."""
-    return _finite(text.strip().replace("\N{MINUS SIGN}", "-"), _TYPED_NUMBER)
+    """Read a number that can be scored. A comma is refused, as 1,200 means two things."""
+    return _valid_number(text.strip().replace("\N{MINUS SIGN}", "-"), _TYPED_NUMBER)
 
 
 def quantiles_of(forecast: Forecast) -> dict[float, float]:
@@ -280,9 +280,17 @@ def _same_quantile(first: float, second: float) -> bool:
     return math.isclose(first, second, rel_tol=1e-14)
 
 
-def _finite(text: str, pattern: re.Pattern[str] = _STORED_NUMBER) -> float:
+def is_within_limit(number: Value) -> Value:
+    """Whether a number is small enough to be scored. It serves one number and a column of them."""
+    return abs(number) <= limits.MAGNITUDE
+
+
+def _valid_number(text: str, pattern: re.Pattern[str] = _STORED_NUMBER) -> float:
     if not pattern.fullmatch(text) or math.isinf(value := float(text)):
         raise InvalidInput(f"{quoted(text)} is not a finite number.", "Write it like 12 or -0.5.", code="bad_number")
+    if not is_within_limit(value):
+        message = f"{quoted(text)} is too large to score; the limit is {limits.MAGNITUDE:g}, of either sign."
+        raise InvalidInput(message, "Give it in a larger unit, or as a logarithm.", code="bad_number")
     return value
 
 

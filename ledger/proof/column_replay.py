@@ -233,7 +233,7 @@ class ColumnReplay:
             if is_quantiles.any():
                 is_in_order = np.append(True, kinds.do_not_cross(values[:-1], values[1:]))
                 is_in_order[starts] = True
-                are_quantiles = np.logical_and.reduceat(is_in_order & np.isfinite(values), starts)
+                are_quantiles = np.logical_and.reduceat(is_in_order & kinds.is_within_limit(values), starts)
                 is_sound = np.where(is_quantiles, are_quantiles, is_sound)
         return np.asarray(is_sound & _each_combination(fits, *shape))
 

@@ -3,7 +3,7 @@
 import random
 import shutil
 import sqlite3
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import pytest
@@ -92,7 +92,9 @@ def test_an_honest_record_gives_the_same_results(new_db, clock, authority, seed)
     def results(name):
         bundles = files(ledger, name, notes=True), files(ledger, f"{name}-event", event="last", checkpoint=posted)
         verified = ledger.verify(checkpoint=posted), ledger.verify(name, checkpoint=posted)
-        return ledger.export(), ledger.export(format="json"), *bundles, *verified
+        opened = Ledger(name, trust=authority.root)
+        read = opened.export(), opened.checkpoint(), opened.log().to_csv(), opened.forecasts().to_csv()
+        return ledger.export(), ledger.export(format="json"), *bundles, *read, opened.show("last"), *verified
 
     expected = results("single")
     assert expected[-1].ok
@@ -140,6 +142,8 @@ def test_an_edited_bundle_gives_the_same_findings(ledger, clock):
             expected = ledger.verify("out")
             with by_column(15):
                 assert ledger.verify("out") == expected
+                with nullcontext() if expected.ok else pytest.raises(LedgerError, match="does not verify"):
+                    Ledger("out").checkpoint()
         Path("out", name).write_bytes(honest)
 
 
@@ -153,7 +157,7 @@ LAWLESS = [
     *({"levels": "0.5"}, {"published": "2030-01-01"}, {"until": "2020-01-01"}),
     *({"outcome": outcome} for outcome in ("maybe", "")),
     *({"known": "2030-01-01"}, {"known": "2027-01-04"}, {"measured": "x"}, {"outcome": "void", "measured": "1"}),
-    *(NUMERIC | fields for fields in ({"values": "2,1"}, {"values": "1"}, {"values": "1,1e999"}, {"outcome": "x"})),
+    *(NUMERIC | fields for fields in ({"values": "2,1"}, {"values": "1"}, {"values": "1,1e101"}, {"outcome": "x"})),
     *({"live": False, "command": "add"}, {"command": "retract"}, {"order": "drf"}, {"order": "dfrr"}),
     {"live": False, "published": "2020-02-01", "closes": "2020-01-01"},
     {"live": False, "published": "2020-02-01", "known": "2020-01-01", "order": "drf"},
