@@ -143,6 +143,11 @@ class ColumnMap:
         """The places of the columns that hold quantiles' values."""
         return [place for fields in self._all_fields() for place in fields.places_of(_QUANTILE_KINDS)]
 
+    def forecast_places(self) -> list[int]:
+        """The places of the columns that hold chances, odds or quantiles."""
+        kinds = (*_CHANCE_KINDS, *_QUANTILE_KINDS)
+        return [place for fields in self._all_fields() for place in fields.places_of(kinds)]
+
     def forecast_count(self) -> int:
         """How many forecasts a row can hold."""
         return sum(len(fields.forecast_kinds()) for fields in self._all_fields())

@@ -35,6 +35,7 @@ _WORDS = {
     "too long": "with text that is too long",
     "too many levels": "with too many quantiles",
     "too many outcomes": "with too many outcomes",
+    "total": "with totals or averages of the other rows",
     "two forecasts": "with two forecasts by one forecaster",
     "two outcomes": "with two different outcomes",
     "unknown event": "on an event that the ledger does not have",

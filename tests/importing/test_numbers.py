@@ -74,6 +74,7 @@ def test_outcomes_are_numbers_on_numeric_events_only(ledger):
         (["event,q_0.1,q_0.9", "a,2,1"], {"crossing quantiles": 1}),
         (["event,q_0.1,q_0.9", "a,1,NaN", "b,1,inf", 'c,1,"1,200"', "d,1,1e999"], {"bad number": 4}),
         (["event;q_0.1;q_0.9;outcome", "a;0,5;1.500;", "b;1;2;1.500"], {"bad number": 2}),
+        (["event,q_0.1,q_0.9,outcome", "a,-1e101,1,", "b,1,1e308,", "c,1,2,1.1e100"], {"bad number": 3}),
         (["event,q_0.1,q_1.5", "a,1,2"], {"bad levels": 1}),
         (["event,q_0.1,q_0.10", "a,1,1"], {"level twice": 1}),
         (["event,quantile,value", "a,0.5,1", "a,1,2"], {"bad levels": 1, "part of a skipped forecast": 1}),
@@ -218,3 +219,42 @@ def test_metaculus_numbers(ledger):
     ledger.resolve("B (#2)", 14)
     ledger.import_("export.zip", layout="metaculus", history=True)
     assert outcomes(ledger)["B (#2)"] == "14"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["event,q_0.1,q_0.9,outcome", "a,-1,3,2", "b,2,4.5,5", "Total,1,7.5,7"],
+        ["event;q_0.1;q_0.9", "AVERAGE:;1,67;3,75", "a;1,333;3", "b;2;4,5"],
+        ["event,probability", "a,30%", "b,45%", "Sum,75%"],
+        ["event,p_x,p_y", "a,0.2,0.8", "b,0.4,0.6", "Mean,0.3,0.7"],
+    ],
+)
+def test_a_row_that_sums_up_the_others_is_no_event(ledger, rows):
+    with pytest.raises(InvalidInput, match="sums up the other rows"):
+        ledger.import_(sheet(*rows), history=True)
+    ledger.import_(sheet(*rows), history=True, skip_invalid=True)
+    assert sorted(ledger.forecasts()["event"]) == ["a", "b"]
+
+
+def test_a_total_that_is_forecast_in_its_own_right_is_an_event(ledger):
+    parts = ["event,q_0.1,q_0.9", "a,1,3", "b,2,5"]
+    ledger.import_(sheet(*parts, "Total,4,7"), as_="ann")
+    ledger.import_(sheet(*parts, "Total,3,8"), as_="bob", rename={"Total": "All"})
+    assert stored(ledger)["Total", "ann"] == {"0.1": "4", "0.9": "7"}
+    assert stored(ledger)["All", "bob"] == {"0.1": "3", "0.9": "8"}
+
+
+def test_an_exported_total_is_imported_again(ledger):
+    for name, stated in {"a": "1..3", "b": "2..5", "Total": "3..8"}.items():
+        ledger.add(name, stated)
+    again = Ledger("again.db")
+    again.import_(io.StringIO(ledger.export()), history=True)
+    assert stored(again) == stored(ledger)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_largest_numbers_are_scored(ledger):
+    ledger.import_(sheet("event,q_0.5,outcome", *(f"e{n},-1e100,{n % 2}e100" for n in range(30))), history=True)
+    ledger.report().html()
+    assert sorted(set(ledger.losses()["wis"])) == pytest.approx([1e100, 2e100])

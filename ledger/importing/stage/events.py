@@ -23,6 +23,7 @@ from ledger.importing.stage.naming import read_names, renamed
 from ledger.importing.stage.numbers import read_numbers
 from ledger.importing.stage.outcomes import read_flags, read_label, read_outcomes
 from ledger.importing.stage.source import Source
+from ledger.importing.stage.totals import refuse_totals
 from ledger.importing.staged import EVENTS, FORECASTS, LEVEL
 from ledger.importing.table import unguarded
 from ledger.parsing.values import split_list
@@ -100,6 +101,7 @@ class _Rows:
     def __init__(self, parser: SourceParser, cells: Cells) -> None:
         self.parser, self.source, self.cells = parser, parser.source, cells
         single = self.source.map.row.single
+        refuse_totals(cells)
         self.names = read_names(cells)
         has_name = arrow.is_filled(self.names.name)
         self.options = (
