@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import zipfile
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -115,6 +116,9 @@ def verify(store: Store, actor: Actor, request: VerifyRequest) -> "Verification"
         actor.require(Right.READ_EVERYTHING)
     posted, roots = load_checkpoints(request.checkpoint), trusted_roots(store, request.trust)
     if path := Path(request.bundle).expanduser() if request.bundle else store.bundle:
+        if path.is_file() and not (location.is_bundle(path) or zipfile.is_zipfile(path)):
+            hint = f"Give a folder or a ZIP. A ledger goes in {option('db')}, and a page in {option('checkpoint')}."
+            raise InvalidInput(f"{path} is no bundle.", hint)
         # Whoever holds a bundle can read all of it.
         return verifying.verify_bundle(path, Actor(actor.name), posted, roots)
     return verifying.verify_database(store, actor, posted, roots)

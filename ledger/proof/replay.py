@@ -14,10 +14,14 @@ MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, 
 
 
 class Replay:
-    """Takes writes in order and finds what is wrong with each. An excerpt lacks the entries of other events."""
+    """Takes writes in order and finds what is wrong with each. An excerpt lacks the entries of other events.
+
+    Once it `has_unread_write`, an entry on an undeclared event is no finding, as that write may have declared it.
+    """
 
     def __init__(self) -> None:
         self.excerpt = False
+        self.has_unread_write = False
         self.header: Header | None = None
         self.state = LedgerState(Calendar("UTC"))
         self._writes: dict[int, tuple[Write, Sequence[Entry]]] = {}
@@ -48,12 +52,21 @@ class Replay:
             except LedgerError as error:
                 yield f"Entry {entry.seq} breaks the rules: {error.message}"
             except MALFORMED as error:
-                if (number := getattr(entry, "event", 0)) not in self._malformed_events:
-                    self._malformed_events.add(number)
-                    yield f"Entry {entry.seq} makes no sense ({type(error).__name__}: {str(error)[:80]})."
+                yield from self._describe_malformed(entry, error)
         for event in map(self.state.events.__getitem__, must_stay_shut):
             if self.state.exists(event) and not event.same_as and event.lock is None:
                 yield f"Write {write.number} reopens {event.name}."
+
+    def _describe_malformed(self, entry: Entry, error: Exception) -> Iterator[str]:
+        """Yield the finding for an entry that the rules could not judge, once for each event."""
+        number = getattr(entry, "event", 0)
+        if number in self._malformed_events:
+            return
+        self._malformed_events.add(number)
+        if not number or number in self._declared_names:
+            yield f"Entry {entry.seq} makes no sense ({type(error).__name__}: {str(error)[:80]})."
+        elif not self.has_unread_write:
+            yield f"Entry {entry.seq} is on event @{number}, which was never declared."
 
     def _check_order(self, write: Write, latest: Write | None) -> Iterator[str]:
         expected = self._previous.number + 1 if self._previous else 1

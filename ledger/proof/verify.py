@@ -70,9 +70,9 @@ class Verifier:
         try:
             if isinstance(entries, str):
                 self.findings.append(f"{where} cannot be read: {entries}")
-                entries = []
-            elif not _entries_fill_range(entries, write, range(first, record.size + 1)):
-                self.findings.append(f"{where} has entries missing, added or out of place.")
+                entries, self.replay.has_unread_write = [], True
+            elif (seq := _first_misfit(entries, write, range(first, record.size + 1))) is not None:
+                self.findings.append(f"{where} has entries missing, added or out of place, first at entry {seq}.")
             elif hashing.hash_write(self._previous, entries, record.source, record.secret) != record:
                 self.findings.append(f"{where} does not match its hash: something in it was changed.")
             self.check_write(record, entries)
@@ -167,8 +167,9 @@ class Verifier:
         )
 
 
-def _entries_fill_range(entries: Sequence[Entry], write: Write, numbers: range) -> bool:
-    """Return whether the entries have exactly these numbers, and all belong to this write."""
-    if len(entries) != len(numbers) or [entry.seq for entry in entries] != list(numbers):
-        return False
-    return [entry.write for entry in entries].count(write) == len(entries)
+def _first_misfit(entries: Sequence[Entry], write: Write, numbers: range) -> int | None:
+    """Return the first number at which the entries are not exactly these numbers of this write, if there is one."""
+    for seq, entry in zip(numbers, entries, strict=False):
+        if entry.seq != seq or entry.write != write:
+            return seq
+    return None if len(entries) == len(numbers) else numbers.start + min(len(entries), len(numbers))

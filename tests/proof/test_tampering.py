@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from helpers import sheet, tamper
-from ledger import Ledger
+from ledger import InvalidInput, Ledger
 
 TABLES = ("header", "event", "forecast", "resolution", "change", "retraction", "write", "forecaster")
 
@@ -145,3 +145,34 @@ def test_a_damaged_file_is_a_finding(small, cli):
 def test_a_report_on_a_damaged_ledger_points_to_verify(small, cli, edit):
     tamper(cli.db, f"UPDATE ledger_{edit}")
     assert "ledger verify" in cli("report", 1).stderr
+
+
+@pytest.mark.parametrize(
+    ("edit", "findings"),
+    [
+        ("DELETE FROM ledger_forecast WHERE event = 2", ["out of place, first at entry 5."]),
+        ("UPDATE ledger_forecast SET live = 2 WHERE event = 2", ["Write 2 (entries 2 to 7) cannot be read"]),
+        ("DELETE FROM ledger_event WHERE id = 3", ["Write 2 (entries 2 to 7) cannot be read"]),
+    ],
+)
+def test_one_edit_is_named_without_a_finding_for_each_later_entry(tmp_path, edit, findings):
+    ledger = Ledger(tmp_path / "batch.db")
+    ledger.import_(sheet("event,probability", "a,0.1", "b,0.2", "c,0.3"))
+    ledger.import_(sheet("event,outcome", "a,yes", "b,no", "c,no"))
+    tamper(ledger.location, edit)
+    for finding, expected in zip(ledger.verify().findings, findings, strict=True):
+        assert expected in finding
+
+
+def test_a_declaration_cut_from_a_bundle_is_named(ledger):
+    ledger.add("rain", 0.5)
+    ledger.bundle("out")
+    header, _, forecast = Path("out/entries.jsonl").read_bytes().splitlines(keepends=True)
+    Path("out/entries.jsonl").write_bytes(header + forecast)
+    assert "Entry 3 is on event @1, which was never declared." in ledger.verify("out").findings
+
+
+def test_a_sound_ledger_given_as_a_bundle_is_a_mistake_and_no_finding(ledger):
+    ledger.add("rain", 0.5)
+    with pytest.raises(InvalidInput, match="is no bundle"):
+        ledger.verify(ledger.location)
