@@ -7,8 +7,8 @@ SHEET_CELLS = 200_000_000
 OUTCOMES = 1_000
 LEVELS = 1_000
 """The quantiles in one numeric forecast."""
-MAGNITUDE = 1e100
-"""A quantile or a measured outcome, of either sign. Sums of squares of such numbers are far from overflowing."""
+MAGNITUDE = 1e50
+"""A quantile or a measured outcome, of either sign. The intervals take fourth powers, which must not overflow."""
 TAGS = 200
 NAME_LENGTH = 1_000
 TEXT_LENGTH = 100_000

@@ -12,7 +12,7 @@ import numpy as np
 from ledger import arrow
 from ledger.batches import EntryBatch
 from ledger.core import encoding, hashing, merkle
-from ledger.core.entries import Entry, Header, Retraction, Write, WriteRecord
+from ledger.core.entries import Entry, Header, Retraction, Write
 from ledger.core.times import Calendar
 from ledger.proof.column_replay import ColumnReplay
 from ledger.proof.verify import Verifier
@@ -32,24 +32,17 @@ class ColumnVerifier:
         self._ends: list[int] = []
         self._without_event: list[Header | Retraction] = []
 
-    def add(self, batch: EntryBatch) -> list[WriteRecord]:
-        """Check the next batch's hashes, and the rules for its plain events.
-
-        Return a record of each write as far as the batch has it, without what only a database holds.
-        """
+    def add(self, batch: EntryBatch) -> None:
+        """Check the next batch's hashes, and the rules for its plain events."""
         if batch.seqs.start == 1:
             header = batch.others[0]
             if not isinstance(header, Header) or header.seq != 1:
                 raise ValueError("the first entry is no header")
             self.plain_events = ColumnReplay(Calendar(header.zone), self._size)
         self._add_writes(batch)
-        ends = self._ends[-len(batch.writes) :]
-        frontiers = self._add_leaves(batch, ends)
+        self._add_leaves(batch)
         self.plain_events.add(batch)
         self._without_event += [entry for entry in batch.others if isinstance(entry, Header | Retraction)]
-        return [
-            WriteRecord(write, end, "", b"", frontiers[end], b"") for write, end in zip(batch.writes, ends, strict=True)
-        ]
 
     def _add_writes(self, batch: EntryBatch) -> None:
         numbers = np.array([write.number for write in batch.writes])[batch.write_positions]
@@ -67,22 +60,20 @@ class ColumnVerifier:
         self._writes += batch.writes
         self._ends += (batch.seqs.start - 1 + np.cumsum(np.bincount(batch.write_positions))).tolist()
 
-    def _add_leaves(self, batch: EntryBatch, ends: list[int]) -> dict[int, bytes]:
-        """Extend the tree, and return its frontier by size, for the `ends` among others."""
+    def _add_leaves(self, batch: EntryBatch) -> None:
         hashes, before = merkle.leaf_hashes(encoding.split_lines(batch.lines)), batch.seqs.start - 1
         if len(hashes) != len(batch.seqs):
             raise ValueError("a leaf holds a line break")
         records = {record.size: record for record in batch.records if record.size in batch.seqs}
-        frontier, size, frontiers = self._frontier, before, {}
-        for stop in sorted({*records, *ends, *(size for size in self._sizes if size in batch.seqs)}):
+        frontier, size = self._frontier, before
+        for stop in sorted({*records, *(size for size in self._sizes if size in batch.seqs), batch.seqs[-1]}):
             frontier, size = merkle.extend(frontier, size, hashes[size - before : stop - before]), stop
-            frontiers[size], record = frontier, records.get(size)
+            record = records.get(size)
             if record and hashing.write_record(record.write, size, record.source, record.secret, frontier) != record:
                 raise ValueError("a write does not match its hash")
             if size in self._sizes:
                 self._roots[size] = merkle.root(frontier)
         self._frontier = frontier
-        return frontiers
 
     @property
     def has_retractions(self) -> bool:

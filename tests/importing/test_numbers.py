@@ -74,7 +74,7 @@ def test_outcomes_are_numbers_on_numeric_events_only(ledger):
         (["event,q_0.1,q_0.9", "a,2,1"], {"crossing quantiles": 1}),
         (["event,q_0.1,q_0.9", "a,1,NaN", "b,1,inf", 'c,1,"1,200"', "d,1,1e999"], {"bad number": 4}),
         (["event;q_0.1;q_0.9;outcome", "a;0,5;1.500;", "b;1;2;1.500"], {"bad number": 2}),
-        (["event,q_0.1,q_0.9,outcome", "a,-1e101,1,", "b,1,1e308,", "c,1,2,1.1e100"], {"bad number": 3}),
+        (["event,q_0.1,q_0.9,outcome", "a,-1e51,1,", "b,1,1e308,", "c,1,2,1.1e50"], {"bad number": 3}),
         (["event,q_0.1,q_1.5", "a,1,2"], {"bad levels": 1}),
         (["event,q_0.1,q_0.10", "a,1,1"], {"level twice": 1}),
         (["event,quantile,value", "a,0.5,1", "a,1,2"], {"bad levels": 1, "part of a skipped forecast": 1}),
@@ -255,6 +255,7 @@ def test_an_exported_total_is_imported_again(ledger):
 
 @pytest.mark.filterwarnings("error")
 def test_the_largest_numbers_are_scored(ledger):
-    ledger.import_(sheet("event,q_0.5,outcome", *(f"e{n},-1e100,{n % 2}e100" for n in range(30))), history=True)
+    rows = (f"e{n},s,2025-01-{n + 1:02},-1e50,{n % 2}e50" for n in range(30))
+    ledger.import_(sheet("event,series,closes,q_0.5,outcome", *rows), history=True)
     ledger.report().html()
-    assert sorted(set(ledger.losses()["wis"])) == pytest.approx([1e100, 2e100])
+    assert sorted(set(ledger.losses()["wis"])) == pytest.approx([1e50, 2e50])
