@@ -326,7 +326,7 @@ def _field(text: str) -> tuple[str, str]:
 
 def _target(text: str) -> tuple[str, str, str]:
     """The forecaster, field and label in `NAME:FIELD`. Names and labels may hold colons of their own."""
-    for cut in [found.start() for found in re.finditer(":", text)]:
+    for cut in [colon.start() for colon in re.finditer(":", text)]:
         name, label = _field(text[cut + 1 :])
         if name in PERSONAL or name in ("p", "q"):
             return text[:cut], name, label

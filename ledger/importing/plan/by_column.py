@@ -104,7 +104,7 @@ class Columns:
             "unchanged": of_plain & self._repeats,
         }
         tally.counts.update({name: int(mask.sum()) for name, mask in counts.items()})
-        name = arrow.where(self.numbers > 0, self._held["name"], events["name"])
+        name = arrow.where(self.numbers > 0, self._existing["name"], events["name"])
         blank = arrow.repeat("", len(events))
         resolutions = pa.table(
             {
@@ -169,21 +169,21 @@ class Columns:
 
     def _match_events(self, stored: Stored) -> None:
         """Line the ledger's events up with the partition's, with blanks beside the new ones."""
-        events, held, resolutions = self._events, _whole(stored.events), _whole(stored.resolutions)
-        self._held = held = _rows_at(held, _positions(events["key"], held["key"]))
-        self.numbers: Numbers = _numpy(held["event"])
-        self._resolution = _rows_at(resolutions, _positions(held["event"], resolutions["event"]))
+        events, existing, resolutions = self._events, _whole(stored.events), _whole(stored.resolutions)
+        self._existing = existing = _rows_at(existing, _positions(events["key"], existing["key"]))
+        self.numbers: Numbers = _numpy(existing["event"])
+        self._resolution = _rows_at(resolutions, _positions(existing["event"], resolutions["event"]))
         self._says_number = arrow.equals(events["kind"], NUMBER)
         is_undeclared = arrow.equals(events["outcomes"], _UNDECLARED) & ~self._says_number
         declared = arrow.where(is_undeclared, _YES_NO, events["outcomes"])
-        self._outcomes = arrow.where((self.numbers == 0) | _numpy(held["revised"]), declared, held["outcomes"])
-        self._closes_at = np.where(self.numbers > 0, self._instants(held["closes"]), _numpy(events["closes_at"]))
+        self._outcomes = arrow.where((self.numbers == 0) | _numpy(existing["revised"]), declared, existing["outcomes"])
+        self._closes_at = np.where(self.numbers > 0, self._instants(existing["closes"]), _numpy(events["closes_at"]))
 
     def _check_events(self) -> None:
-        events, held, is_new = self._events, self._held, self.numbers == 0
+        events, existing, is_new = self._events, self._existing, self.numbers == 0
         self._require(~_numpy(pc.starts_with(events["key"], "@")))
-        self._require(~_numpy(held["revised"]) & ~(is_new & self._job.existing_only))
-        self._require(is_new | ~self._says_number | arrow.equals(held["kind"], NUMBER))
+        self._require(~_numpy(existing["revised"]) & ~(is_new & self._job.existing_only))
+        self._require(is_new | ~self._says_number | arrow.equals(existing["kind"], NUMBER))
         can_be_declared = (
             arrow.select_distinct(self._outcomes, self._admits_outcomes)
             & (_numpy(pc.count_substring(events["tags"], '":"')) <= limits.TAGS)
@@ -195,9 +195,9 @@ class Columns:
         for field in (*FLAG_FIELDS, *TEXT_FIELDS, "closes", "tags"):
             stated = events[field]
             is_stated = _numpy(stated) if field in FLAG_FIELDS else ~arrow.equals(stated, _NO_TAGS * (field == "tags"))
-            self._require(is_new | ~is_stated | arrow.equals(stated, held[field]))
+            self._require(is_new | ~is_stated | arrow.equals(stated, existing[field]))
         outcomes_matter = _numpy(events["ordered"]) | arrow.is_filled(events["identity"])
-        self._require(is_new | ~outcomes_matter | arrow.equals(events["outcomes"], held["outcomes"]))
+        self._require(is_new | ~outcomes_matter | arrow.equals(events["outcomes"], existing["outcomes"]))
 
     def _admits_outcomes(self, text: str) -> bool:
         try:

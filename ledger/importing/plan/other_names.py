@@ -31,12 +31,12 @@ class OtherNames:
         identities = list(map(names.normalize, events["identity"].to_pylist()))
         self._by_identity |= self._names_ending_with(set(identities) - self._by_identity.keys() - {""})
         written = events["written_name"].to_pylist()
-        held = self._known_keys({names.normalize(name) for name in written if name})
-        held_as_given = self._known_keys(keys) if held else set()
+        existing = self._known_keys({names.normalize(name) for name in written if name})
+        held_as_given = self._known_keys(keys) if existing else set()
         renamed = []
         for position, (identity, as_written) in enumerate(zip(identities, written, strict=True)):
             name = self._by_identity.setdefault(identity, given[position]) if identity else given[position]
-            if held and keys[position] not in held_as_given and names.normalize(as_written) in held:
+            if existing and keys[position] not in held_as_given and names.normalize(as_written) in existing:
                 name = as_written
             if name != given[position] and names.normalize(name) != keys[position]:
                 given[position], keys[position] = name, names.normalize(name)
