@@ -107,9 +107,9 @@ def verify_bundle(path: Path, actor: Actor, posted: Sequence[Checkpoint], roots:
 
 def load_bundle(path: Path, memory: Store, roots: "Roots | None") -> None:
     """Fill an empty store in memory from a whole bundle, which must verify."""
-    with _check_bundle_columns(path, Actor("verify"), (), roots) as checked:
+    with _check_bundle_columns(path, Actor("verify"), (), roots, keeps_frontiers=True) as checked:
         if checked and checked.verifier.result(()).ok:
-            checked.columns.load(memory, checked.verifier.stamps)
+            checked.columns.load(memory, checked.frontiers, checked.verifier.stamps)
             return
     result, writes, stamps = bundle_reader.read(path, (), roots)
     if not result.ok:
@@ -125,12 +125,13 @@ class _CheckedBundle(NamedTuple):
 
     verifier: Verifier
     columns: "BundleColumns"
+    frontiers: dict[int, bytes]
     reader: Callable[[], Reader]
 
 
 @contextmanager
 def _check_bundle_columns(
-    path: Path, actor: Actor, posted: Sequence[Checkpoint], roots: "Roots | None"
+    path: Path, actor: Actor, posted: Sequence[Checkpoint], roots: "Roots | None", *, keeps_frontiers: bool = False
 ) -> Iterator[_CheckedBundle | None]:
     """Yield the checked bundle, or None if it is small or there is any doubt."""
     if not bundle_reader.is_large(path):
@@ -145,9 +146,11 @@ def _check_bundle_columns(
         @cache
         def reader() -> Reader:
             memory = stack.enter_context(closing(Store(None, Feedback())))
-            columns.load(memory)
+            columns.load(memory, frontiers={}, stamps=())
             return stack.enter_context(memory.read(actor))
 
         finish = partial(_finish, reader=reader)
-        is_sound = bundle_reader.check_by_column(path, posted, verifier, columns.parse, columns.keep, finish)
-        yield _CheckedBundle(verifier, columns, reader) if is_sound else None
+        checker = bundle_reader.check_by_column(
+            path, posted, verifier, columns.parse, columns.keep, finish, keeps_frontiers=keeps_frontiers
+        )
+        yield _CheckedBundle(verifier, columns, checker.frontiers, reader) if checker else None

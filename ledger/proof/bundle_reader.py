@@ -67,13 +67,15 @@ def check_by_column(
     posted: Sequence[Checkpoint],
     verifier: Verifier,
     parse: Callable[[bytes], "EntryBatch"],
-    keep: Callable[["EntryBatch", list[WriteRecord], dict[int, str]], None],
+    keep: Callable[["EntryBatch", dict[int, str]], None],
     finish: Callable[["ColumnVerifier"], None],
-) -> bool:
-    """Fill a new verifier from a bundle that `is_large`, and return True. Return False if it needs `read` instead.
+    *,
+    keeps_frontiers: bool,
+) -> "ColumnVerifier | None":
+    """Fill a new verifier from a bundle that `is_large`, and return what filled it, or None if it needs `read`.
 
-    `parse` turns the next lines into a batch. `keep` is given each checked batch, with its writes' records and its
-    revealed notes by entry number. `finish` replays the events that the columns leave.
+    `parse` turns the next lines into a batch. `keep` is given each checked batch, with its revealed notes by entry
+    number. `finish` replays the events that the columns leave.
     """
     from ledger.proof.column_verifier import ColumnVerifier
 
@@ -81,30 +83,32 @@ def check_by_column(
         with _folder_of(path) as folder:
             manifest, head = json.loads(_read_bytes(folder / MANIFEST)), _read_checkpoint(folder / CHECKPOINT)
             if manifest["format"] not in encoding.FORMATS:
-                return False
+                return None
             stamped = [_read_checkpoint(checkpoint_file) for _, checkpoint_file in _token_files(folder / STAMPS)]
-            columns = ColumnVerifier(verifier, head.size, [checkpoint.size for checkpoint in (*posted, *stamped)])
+            sizes = [checkpoint.size for checkpoint in (*posted, *stamped)]
+            columns = ColumnVerifier(verifier, head.size, sizes, keeps_frontiers=keeps_frontiers)
             notes = _revealed_notes(folder)
             note = next(notes, None)
             for lines in _read_blocks(folder / ENTRIES):
                 batch = parse(lines)
-                records, revealed = columns.add(batch), {}
+                columns.add(batch)
+                revealed = {}
                 if max(write.format for write in batch.writes) > manifest["format"]:
-                    return False
+                    return None
                 leaves = encoding.split_lines(lines) if note is not None else []
                 while note is not None and note["seq"] in batch.seqs:
                     entry, note_hash = encoding.decode(leaves[note["seq"] - batch.seqs.start])
                     if not (isinstance(entry, NotedEntry) and _has_hash(note, note_hash) and note["note"].strip()):
-                        return False
+                        return None
                     revealed[entry.seq] = note["note"]
                     note = next(notes, None)
-                keep(batch, records, revealed)
+                keep(batch, revealed)
             finish(columns)
             verifier.check_checkpoint(head, "The bundle's own checkpoint")
             _check_tokens(folder / STAMPS, verifier)
-            return note is None
+            return columns if note is None else None
     except (*DOUBTS, *_UNREADABLE):
-        return False
+        return None
 
 
 def is_large(path: Path) -> bool:

@@ -21,11 +21,14 @@ from ledger.proof.verify import Verifier
 class ColumnVerifier:
     """Fills a new `Verifier` as its own checks of writes would, with the tree's roots only at the wanted `sizes`.
 
-    Call `add` with each batch, then `finish` with the entries on the `marked` events.
+    Call `add` with each batch, then `finish` with the entries on the `marked` events. With `keeps_frontiers`,
+    `frontiers` has the tree's frontier after every write, by size.
     """
 
-    def __init__(self, verifier: Verifier, size: int, sizes: Iterable[int]) -> None:
+    def __init__(self, verifier: Verifier, size: int, sizes: Iterable[int], *, keeps_frontiers: bool = False) -> None:
         self._verifier, self._size, self._sizes = verifier, size, {size, *sizes}
+        self._keeps_frontiers = keeps_frontiers
+        self.frontiers: dict[int, bytes] = {}
         self._frontier = b""
         self._roots: dict[int, bytes] = {}
         self._writes: list[Write] = []
@@ -66,11 +69,14 @@ class ColumnVerifier:
             raise ValueError("a leaf holds a line break")
         records = {record.size: record for record in batch.records if record.size in batch.seqs}
         frontier, size = self._frontier, before
-        for stop in sorted({*records, *(size for size in self._sizes if size in batch.seqs), batch.seqs[-1]}):
+        ends = self._ends[-len(batch.writes) :] if self._keeps_frontiers else []
+        for stop in sorted({*records, *ends, *(size for size in self._sizes if size in batch.seqs), batch.seqs[-1]}):
             frontier, size = merkle.extend(frontier, size, hashes[size - before : stop - before]), stop
             record = records.get(size)
             if record and hashing.write_record(record.write, size, record.source, record.secret, frontier) != record:
                 raise ValueError("a write does not match its hash")
+            if self._keeps_frontiers:
+                self.frontiers[size] = frontier
             if size in self._sizes:
                 self._roots[size] = merkle.root(frontier)
         self._frontier = frontier

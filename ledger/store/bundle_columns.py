@@ -54,14 +54,14 @@ class BundleColumns:
         self._check_names(batch)
         return batch
 
-    def keep(self, batch: EntryBatch, records: Sequence[WriteRecord], notes: Mapping[int, str]) -> None:
+    def keep(self, batch: EntryBatch, notes: Mapping[int, str]) -> None:
         """Spool a batch for `load`, with the revealed notes, by entry number, in place of their hashes."""
         tables = {kind: _with_notes(table, notes) for kind, table in batch.tables.items()}
         others = [
             entry._replace(note=notes[entry.seq]) if entry.seq in notes and isinstance(entry, NotedEntry) else entry
             for entry in batch.others
         ]
-        self._spool.add(replace(batch, tables=tables, others=others, lines=b"", records=records))
+        self._spool.add(replace(batch, tables=tables, others=others, lines=b""))
 
     def _check_names(self, batch: EntryBatch) -> None:
         """Raise unless each entry repeats its event's name. A store does not keep the repeats."""
@@ -77,14 +77,16 @@ class BundleColumns:
                 if not arrow.take(near, events - events.min()).equals(given):
                     raise ValueError("an entry does not have its event's name")
 
-    def load(self, store: Store, stamps: Sequence[Stamp] = ()) -> None:
-        """Fill an empty store in memory with what was kept, and with these stamps."""
+    def load(self, store: Store, frontiers: Mapping[int, bytes], stamps: Sequence[Stamp]) -> None:
+        """Fill an empty store in memory with what was kept. A write whose size is not in `frontiers` gets none."""
         forecasters: dict[str, int] = {}
         records: dict[int, WriteRecord] = {}
         with store.backend.session() as session, session.locked(write_row_last=True):
             store.backend.create_tables(session)
             for batch in self._spool:
-                records |= {record.write.number: record for record in batch.records}
+                ends = batch.seqs.start - 1 + np.cumsum(np.bincount(batch.write_positions))
+                for write, size in zip(batch.writes, ends.tolist(), strict=True):
+                    records[write.number] = WriteRecord(write, size, "", b"", frontiers.get(size, b""), b"")
                 _, unfinished = records.popitem()
                 session.insert(WRITES, list(map(rows.from_record, records.values())))
                 records = {unfinished.write.number: unfinished}

@@ -157,7 +157,7 @@ LAWLESS = [
     *({"levels": "0.5"}, {"published": "2030-01-01"}, {"until": "2020-01-01"}),
     *({"outcome": outcome} for outcome in ("maybe", "")),
     *({"known": "2030-01-01"}, {"known": "2027-01-04"}, {"measured": "x"}, {"outcome": "void", "measured": "1"}),
-    *(NUMERIC | fields for fields in ({"values": "2,1"}, {"values": "1"}, {"values": "1,1e101"}, {"outcome": "x"})),
+    *(NUMERIC | fields for fields in ({"values": "2,1"}, {"values": "1"}, {"values": "1,1e51"}, {"outcome": "x"})),
     *({"live": False, "command": "add"}, {"command": "retract"}, {"order": "drf"}, {"order": "dfrr"}),
     {"live": False, "published": "2020-02-01", "closes": "2020-01-01"},
     {"live": False, "published": "2020-02-01", "known": "2020-01-01", "order": "drf"},
@@ -200,3 +200,14 @@ def test_a_frozen_ledger_gives_the_same_results(frozen):
     expected = results("single")
     with by_column(4, vouches=True):
         assert results("columns") == expected
+
+
+def test_a_bundles_page_of_an_earlier_day_has_that_days_checkpoint(ledger, clock):
+    ledger.add("rain", 0.7)
+    ledger.resolve("rain", "yes")
+    earlier = ledger.checkpoint()
+    clock.advance(72)
+    ledger.add("snow", 0.1)
+    ledger.bundle("out")
+    with by_column(25, vouches=True):
+        assert earlier.root in Ledger("out").report(as_of="2027-01-05").html()

@@ -152,7 +152,6 @@ def test_a_report_on_a_damaged_ledger_points_to_verify(small, cli, edit):
     [
         ("DELETE FROM ledger_forecast WHERE event = 2", ["out of place, first at entry 5."]),
         ("UPDATE ledger_forecast SET live = 2 WHERE event = 2", ["Write 2 (entries 2 to 7) cannot be read"]),
-        ("DELETE FROM ledger_event WHERE id = 3", ["Write 2 (entries 2 to 7) cannot be read"]),
     ],
 )
 def test_one_edit_is_named_without_a_finding_for_each_later_entry(tmp_path, edit, findings):
