@@ -143,6 +143,11 @@ class ColumnMap:
         """The places of the columns that hold quantiles' values."""
         return [place for fields in self._all_fields() for place in fields.places_of(_QUANTILE_KINDS)]
 
+    def forecast_places(self) -> list[int]:
+        """The places of the columns that hold chances, odds or quantiles."""
+        kinds = (*_CHANCE_KINDS, *_QUANTILE_KINDS)
+        return [place for fields in self._all_fields() for place in fields.places_of(kinds)]
+
     def forecast_count(self) -> int:
         """How many forecasts a row can hold."""
         return sum(len(fields.forecast_kinds()) for fields in self._all_fields())
@@ -321,7 +326,7 @@ def _field(text: str) -> tuple[str, str]:
 
 def _target(text: str) -> tuple[str, str, str]:
     """The forecaster, field and label in `NAME:FIELD`. Names and labels may hold colons of their own."""
-    for cut in [found.start() for found in re.finditer(":", text)]:
+    for cut in [colon.start() for colon in re.finditer(":", text)]:
         name, label = _field(text[cut + 1 :])
         if name in PERSONAL or name in ("p", "q"):
             return text[:cut], name, label
