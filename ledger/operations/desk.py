@@ -12,6 +12,7 @@ from ledger.core.secrecy import is_own_name
 from ledger.core.state import Event, LedgerState
 from ledger.errors import InvalidInput
 from ledger.operations import receipts
+from ledger.operations.questions import no_such_question
 from ledger.operations.receipts import TakenBack
 from ledger.store import desk_lookups, lookups
 from ledger.store.reader import Reader
@@ -133,7 +134,7 @@ def question(store: Store, actor: Actor, number: int) -> Question:
     """Return the question that a number means, which must exist."""
     for match in questions(store, actor, [number]).values():
         return match
-    raise InvalidInput(f"There is no question {number}.", "It may have been taken back.", code="unknown_event")
+    raise no_such_question(number)
 
 
 def has_passed(store: Store, actor: Actor, moment: datetime) -> bool:

@@ -12,6 +12,7 @@ from ledger.core import times
 from ledger.core.access import Actor, Right
 from ledger.core.entries import Forecast, Note
 from ledger.core.secrecy import is_own_name
+from ledger.core.state import Event, LedgerState
 from ledger.errors import InvalidInput
 from ledger.operations import record
 from ledger.operations.receipts import Retracted
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from ledger.reports.event_points import Entrant
 
 STATES = ("open", "waiting", "resolved")
+LATEST_RECEIPTS = 5
+"""Each checkpoint adds a path for every entry to a proof, so a proof takes only a few unasked."""
 _DUE_SHOWN = 5
 _OWN_COMMANDS = ("add", "note")
 """The commands whose writes hold one forecast or one note."""
@@ -101,7 +104,7 @@ class ReceiptLine:
 
 @dataclass(frozen=True)
 class Receipt:
-    """Some of an actor's writes, oldest first, and the checkpoint just after the last."""
+    """Some of an actor's writes, oldest first, and the checkpoint just after the last forecast, or else note."""
 
     lines: list[ReceiptLine]
     checkpoint: Checkpoint
@@ -130,6 +133,19 @@ def _existing(reader: Reader, numbers: Sequence[int]) -> list[int]:
     # A question whose asking was retracted lives on in its forecasts, even hidden ones.
     state = reader.unrestricted().outline(number for number in numbers if 0 < number <= reader.last_event())
     return [number for number in numbers if number in state.events and state.exists(state.events[number])]
+
+
+def _load(reader: Reader, number: int) -> tuple[LedgerState, Event]:
+    """Return a question, or the one that it was joined to, in a state that has its forecasts."""
+    if not _existing(reader, [number]):
+        raise no_such_question(number)
+    state = reader.state([number])
+    return state, state.owner(state.events[number])
+
+
+def no_such_question(number: int) -> InvalidInput:
+    """Return the error for a number that means no question."""
+    return InvalidInput(f"There is no question {number}.", "It may have been taken back.", code="unknown_event")
 
 
 def search(store: Store, actor: Actor, state: str, text: str, page: int, size: int) -> Matches:
@@ -164,11 +180,7 @@ def in_brief(store: Store, actor: Actor, numbers: Sequence[int]) -> list[Questio
 def in_full(store: Store, actor: Actor, number: int) -> QuestionInFull:
     """Return a question, or the one that it was joined to."""
     with store.read(actor) as reader:
-        if not _existing(reader, [number]):
-            message = f"There is no question number {number}."
-            raise InvalidInput(message, "It may have been taken back.", code="unknown_event")
-        state = reader.state([number])
-        event = state.owner(state.events[number])
+        state, event = _load(reader, number)
         if is_open := event.is_open(reader.now):
             actor.require(Right.READ_OPEN)
         (question,) = questions.to_answer(reader, state, [event.number])
@@ -192,8 +204,7 @@ def receipt(store: Store, actor: Actor, writes: Sequence[int]) -> Receipt | None
     actor.require(Right.FORECAST)
     with store.read(actor) as reader:
         wanted = set(writes)
-        last = reader.write_record(max(wanted, default=0))
-        if last is None:
+        if reader.write_record(max(wanted, default=0)) is None:
             return None
         state = reader.state(turnout.events_written(reader, wanted, _OWN_COMMANDS))
         entries = sorted(
@@ -218,7 +229,30 @@ def receipt(store: Store, actor: Actor, writes: Sequence[int]) -> Receipt | None
                 is_late = state.is_late(event, entry)
             recorded, is_retracted = state.calendar.local(write.recorded), write.number in state.retracted
             lines.append(ReceiptLine(question, write.number, recorded, forecast, entry.note, is_retracted, is_late))
-        return Receipt(lines, Checkpoint.of(reader.header, last))
+        last = max(lines, key=lambda line: (line.forecast is not None, line.write))
+        return Receipt(lines, _checkpoint_after(reader, last.write))
+
+
+def receipt_checkpoints(store: Store, actor: Actor, number: int) -> list[Checkpoint]:
+    """Return the checkpoints on the receipts for the actor's first and latest few live forecasts of a question.
+
+    A forecast has one from its own write, and one from the last write of the form that held it.
+    """
+    with store.read(actor) as reader:
+        _, event = _load(reader, number)
+        own = [forecast.write for forecast in event.forecasts if forecast.live and questions.is_own(reader, forecast)]
+        writes = {
+            write_number
+            for write in own[:1] + own[-LATEST_RECEIPTS:]
+            for write_number in (write.number, turnout.last_saved_with(reader, write))
+        }
+        return [_checkpoint_after(reader, write_number) for write_number in sorted(writes)]
+
+
+def _checkpoint_after(reader: Reader, write: int) -> Checkpoint:
+    stored = reader.write_record(write)
+    assert stored is not None
+    return Checkpoint.of(reader.header, stored)
 
 
 def take_back(store: Store, actor: Actor, number: int, write: int) -> Retracted:

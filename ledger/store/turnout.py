@@ -6,8 +6,12 @@ from typing import NamedTuple
 from sqlalchemy import case, distinct, func, select
 
 from ledger.core import names
+from ledger.core.entries import Write
 from ledger.store.models import FORECASTERS, FORECASTS, NOTES, RETRACTIONS, WRITES
 from ledger.store.reader import Reader
+
+_MOST_SAVED_TOGETHER = 1_000
+"""More than any form holds."""
 
 
 class Turnout(NamedTuple):
@@ -42,3 +46,14 @@ def events_written(reader: Reader, writes: Collection[int], commands: Collection
     return {
         event for table in (FORECASTS, NOTES) for (event,) in everything.matching(table.c.seq, last_entries, "event")
     }
+
+
+def last_saved_with(reader: Reader, write: Write) -> int:
+    """Return the number of the last write that its author saved together with this one, at the same instant."""
+    statement = select(func.max(WRITES.c.number)).where(
+        WRITES.c.number.between(write.number, min(write.number + _MOST_SAVED_TOGETHER, reader.head.write.number)),
+        WRITES.c.recorded == write.recorded,
+        WRITES.c.author == write.author,
+        WRITES.c.command == write.command,
+    )
+    return int(reader.session.value(statement))

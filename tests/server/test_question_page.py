@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from browser import assert_accessible
+from helpers import Command
 from ledger.core.access import VISITOR, Actor
 from ledger.operations import members, questions
 from question_pages import MARKUP, ask_round, said, words
@@ -31,7 +32,7 @@ def test_before_the_close_only_names_are_shown(played):
     for name in ("ann", "olga"):
         page = played.client(name).get("/questions/1")
         assert "Who has answered ann, bob" in words(page)
-        assert not re.search("37%|reason|/api/bundle", page.text)
+        assert not re.search("37%|reason|/proof", page.text)
     refused = played.client().get("/questions/1")
     assert (refused.status_code, "Rain" in refused.text) == (401, False)
     assert [played.client("ann").get(f"/questions/{n}").status_code for n in (0, 4, 10**30)] == [404] * 3
@@ -59,12 +60,40 @@ def test_after_the_result_everyone_has_points(played, clock):
     assert "Resolved as yes Reason: misread the gauge" in words(page)
     assert MARKUP in words(page)
     assert not re.search("bob&#39;s reason|<script>", page.text)
-    assert 'href="/api/bundle?event=@1"' in page.text
+    assert 'href="/questions/1/proof"' in page.text
     assert "private notes" not in played.client().get("/questions/1").text
     # Half of 0.5² + 0.3² + 0.2² is 0.19, and equal chances lose a third.
     assert "Your points +14.3" in words(played.client("ann").get("/questions/2"))
     # Both ranges held, so each loses a tenth of its width: 0.4 and 3, about a mean of 1.7.
     assert "Result 10 books Your points +130.0" in words(played.client("ann").get("/questions/3"))
+
+
+def verify(proof, kept, folder):
+    """What `ledger verify` says of a downloaded proof and a kept checkpoint. It must pass."""
+    (folder / "proof.zip").write_bytes(proof.content)
+    (folder / "kept.txt").write_text(kept)
+    return Command(None)(f"verify {folder / 'proof.zip'} --checkpoint {folder / 'kept.txt'}").stdout
+
+
+def test_the_proof_on_the_page_matches_the_receipts_on_the_pages(league, clock, tmp_path):
+    ask_round(league.local)
+    ann, kept = league.client("ann"), []
+    for form in ({"q1-0": "60", "q2-note": "later", "q3-low": "8", "q3-high": "12"}, {"q1-0": "70"}):
+        kept.append(ann.get("/receipt/checkpoint", params=ann.post("/", data=form).url.params).text)
+        league.client("bob").post("/", data=form)
+        clock.advance(1)
+    alone = re.search(r'href="/receipt(\?writes=\d+)"', ann.get("/questions/1").text)[1]
+    kept.append(ann.get(f"/receipt/checkpoint{alone}").text)
+    clock.set("2027-01-11")
+    assert "It matches 2 checkpoints" in verify(ann.get("/questions/1/proof"), "".join(kept[:2]), tmp_path)
+    assert "It matches 1 checkpoint" in verify(ann.get("/questions/1/proof"), kept[2], tmp_path)
+    assert "It matches 1 checkpoint" in verify(ann.get("/questions/3/proof"), kept[0], tmp_path)
+    # The second receipt is not for this question, so it has to be pasted.
+    pasted = ann.get("/questions/3/proof", params={"checkpoint": kept[1].replace("\n", "\r\n")})
+    assert "It matches 1 checkpoint" in verify(pasted, kept[1], tmp_path)
+    for wrong, cause in {"nonsense": "holds no checkpoint", kept[1][:-65] + "0" * 64: "not from this history"}.items():
+        refused = ann.get("/questions/3/proof", params={"checkpoint": wrong})
+        assert (refused.status_code, cause in words(refused)) == (422, True)
 
 
 def test_points_add_up_to_those_of_rank(league, clock):

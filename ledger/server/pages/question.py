@@ -16,7 +16,7 @@ from ledger.core import limits, names
 from ledger.core.access import VISITOR, Actor
 from ledger.core.secrecy import is_own_name
 from ledger.errors import InvalidInput, OverLimit, TooLate
-from ledger.operations import questions
+from ledger.operations import handouts, questions
 from ledger.operations.questions import Paging, QuestionInFull
 from ledger.reports.events import COUNTS, LATE, RETRACTED, ForecastRecord, Result
 from ledger.server import settings
@@ -73,6 +73,17 @@ async def show_question(request: Request, site: ThisSite, actor: Asker, number: 
         return RedirectResponse(f"/questions/{full.question.number}", HTTPStatus.SEE_OTHER)
     points = await _shared(site, questions.points, VISITOR, actor, number) if full.record.results else {}
     return await run_in_threadpool(_question_page, request, actor, full, points, page)
+
+
+@router.get("/questions/{number}/proof")
+async def download_proof(site: ThisSite, actor: Asker, number: int, checkpoint: str = "") -> Response:
+    """Give a closed question's bundle, proved against the asker's receipts for it and any checkpoint that they paste."""
+    own = await run_in_threadpool(questions.receipt_checkpoints, site.store, actor, number)
+    pasted = [checkpoint] if checkpoint.strip() else []
+    wanted = handouts.DownloadRequest(f"@{number}", checkpoint=(*map(str, own), *pasted))
+    bundle = await site.calculator.run(handouts.zipped_bundle, actor, wanted)
+    disposition = f'attachment; filename="question-{number}.zip"'
+    return Response(bundle.data, media_type="application/zip", headers={"content-disposition": disposition})
 
 
 @router.post("/questions/{number}/take-back")
