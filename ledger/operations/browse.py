@@ -10,6 +10,7 @@ from ledger.analysis.options import distinct_names
 from ledger.core import names
 from ledger.core.access import Actor, Right
 from ledger.errors import InvalidInput, option
+from ledger.operations.paging import Paging
 from ledger.operations.report import SkillRequest, load_dataset, references, report_of, select_from
 from ledger.parsing.values import one_of
 from ledger.reports import subsets
@@ -31,12 +32,11 @@ class Choices(NamedTuple):
 
 
 class Listing(NamedTuple):
-    """Page number `page` of `total` forecasts, as rows of `losses`, with the metric by which they show their error."""
+    """A page of forecasts, as rows of `losses`, with the metric by which they show their error."""
 
     forecasts: pd.DataFrame
     metric: Metric
-    total: int
-    page: int
+    paging: Paging
 
 
 class Browser:
@@ -90,11 +90,11 @@ class Browser:
         table = subsets.rows_in(subset, selection, asked, distinct_names(request.by))
         metric = asked or report_metric(selection, request.metric)
         metric = metric if table.fits(metric).all() else BRIER
-        page = min(page, max(-(-len(table) // page_size), 1))
+        paging = Paging.nearest(page, page_size, len(table))
         if not len(table):
-            return Listing(pd.DataFrame(), metric, 0, page)
-        shown = subsets.in_order(table, metric, order)[(page - 1) * page_size : page * page_size]
-        return Listing(subsets.in_full(selection, shown), metric, len(table), page)
+            return Listing(pd.DataFrame(), metric, paging)
+        shown = subsets.in_order(table, metric, order)[paging.items]
+        return Listing(subsets.in_full(selection, shown), metric, paging)
 
     def event_numbers(self) -> dict[str, int]:
         """Each event's number, by its name."""

@@ -9,12 +9,12 @@ from ledger.core import names, times
 from ledger.core.access import Actor, Right
 from ledger.core.entries import Header, Retraction
 from ledger.core.secrecy import is_own_name
-from ledger.core.state import Event, LedgerState
+from ledger.core.state import Event
 from ledger.errors import InvalidInput
 from ledger.operations import receipts
-from ledger.operations.questions import no_such_question
+from ledger.operations.questions import existing, no_such_question
 from ledger.operations.receipts import TakenBack
-from ledger.store import desk_lookups, lookups
+from ledger.store import desk_lookups
 from ledger.store.reader import Reader
 from ledger.store.store import Store
 
@@ -125,9 +125,9 @@ def questions(store: Store, actor: Actor, numbers: Collection[int]) -> dict[int,
     """Return the question that each number means, if any: its own, or the one that it was joined to."""
     actor.require(Right.AMEND)
     with store.read(actor) as reader:
+        numbers = existing(reader, numbers)
         state = reader.state(numbers, forecasts=False)
-        existing = (number for number in numbers if exists(reader, state, number))
-        return {number: Question.of(reader, state.owner(state.events[number])) for number in existing}
+        return {number: Question.of(reader, state.owner(state.events[number])) for number in numbers}
 
 
 def question(store: Store, actor: Actor, number: int) -> Question:
@@ -173,15 +173,10 @@ def _unresolved(reader: Reader, below: int | None, *, due: bool) -> QuestionPage
 
 def _questions(reader: Reader, numbers: list[int]) -> list[Question]:
     """Describe those of some events that exist and were not joined to others."""
+    numbers = existing(reader, numbers)
     state = reader.state(numbers, forecasts=False)
-    events = (state.events[number] for number in numbers if exists(reader, state, number))
+    events = (state.events[number] for number in numbers)
     return [Question.of(reader, event) for event in events if not event.same_as]
-
-
-def exists(reader: Reader, state: LedgerState, number: int) -> bool:
-    """Whether an event exists, given a state without forecasts, any of which would keep a retracted one alive."""
-    event = state.events.get(number)
-    return event is not None and (state.exists(event) or bool(lookups.with_forecasts(reader.unrestricted(), [number])))
 
 
 def _last_action(reader: Reader) -> Action | None:

@@ -15,6 +15,7 @@ from ledger.parsing.arguments import Request
 from ledger.parsing.values import one_of
 from ledger.store import invitations
 from ledger.store.invitations import Invitation
+from ledger.store.reader import Reader
 from ledger.store.store import Store
 from ledger.wording import quoted
 
@@ -64,8 +65,11 @@ class Member:
     invited_by: str
 
 
-def invite(store: Store, actor: Actor, request: InviteRequest) -> Invited:
-    """Make a secret for a name, and end any that it had. A ledger that does not exist is created."""
+def invite(store: Store, actor: Actor, request: InviteRequest, *, replacing: int | None = None) -> Invited:
+    """Make a secret for a name, and end any that it had. A ledger that does not exist is created.
+
+    With `replacing`, that must be the number of the name's present invitation, or 0 if it has none in force.
+    """
     actor.require(Right.INVITE)
     name = names.forecaster(request.name)
     role = one_of(option("role"), request.role, (None, *INVITED_ROLES))
@@ -75,6 +79,10 @@ def invite(store: Store, actor: Actor, request: InviteRequest) -> Invited:
     with store.read(actor) as reader, reader.session.locked():
         session, key = reader.session, names.normalize(name)
         previous, newest = invitations.last(session, key), invitations.last(session)
+        if replacing not in (None, previous.id if previous and previous.role else 0):
+            raise InvalidInput(f"The link of {quoted(name)} was changed meanwhile.", code="other_link")
+        # A forecast may have been written while this waited for the lock.
+        last_write = Reader(session, reader.now, actor).head.write.number
         invitation = Invitation(
             id=0,
             name=previous.name if previous else name,
@@ -84,7 +92,7 @@ def invite(store: Store, actor: Actor, request: InviteRequest) -> Invited:
             address=address or (newest.address if newest else str(DEFAULT_ADDRESS)),
             author=actor.name,
             recorded=reader.now,
-            after_write=_private_until(actor, key, reader.head.write.number),
+            after_write=_private_until(actor, key, last_write),
         )
         invitations.append(session, invitation)
     link = join_link(invitation.address, token)

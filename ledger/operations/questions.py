@@ -1,6 +1,6 @@
 """What a forecaster sees of questions: the round to answer, lists, one question, and their own receipts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from ledger.core.secrecy import is_own_name
 from ledger.core.state import Event, LedgerState
 from ledger.errors import InvalidInput
 from ledger.operations import record
+from ledger.operations.paging import Paging
 from ledger.operations.receipts import Retracted
 from ledger.operations.report import load_dataset
 from ledger.proof.checkpoint import Checkpoint
@@ -33,30 +34,6 @@ LATEST_RECEIPTS = 5
 _DUE_SHOWN = 5
 _OWN_COMMANDS = ("add", "note")
 """The commands whose writes hold one forecast or one note."""
-
-
-@dataclass(frozen=True)
-class Paging:
-    """Page `number`, counted from 1, of a list of `total` items."""
-
-    number: int
-    size: int
-    total: int
-
-    @classmethod
-    def nearest(cls, asked: int, size: int, total: int) -> "Paging":
-        """Return the page that was asked for, or the nearest that there is."""
-        return cls(min(max(asked, 1), cls(1, size, total).last), size, total)
-
-    @property
-    def last(self) -> int:
-        """The number of the last page. An empty list has one."""
-        return max(-(-self.total // self.size), 1)
-
-    @property
-    def items(self) -> slice:
-        """The part of the list that is on this page."""
-        return slice((self.number - 1) * self.size, self.number * self.size)
 
 
 @dataclass(frozen=True)
@@ -125,19 +102,24 @@ def to_answer(store: Store, actor: Actor, numbers: Sequence[int]) -> list[Questi
     """Return those of these questions that exist, open or not, with the actor's own forecasts."""
     actor.require(Right.READ_OPEN)
     with store.read(actor) as reader:
-        existing = _existing(reader, numbers)
-        return questions.to_answer(reader, reader.state(existing), existing)
+        numbers = existing(reader, numbers)
+        return questions.to_answer(reader, reader.state(numbers), numbers)
 
 
-def _existing(reader: Reader, numbers: Sequence[int]) -> list[int]:
+def existing(reader: Reader, numbers: Collection[int]) -> list[int]:
+    """Return those of some numbers that mean a question."""
+    everything = reader.unrestricted()
+    state = everything.state([number for number in numbers if 0 < number <= reader.last_event()], forecasts=False)
+    known = [number for number in numbers if number in state.events]
     # A question whose asking was retracted lives on in its forecasts, even hidden ones.
-    state = reader.unrestricted().outline(number for number in numbers if 0 < number <= reader.last_event())
-    return [number for number in numbers if number in state.events and state.exists(state.events[number])]
+    retracted = [number for number in known if not state.exists(state.events[number])]
+    whole = everything.state(retracted) if retracted else state
+    return [number for number in known if number not in retracted or whole.exists(whole.events[number])]
 
 
 def _load(reader: Reader, number: int) -> tuple[LedgerState, Event]:
     """Return a question, or the one that it was joined to, in a state that has its forecasts."""
-    if not _existing(reader, [number]):
+    if not existing(reader, [number]):
         raise no_such_question(number)
     state = reader.state([number])
     return state, state.owner(state.events[number])

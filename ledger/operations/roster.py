@@ -1,22 +1,21 @@
 """Invite people from a page. A form can be sent twice, so a link is replaced only by someone who names that link."""
 
-import threading
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ledger.core import names
 from ledger.core.access import Actor, Right
 from ledger.errors import InvalidInput
-from ledger.operations import desk, members
+from ledger.operations import members
 from ledger.operations.members import Invited, InviteRequest
-from ledger.store import desk_lookups, invitations
+from ledger.reports import questions
+from ledger.store import invitations
 from ledger.store.store import Store
+from ledger.store.turnout import answer_counts
 from ledger.wording import quoted
 
 MOST_NAMES = 200
-
-_INVITING = threading.Lock()
-"""Held from the look at a name's link until its new one is made, since a double tap sends two requests at once."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,11 @@ class Turnout:
 
 def link_of(store: Store, actor: Actor, name: str) -> Link:
     """Return the link that someone holds now."""
-    if link := _link(store, actor, name):
-        return link
+    actor.require(Right.INVITE)
+    with store.read(actor) as reader:
+        last = invitations.last(reader.session, names.normalize(names.required(name, "member's name")))
+    if last and last.role:
+        return Link(last.name, last.role, last.id)
     raise InvalidInput(f"{quoted(name)} has no link.", "It may have been revoked.", code="unknown_member")
 
 
@@ -57,37 +59,31 @@ def invite_new(store: Store, actor: Actor, people: Sequence[str], role: str, url
             f"There are {len(people):,} names; the limit is {MOST_NAMES} at a time.", "Paste them in parts."
         )
     checked = [names.forecaster(name) for name in people]
-    with _INVITING:
-        return [
-            _link(store, actor, name) or members.invite(store, actor, InviteRequest(name, role, url))
-            for name in checked
-        ]
+    for key, count in Counter(map(names.normalize, checked)).items():
+        if count > 1:
+            name = next(name for name in checked if names.normalize(name) == key)
+            raise InvalidInput(f"{quoted(name)} is here more than once.", "Give each person a name of their own.")
+    return [_invite(store, actor, InviteRequest(name, role, url), replacing=0) for name in checked]
 
 
 def replace_link(store: Store, actor: Actor, request: InviteRequest, number: int) -> Invited | Link:
     """Replace someone's link if it is still the one with that number. Otherwise return the one that they hold."""
-    with _INVITING:
-        link = link_of(store, actor, request.name)
-        return members.invite(store, actor, request) if link.number == number else link
+    link = link_of(store, actor, request.name)
+    return _invite(store, actor, request, replacing=number) if link.number == number else link
 
 
 def turnout(store: Store, actor: Actor) -> Turnout:
-    """Count the answers to the open questions. This looks at every event."""
+    """Count the answers to the open questions."""
     actor.require(Right.READ_OPEN)
     with store.read(actor) as reader:
-        last = reader.last_event()
-        numbers = desk_lookups.possibly_unresolved(reader, 1, last, last, due=False)
-        state = reader.state(numbers, forecasts=False)
-        still_open = [
-            event.number
-            for event in state.events.values()
-            if event.is_open(reader.now) and not event.same_as and desk.exists(reader, state, event.number)
-        ]
-        return Turnout(len(still_open), dict(desk_lookups.answer_counts(reader, state, still_open)))
+        numbers = questions.unresolved(reader).open
+        return Turnout(len(numbers), dict(answer_counts(reader, reader.state(numbers, forecasts=False), numbers)))
 
 
-def _link(store: Store, actor: Actor, name: str) -> Link | None:
-    actor.require(Right.INVITE)
-    with store.read(actor) as reader:
-        last = invitations.last(reader.session, names.normalize(names.required(name, "member's name")))
-    return Link(last.name, last.role, last.id) if last and last.role else None
+def _invite(store: Store, actor: Actor, request: InviteRequest, *, replacing: int) -> Invited | Link:
+    try:
+        return members.invite(store, actor, request, replacing=replacing)
+    except InvalidInput as error:
+        if error.code != "other_link":
+            raise
+    return link_of(store, actor, request.name)

@@ -1,17 +1,13 @@
 """Small queries for the organiser's desk. Each reads a bounded part of the ledger."""
 
-from collections import Counter
 from collections.abc import Collection
 
-from sqlalchemy import and_, bindparam, func, or_, select
+from sqlalchemy import and_, func, or_, select
 
-from ledger.core import names, times
+from ledger.core import times
 from ledger.core.entries import WITHDRAWN
-from ledger.core.state import LedgerState
-from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, RESOLUTIONS, RETRACTIONS, WRITES
+from ledger.store.models import CHANGES, EVENTS, RESOLUTIONS, RETRACTIONS, WRITES
 from ledger.store.reader import Reader
-
-_EVENTS_AT_ONCE = 500
 
 
 def possibly_unresolved(reader: Reader, first: int, last: int, limit: int, *, due: bool) -> list[int]:
@@ -61,25 +57,3 @@ def last_write_by(reader: Reader, author: str, commands: Collection[str], among:
 def count_declared(reader: Reader, after: int, last: int) -> int:
     """Count the events declared by the entries numbered above `after` and up to `last`."""
     return int(reader.session.value(select(func.count()).where(EVENTS.c.seq.between(after + 1, last))))
-
-
-def answer_counts(reader: Reader, state: LedgerState, events: Collection[int]) -> Counter[str]:
-    """Count how many of some events each forecaster has answered live, by normalized name. Hidden answers count too."""
-    statement = (
-        select(FORECASTS.c.event, FORECASTERS.c.name)
-        .join_from(FORECASTS, FORECASTERS, FORECASTS.c.forecaster == FORECASTERS.c.id)
-        .where(
-            FORECASTS.c.event.in_(bindparam("events", expanding=True)),
-            FORECASTS.c.live,
-            FORECASTS.c.write.not_in(select(RETRACTIONS.c.target)),
-        )
-        .distinct()
-    )
-    wanted = set(events)
-    numbers = [number for number, event in state.events.items() if state.owner(event).number in wanted]
-    answers = {
-        (state.owner(state.events[event]).number, names.normalize(name))
-        for start in range(0, len(numbers), _EVENTS_AT_ONCE)
-        for event, name in reader.session.rows(statement, events=numbers[start : start + _EVENTS_AT_ONCE])
-    }
-    return Counter(name for _, name in answers)

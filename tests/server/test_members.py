@@ -10,7 +10,8 @@ import faults
 from helpers import INVALID, ROOT, Command
 from ledger import InvalidInput, Ledger, NotAllowed
 from ledger.core.access import Actor
-from ledger.operations import members
+from ledger.operations import members, roster
+from ledger.store.backend import Session
 
 
 def holder(ledger, token):
@@ -114,3 +115,47 @@ def test_a_database_role_that_may_forecast_cannot_invite(new_postgres):
     Command(url)("status")
     may = "SELECT has_table_privilege('public', 'ledger_invitation', p) FROM unnest('{SELECT,INSERT}'::text[]) p"
     assert faults.execute(url, may) == [(True,), (False,)]
+
+
+def test_two_servers_that_invite_one_name_at_once_make_one_link(new_db, monkeypatch):
+    db, olga, url = new_db(), Actor("olga", "organiser"), "https://league.example.org"
+    with Ledger(db) as one, Ledger(db) as other:
+        one.init()
+
+        def overtaken(invite):
+            """Invite on one server, while the other does the same just before it gets the lock."""
+            made, new_secret = [], members.new_secret
+
+            def let_the_other_in():
+                monkeypatch.setattr(members, "new_secret", new_secret)
+                made.append(invite(other._store))
+                return new_secret()
+
+            monkeypatch.setattr(members, "new_secret", let_the_other_in)
+            link = invite(one._store)
+            assert (holder(one, made[0].token).name, type(link)) == ("ann", roster.Link)
+            return link
+
+        link = overtaken(lambda store: roster.invite_new(store, olga, ["ann"], "member", url)[0])
+        overtaken(lambda store: roster.replace_link(store, olga, members.InviteRequest("ann"), link.number))
+
+
+def test_two_people_of_one_name_do_not_get_one_link(ledger):
+    with pytest.raises(InvalidInput, match=r"Sam.* more than once"):
+        roster.invite_new(ledger._store, Actor("olga", "organiser"), ["Ann", "Sam", "sam"], "member", "http://x.test")
+    assert len(ledger.members()) == 0
+
+
+def test_a_new_link_hides_a_forecast_made_while_it_waited_for_the_lock(new_db, monkeypatch):
+    with Ledger(new_db()) as ledger:
+        ledger.init()
+        locked, writes = Session.locked, []
+
+        def forecast_first(session, **options):
+            monkeypatch.setattr(Session, "locked", locked)
+            writes.append(ledger.add("rain", 0.7, as_="ann").write)
+            return locked(session, **options)
+
+        monkeypatch.setattr(Session, "locked", forecast_first)
+        invited = members.invite(ledger._store, Actor("olga", "organiser"), members.InviteRequest("ann"))
+        assert holder(ledger, invited.token).after_write == writes[0] == 2

@@ -19,7 +19,7 @@ from ledger.server.asking import Asker, ThisSite
 from ledger.server.pages import answers, notices, question_words, zone_choice
 from ledger.server.pages.answers import Answer
 from ledger.server.pages.posted import Fields
-from ledger.server.pages.rendering import PAGE, page
+from ledger.server.pages.rendering import in_words, page
 from ledger.server.site import Site
 
 router = APIRouter()
@@ -40,7 +40,7 @@ class _Saving:
         if isinstance(error, TooLate):
             self.late.append(answer)
         else:
-            answer.error = _in_words(error)
+            answer.error = in_words(error)
             self.mistaken.append(answer)
 
 
@@ -138,7 +138,7 @@ def ask_and_forecast(request: Request, site: ThisSite, actor: Asker, form: Field
         new = replace(new, error="That question was asked before, and has closed. Word this one anew.", wrong=reading)
         return _round_page(request, site, actor, 1, new, HTTPStatus.CONFLICT)
     except InvalidInput as error:
-        new = replace(new, error=_in_words(error), wrong="due" if "time" in error.code else reading)
+        new = replace(new, error=in_words(error), wrong="due" if "time" in error.code else reading)
         return _round_page(request, site, actor, 1, new, HTTPStatus.UNPROCESSABLE_ENTITY)
     target = f"/receipt?writes={added.forecast.write}"
     if added.write and not added.created:
@@ -198,7 +198,3 @@ def _receipt_page(request: Request, receipt: questions.Receipt | None, status: i
 
 def _joined(writes: Sequence[int]) -> str:
     return "-".join(map(str, sorted(set(writes))))
-
-
-def _in_words(error: LedgerError) -> str:
-    return PAGE.spell(f"{error.message_template} {error.hint_template}").strip()

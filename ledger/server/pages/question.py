@@ -17,7 +17,8 @@ from ledger.core.access import VISITOR, Actor
 from ledger.core.secrecy import is_own_name
 from ledger.errors import InvalidInput, OverLimit, TooLate
 from ledger.operations import handouts, questions
-from ledger.operations.questions import Paging, QuestionInFull
+from ledger.operations.paging import Paging
+from ledger.operations.questions import QuestionInFull
 from ledger.reports.events import COUNTS, LATE, RETRACTED, ForecastRecord, Result
 from ledger.server import settings
 from ledger.server.asking import Asker, ThisSite
@@ -77,7 +78,7 @@ async def show_question(request: Request, site: ThisSite, actor: Asker, number: 
 
 @router.get("/questions/{number}/proof")
 async def download_proof(site: ThisSite, actor: Asker, number: int, checkpoint: str = "") -> Response:
-    """Give a closed question's bundle, proved against the asker's receipts for it and any checkpoint that they paste."""
+    """Give a closed question's bundle, proved against the asker's receipts and any checkpoint that they paste."""
     own = await run_in_threadpool(questions.receipt_checkpoints, site.store, actor, number)
     pasted = [checkpoint] if checkpoint.strip() else []
     wanted = handouts.DownloadRequest(f"@{number}", checkpoint=(*map(str, own), *pasted))

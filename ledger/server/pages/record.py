@@ -2,12 +2,10 @@
 
 from http import HTTPStatus
 from importlib import resources
-from math import ceil
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from ledger.server import settings
 from ledger.server.asking import Asker, ThisSite
 from ledger.server.pages import record_contents
 from ledger.server.pages.record_contents import LIST_PATH, subset_query
@@ -66,7 +64,6 @@ async def forecasts(
         filters=filters,
         order=order,
         address=filters.address(LIST_PATH, **subset_query(subset)),
-        last=max(ceil(listing.total / settings.LISTED_FORECASTS), 1),
     )
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ledger.core import names
 from ledger.core.access import Actor, Right
 from ledger.errors import InvalidInput, from_parts, to_parts
+from ledger.operations.paging import Paging
 from ledger.render.formats import html
 from ledger.render.formats.blocks import Text
 from ledger.server import settings
@@ -60,11 +61,10 @@ class Record(NamedTuple):
 
 
 class ForecastList(NamedTuple):
-    """Page number `page` of `total` forecasts, as trusted `markup`, with the metrics' titles."""
+    """A page of forecasts, as trusted `markup`, with the metrics' titles."""
 
     markup: str
-    total: int
-    page: int
+    paging: Paging
     metric: str
     against: str
 
@@ -127,7 +127,7 @@ def forecast_list(
     table = linked_forecasts(rows_of(listing.forecasts), listing.metric, notes=True)
     markup = html.markup(rewording.blocks([table]), _addresses(browser, filters))
     against = everyday_name(subset.against, listing.metric.name) if subset.against else ""
-    return ForecastList(markup, listing.total, listing.page, listing.metric.title, against)
+    return ForecastList(markup, listing.paging, listing.metric.title, against)
 
 
 def _with_short_lead(blocks: Sequence[html.PageBlock]) -> Sequence[html.PageBlock]:

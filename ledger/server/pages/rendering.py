@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, PackageLoader
 
 from ledger.core.access import VISITOR, Right
-from ledger.errors import LedgerError, Spelling
+from ledger.errors import LedgerError, Spelling, to_parts
 from ledger.render.formats import html
 from ledger.server.asking import signed_in, site_of
 from ledger.server.pages import notices
@@ -52,6 +52,12 @@ def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **valu
     response = HTMLResponse(_TEMPLATES.get_template(template).render(shared | values), status)
     notices.forget(request, response)
     return response
+
+
+def in_words(error: LedgerError) -> str:
+    """Return an error's message, and its hint unless that names a command or an option, which a page does not have."""
+    has_mention = len(to_parts(error.hint_template)) > 1
+    return f"{PAGE.spell(error.message_template)} {'' if has_mention else error.hint}".strip()
 
 
 def failure_page(request: Request, error: LedgerError, status: int) -> HTMLResponse:

@@ -1,7 +1,6 @@
 """The standings: who leads, and whether that is more than luck."""
 
 from http import HTTPStatus
-from math import ceil
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -9,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from ledger.core import names
 from ledger.core.access import VISITOR, Right
+from ledger.operations.paging import Paging
 from ledger.server import settings
 from ledger.server.asking import Asker, ThisSite
 from ledger.server.pages.rendering import page
@@ -42,8 +42,7 @@ async def standings(
 
     where, faults = _narrowing(whole, season, tag)
     shown = (await calculated(shown_basis, where) if where else whole).boards if not faults else []
-    last = max([1, *(ceil(len(board.places) / settings.STANDINGS_ROWS) for board in shown)])
-    number = min(number, last)
+    longest = max((len(board.places) for board in shown), default=0)
     own_key = names.normalize(actor.name)
     return page(
         request,
@@ -56,9 +55,7 @@ async def standings(
         season=season,
         tag=tag,
         faults=faults,
-        number=number,
-        last=last,
-        page_size=settings.STANDINGS_ROWS,
+        paging=Paging.nearest(number, settings.STANDINGS_ROWS, longest),
         pages_address=f"/standings?{urlencode({'basis': shown_basis, 'season': season, 'tag': tag})}&page=",
     )
 

@@ -9,11 +9,12 @@ from typing import Annotated, Any
 from fastapi import Depends, Path, Request, Response
 
 from ledger.core import times
-from ledger.errors import InvalidInput, LedgerError, TooLate, to_parts
+from ledger.errors import InvalidInput, LedgerError, TooLate
 from ledger.operations.desk import Question
 from ledger.operations.receipts import Retracted, Updated
 from ledger.parsing.times import TimeReader
-from ledger.server.pages.rendering import PAGE, page
+from ledger.server.pages.posted import Fields
+from ledger.server.pages.rendering import in_words, page
 from ledger.server.pages.zones import ReaderZone, reader_zone, zone_names
 from ledger.wording import counted, quoted
 
@@ -85,27 +86,13 @@ class Form:
         return self.page("shut.html", questions=still_open, back=back)
 
 
-async def _posted(request: Request) -> Form:
-    async with request.form() as posted:
-        values = {field: value for field, value in posted.multi_items() if isinstance(value, str)}
-        if len(values) < len(posted.multi_items()):
-            raise InvalidInput("The form has a field twice, or a file.", "Go back, and load the page again.")
-    return Form(request, {_encodable(field): _encodable(value) for field, value in values.items()})
+async def _posted(request: Request, fields: Fields) -> Form:
+    return Form(request, fields)
 
 
 Posted = Annotated[Form, Depends(_posted)]
 
 
-def in_words(error: LedgerError) -> str:
-    """Return an error's message, and its hint unless that names a command or an option, which a page does not have."""
-    has_mention = len(to_parts(error.hint_template)) > 1
-    return f"{PAGE.spell(error.message_template)} {'' if has_mention else error.hint}".strip()
-
-
 def late_forecasts(receipt: Updated | Retracted) -> str:
     """Return a sentence on the forecasts that a write made late, after a space, or nothing."""
     return f" {counted(len(receipt.late), 'forecast')} came after that, and will not count." if receipt.late else ""
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()

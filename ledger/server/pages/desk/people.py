@@ -1,6 +1,5 @@
 """Invite people, replace their links, and revoke them. Only the answer to the POST that made a secret holds it."""
 
-import math
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from ledger.errors import InvalidInput
 from ledger.importing import pasted
 from ledger.operations import members, roster
 from ledger.operations.members import Invited, InviteRequest, RevokeRequest
+from ledger.operations.paging import Paging
 from ledger.operations.roster import Link
 from ledger.parsing.addresses import is_loopback
 from ledger.server.asking import Asker, ThisSite
@@ -33,15 +33,12 @@ async def people_page(
     """List the members, with how many of the open questions each has answered."""
     turnout = await site.calculator.run(roster.turnout, actor)
     everyone = await run_in_threadpool(members.members, site.store, actor)
-    last_page = max(math.ceil(len(everyone) / _PEOPLE_ON_A_PAGE), 1)
-    page = min(page, last_page)
+    paging = Paging.nearest(page, _PEOPLE_ON_A_PAGE, len(everyone))
     return await run_in_threadpool(
         Form(request, {"role": "member"}).page,
         "people.html",
-        people=everyone[(page - 1) * _PEOPLE_ON_A_PAGE : page * _PEOPLE_ON_A_PAGE],
-        total=len(everyone),
-        page=page,
-        last_page=last_page,
+        people=everyone[paging.items],
+        paging=paging,
         turnout=turnout,
         is_local=_is_local(site),
     )
