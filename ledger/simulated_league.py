@@ -21,7 +21,7 @@ from ledger.store.sqlite import Sqlite
 from ledger.store.store import Store
 
 VIEWER = "simulated-you"
-"""The organiser, as whom the demo signs in. Every page shows this name."""
+"""The organiser, as whom the demo signs in. Every page of a site that it hosts says that it is simulated."""
 MEMBER = "fox"
 
 _SEED = 5

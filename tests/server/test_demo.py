@@ -41,8 +41,13 @@ def test_the_served_demo_signs_both_sides_in_and_leaves_nothing(tmp_path):
         finally:
             server.send_signal(signal.SIGINT)
     assert [desk.status_code for desk in desks] == [200, 403]
+    assert all("A simulated league." in desk.text for desk in desks)
     assert "3 questions need a result" in desks[0].text
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_real_league_is_not_called_simulated(league):
+    assert "simulated" not in league.client("ann").get("/").text
 
 
 def test_options_that_would_do_nothing_are_refused():

@@ -128,6 +128,23 @@ def test_chances_and_numbers_have_a_board_each(league):
     assert [row[:2] for row in cells(page)] == [["1", "ann"], ["2", "bob"], ["1", "bob"], ["2", "ann"]]
 
 
+@pytest.mark.parametrize("has_scale", [False, True])
+def test_says_when_big_numbers_rule_the_points(league, clock, has_scale):
+    for week in range(15 if has_scale else 0):
+        league.local.ask(f"past {week}", outcomes="number", series="crowds")
+        league.local.resolve(f"past {week}", 9_000 + 100 * (week % 4))
+        clock.advance(24)
+    league.local.ask("crowd", outcomes="number", series="crowds")
+    league.local.add("crowd", "0..20000", as_="ann")
+    league.local.add("crowd", "9000..11000", as_="bob")
+    league.local.resolve("crowd", 10_000)
+    for path in ("/standings", f"/questions/{16 if has_scale else 1}"):
+        text = text_of(league.client("bob").get(path).text)
+        assert "Points" in text
+        # Each range held, so it loses a tenth of its width: 2,000 and 200, about a mean of 1,100.
+        assert ("big numbers count for far more" in text, "90,000.0" in text) == (not has_scale, not has_scale)
+
+
 def test_season_series_and_tag(league):
     play(
         league,

@@ -22,7 +22,7 @@ from ledger.operations.questions import QuestionInFull
 from ledger.reports.events import COUNTS, LATE, RETRACTED, ForecastRecord, Result
 from ledger.server import settings
 from ledger.server.asking import Asker, ThisSite
-from ledger.server.pages import notices, question_chart, question_words, rendering
+from ledger.server.pages import notices, question_chart, question_words, rendering, standings_boards
 from ledger.server.pages.answers import Answer
 from ledger.server.pages.posted import Fields
 from ledger.server.pages.zones import reader_zone
@@ -73,7 +73,12 @@ async def show_question(request: Request, site: ThisSite, actor: Asker, number: 
     if full.question.number != number:
         return RedirectResponse(f"/questions/{full.question.number}", HTTPStatus.SEE_OTHER)
     points = await _shared(site, questions.points, VISITOR, actor, number) if full.record.results else {}
-    return await run_in_threadpool(_question_page, request, actor, full, points, page)
+    in_own_units = False
+    if points and not full.question.outcomes:
+        basis = "live" if any(entrant.basis == "live" for entrant in points) else "history"
+        standings = await _shared(site, standings_boards.boards, VISITOR, actor, basis, {})
+        in_own_units = any(board.in_own_units for board in standings.boards)
+    return await run_in_threadpool(_question_page, request, actor, full, points, page, in_own_units=in_own_units)
 
 
 @router.get("/questions/{number}/proof")
@@ -116,7 +121,7 @@ async def _shared(site: Site, job: Callable[..., T], anyone: Actor, actor: Actor
 
 
 def _question_page(
-    request: Request, actor: Actor, full: QuestionInFull, points: Mapping[Any, float], page: int
+    request: Request, actor: Actor, full: QuestionInFull, points: Mapping[Any, float], page: int, *, in_own_units: bool
 ) -> Response:
     lines = _lines(full, actor, points)
     paging = Paging.nearest(page, settings.FORECASTERS_ON_A_PAGE, len(lines))
@@ -131,6 +136,7 @@ def _question_page(
         lines=[line for line in lines if line.is_own and line not in shown] + shown,
         own_line=next((line for line in lines if line.is_own), None),
         has_points=bool(points),
+        in_own_units=in_own_units,
         paging=paging,
         charts=charts,
         chart_hint=chart_hint,

@@ -1,5 +1,6 @@
 """Forecasts, outcomes and history in the words of the pages."""
 
+import math
 import re
 from datetime import datetime
 from decimal import Decimal
@@ -51,7 +52,8 @@ def outcome(question: Question) -> str:
 
 def points(earned: float) -> str:
     """Return points with their sign."""
-    text = numbers.fixed(earned, 1).replace("inf", "∞").replace("-", "−")
+    text = numbers.fixed(earned, 1)
+    text = (f"{Decimal(text):,}" if 10_000 <= abs(earned) < math.inf else text).replace("inf", "∞").replace("-", "−")
     return f"+{text}" if earned > 0 and text != "0.0" else text
 
 

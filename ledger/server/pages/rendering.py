@@ -8,6 +8,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, PackageLoader
 
+from ledger import simulated_league
 from ledger.core.access import VISITOR, Right
 from ledger.errors import LedgerError, Spelling, to_parts
 from ledger.render.formats import html
@@ -36,13 +37,14 @@ _TEMPLATES.globals["Right"] = Right
 def page(request: Request, template: str, status: int = HTTPStatus.OK, /, **values: Any) -> HTMLResponse:
     """Return a page, with the notice that a redirect left for it.
 
-    Every template also gets the `actor`, the `site`, the `request`, its `path`, the reader's `zone`, and `when`, which
-    shows a time in that zone.
+    Every template also gets the `actor`, the `site`, whether it `is_demo`, the `request`, its `path`, the reader's
+    `zone`, and `when`, which shows a time in that zone.
     """
     zone = reader_zone(request)
     shared = {
         "actor": signed_in(request) or VISITOR,
         "site": site_of(request),
+        "is_demo": site_of(request).host_name == simulated_league.VIEWER,
         "request": request,
         "path": request.scope["path"],
         "zone": zone,

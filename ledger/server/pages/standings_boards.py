@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from ledger.core import names
 from ledger.core.access import Actor
 from ledger.render.formats import numbers
+from ledger.server.pages import question_words
 from ledger.store.store import Store
 
 if TYPE_CHECKING:
@@ -31,9 +32,13 @@ class Place(NamedTuple):
 
 
 class Board(NamedTuple):
-    """The standings on one kind of question. A rank needs `min_questions`; unless `by_points`, shared ones."""
+    """The standings on one kind of question. A rank needs `min_questions`; unless `by_points`, shared ones.
+
+    With `in_own_units`, each question's error is counted in its own unit, and not against a scale.
+    """
 
     is_numeric: bool
+    in_own_units: bool
     headline: str
     places: list[Place]
     questions: int
@@ -67,6 +72,7 @@ def boards(store: Store, actor: Actor, basis: Basis, where: dict[str, str]) -> B
 def _board(table: "pd.DataFrame", rewording: "Rewording") -> Board:
     from ledger.reports.meta import ReportMeta
     from ledger.reports.ranking import POINTS
+    from ledger.scoring.metrics import WIS
 
     meta, by_points = ReportMeta.from_table(table), table.attrs["ranked_by"] == POINTS
     places = [
@@ -75,7 +81,7 @@ def _board(table: "pd.DataFrame", rewording: "Rewording") -> Board:
             division=row["rank"] and (1 if by_points else row["set"]),
             name=row["forecaster"],
             key=names.normalize(row["forecaster"]),
-            points=numbers.fixed(row["points"], 1).replace("inf", "∞").replace("-", "−"),
+            points=question_words.points(row["points"]).removeprefix("+"),
             error=numbers.fixed(row["adjusted"]) if row["rank"] and not by_points else "",
             answered=row["n"],
         )
@@ -83,6 +89,7 @@ def _board(table: "pd.DataFrame", rewording: "Rewording") -> Board:
     ]
     return Board(
         is_numeric=meta.metric.is_numeric,
+        in_own_units=meta.metric == WIS,
         headline=rewording.sentence(table.attrs["headline"]),
         places=places,
         questions=round(table["n"].iloc[0] / table["answered"].iloc[0]),
