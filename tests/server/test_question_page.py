@@ -70,7 +70,7 @@ def test_after_the_result_everyone_has_points(played, clock):
 
 def verify(proof, kept, folder):
     """What `ledger verify` says of a downloaded proof and a kept checkpoint. It must pass."""
-    (folder / "proof.zip").write_bytes(proof.content)
+    (folder / "proof.zip").write_bytes(proof)
     (folder / "kept.txt").write_text(kept)
     return Command(None)(f"verify {folder / 'proof.zip'} --checkpoint {folder / 'kept.txt'}").stdout
 
@@ -85,13 +85,13 @@ def test_the_proof_on_the_page_matches_the_receipts_on_the_pages(league, clock, 
     alone = re.search(r'href="/receipt(\?writes=\d+)"', ann.get("/questions/1").text)[1]
     kept.append(ann.get(f"/receipt/checkpoint{alone}").text)
     clock.set("2027-01-11")
-    assert "It matches 2 checkpoints" in verify(ann.get("/questions/1/proof"), "".join(kept[:2]), tmp_path)
-    assert "It matches 1 checkpoint" in verify(ann.get("/questions/1/proof"), kept[2], tmp_path)
-    assert "It matches 1 checkpoint" in verify(ann.get("/questions/3/proof"), kept[0], tmp_path)
+    assert "It matches 2 checkpoints" in verify(ann.get("/questions/1/proof").content, "".join(kept[:2]), tmp_path)
+    assert "It matches 1 checkpoint" in verify(ann.get("/questions/1/proof").content, kept[2], tmp_path)
+    assert "It matches 1 checkpoint" in verify(ann.get("/questions/3/proof").content, kept[0], tmp_path)
     # The second receipt is not for this question, so it has to be pasted.
     pasted = ann.get("/questions/3/proof", params={"checkpoint": kept[1].replace("\n", "\r\n")})
-    assert "It matches 1 checkpoint" in verify(pasted, kept[1], tmp_path)
-    for wrong, cause in {"nonsense": "holds no checkpoint", kept[1][:-65] + "0" * 64: "not from this history"}.items():
+    assert "It matches 1 checkpoint" in verify(pasted.content, kept[1], tmp_path)
+    for wrong, cause in {"nonsense": "not a checkpoint", kept[1][:-65] + "0" * 64: "not from this history"}.items():
         refused = ann.get("/questions/3/proof", params={"checkpoint": wrong})
         assert (refused.status_code, cause in words(refused)) == (422, True)
 
@@ -183,6 +183,20 @@ def test_a_crowd_is_a_band_and_a_page_of_rows_with_ones_own_on_it(league, clock,
     assert page.locator(".legend li").all_inner_texts() == ["You", "Everyone (median)"]
     assert len(page.content()) < 60_000
     assert_accessible(page)
+
+
+def test_a_proof_is_downloaded_for_a_pasted_checkpoint_in_a_browser(played, clock, visit, tmp_path):
+    kept = str(played.local.checkpoint())
+    clock.set("2027-01-11")
+    played.local.resolve("Books", 10)
+    page = visit(played, "bob", "/questions/3")
+    page.get_by_text("Check it against your receipt").click()
+    assert_accessible(page)
+    page.get_by_label("Paste your checkpoint").fill(kept)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download a proof for it").click()
+    assert download.value.suggested_filename in page.inner_text("details pre")
+    assert "It matches 1 checkpoint" in verify(download.value.path().read_bytes(), kept, tmp_path)
 
 
 def test_the_open_pages_in_a_browser(played, visit):

@@ -19,6 +19,7 @@ from ledger.errors import InvalidInput, OverLimit, TooLate
 from ledger.operations import handouts, questions
 from ledger.operations.paging import Paging
 from ledger.operations.questions import QuestionInFull
+from ledger.proof.checkpoint import parse as parse_checkpoints
 from ledger.reports.events import COUNTS, LATE, RETRACTED, ForecastRecord, Result
 from ledger.server import settings
 from ledger.server.asking import Asker, ThisSite
@@ -85,8 +86,11 @@ async def show_question(request: Request, site: ThisSite, actor: Asker, number: 
 async def download_proof(site: ThisSite, actor: Asker, number: int, checkpoint: str = "") -> Response:
     """Give a closed question's bundle, proved against the asker's receipts and any checkpoint that they paste."""
     own = await run_in_threadpool(questions.receipt_checkpoints, site.store, actor, number)
-    pasted = [checkpoint] if checkpoint.strip() else []
-    wanted = handouts.DownloadRequest(f"@{number}", checkpoint=(*map(str, own), *pasted))
+    try:
+        pasted = parse_checkpoints(checkpoint.encode(errors="replace"), "") if checkpoint else []
+    except InvalidInput:
+        raise InvalidInput("That is not a checkpoint.", "Go back, and paste all three lines of your receipt.") from None
+    wanted = handouts.DownloadRequest(f"@{number}", checkpoint=tuple(map(str, own + pasted)))
     bundle = await site.calculator.run(handouts.zipped_bundle, actor, wanted)
     disposition = f'attachment; filename="question-{number}.zip"'
     return Response(bundle.data, media_type="application/zip", headers={"content-disposition": disposition})
