@@ -16,12 +16,14 @@ from ledger.core import limits, names
 from ledger.core.access import VISITOR, Actor
 from ledger.core.secrecy import is_own_name
 from ledger.errors import InvalidInput, OverLimit, TooLate
-from ledger.operations import questions
-from ledger.operations.questions import Paging, QuestionInFull
+from ledger.operations import handouts, questions
+from ledger.operations.paging import Paging
+from ledger.operations.questions import QuestionInFull
+from ledger.proof.checkpoint import parse as parse_checkpoints
 from ledger.reports.events import COUNTS, LATE, RETRACTED, ForecastRecord, Result
 from ledger.server import settings
 from ledger.server.asking import Asker, ThisSite
-from ledger.server.pages import notices, question_chart, question_words, rendering
+from ledger.server.pages import notices, question_chart, question_words, rendering, standings_boards
 from ledger.server.pages.answers import Answer
 from ledger.server.pages.posted import Fields
 from ledger.server.pages.zones import reader_zone
@@ -72,7 +74,26 @@ async def show_question(request: Request, site: ThisSite, actor: Asker, number: 
     if full.question.number != number:
         return RedirectResponse(f"/questions/{full.question.number}", HTTPStatus.SEE_OTHER)
     points = await _shared(site, questions.points, VISITOR, actor, number) if full.record.results else {}
-    return await run_in_threadpool(_question_page, request, actor, full, points, page)
+    in_own_units = False
+    if points and not full.question.outcomes:
+        basis = "live" if any(entrant.basis == "live" for entrant in points) else "history"
+        standings = await _shared(site, standings_boards.boards, VISITOR, actor, basis, {})
+        in_own_units = any(board.in_own_units for board in standings.boards)
+    return await run_in_threadpool(_question_page, request, actor, full, points, page, in_own_units=in_own_units)
+
+
+@router.get("/questions/{number}/proof")
+async def download_proof(site: ThisSite, actor: Asker, number: int, checkpoint: str = "") -> Response:
+    """Give a closed question's bundle, proved against the asker's receipts and any checkpoint that they paste."""
+    own = await run_in_threadpool(questions.receipt_checkpoints, site.store, actor, number)
+    try:
+        pasted = parse_checkpoints(checkpoint.encode(errors="replace"), "") if checkpoint else []
+    except InvalidInput:
+        raise InvalidInput("That is not a checkpoint.", "Go back, and paste all three lines of your receipt.") from None
+    wanted = handouts.DownloadRequest(f"@{number}", checkpoint=tuple(map(str, own + pasted)))
+    bundle = await site.calculator.run(handouts.zipped_bundle, actor, wanted)
+    disposition = f'attachment; filename="question-{number}.zip"'
+    return Response(bundle.data, media_type="application/zip", headers={"content-disposition": disposition})
 
 
 @router.post("/questions/{number}/take-back")
@@ -104,7 +125,7 @@ async def _shared(site: Site, job: Callable[..., T], anyone: Actor, actor: Actor
 
 
 def _question_page(
-    request: Request, actor: Actor, full: QuestionInFull, points: Mapping[Any, float], page: int
+    request: Request, actor: Actor, full: QuestionInFull, points: Mapping[Any, float], page: int, *, in_own_units: bool
 ) -> Response:
     lines = _lines(full, actor, points)
     paging = Paging.nearest(page, settings.FORECASTERS_ON_A_PAGE, len(lines))
@@ -119,6 +140,7 @@ def _question_page(
         lines=[line for line in lines if line.is_own and line not in shown] + shown,
         own_line=next((line for line in lines if line.is_own), None),
         has_points=bool(points),
+        in_own_units=in_own_units,
         paging=paging,
         charts=charts,
         chart_hint=chart_hint,
