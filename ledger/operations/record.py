@@ -67,17 +67,19 @@ class _DetailsRequest(Request):
     tag: Pairs = None
     unit: str | None = None
 
-    def details(self, pending: PendingWrite) -> Details:
-        """Return the details as they are stored. A relative time counts from the time of the write."""
+    def details(self, pending: PendingWrite, event: Event | None) -> Details:
+        """Return the details as they are stored, for a new event or this one. A relative time counts from the write."""
+        closes = _time_reader(pending).typed(self.closes, pending.write.recorded, ahead=True)
+        known_close = closes or (event.closes if event else "")
         return Details(
             ordered=self.ordered,
             title=names.tidy(self.title or "", "title"),
-            closes=_time_reader(pending).typed(self.closes, pending.write.recorded, ahead=True),
+            closes=closes,
             series=names.tidy(self.series or "", "series"),
             cluster=names.tidy(self.cluster or "", "cluster"),
             tags=read_tags(self.tag),
             unit=names.tidy(self.unit or "", "unit"),
-            opens=_time_reader(pending).typed(self.opens, pending.write.recorded),
+            opens=_time_reader(pending).opening(self.opens, pending.write.recorded, known_close),
             due=_time_reader(pending).typed(self.due, pending.write.recorded, ahead=True),
             rolling=bool(self.rolling),
         )
@@ -357,7 +359,7 @@ def _create_or_amend(
     """Begin a write that creates an event or sets its details. A number has no `labels`; None means unstated."""
     state, event = find_if_present(reader, name)
     pending = reader.pending(command_name, state)
-    details, now = request.details(pending), pending.write.recorded
+    details, now = request.details(pending, event), pending.write.recorded
     if labels is None:
         labels = event.outcomes if event else names.YES_NO
     _refuse_rolling_number(details, is_numeric=not labels)
@@ -457,7 +459,7 @@ def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
         given = [request.event, request.same_as] if request.same_as else [request.event]
         state, (event, *others) = find_named(reader, given, also=[new_name] if new_name else [])
         pending = reader.pending("event", state)
-        updater, details = Updater(pending, EDIT), request.details(pending)
+        updater, details = Updater(pending, EDIT), request.details(pending, state.owner(event))
         if details == Details() and not (cleared or others or new_name):
             choices = ("closes", "due", "title", "tag", "series", "cluster", "unit", "ordered", "rolling", "opens")
             options = [option(choice) for choice in (*choices, "rename", "same_as")]

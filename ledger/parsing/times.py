@@ -130,10 +130,7 @@ class TimeReader:
         text = " ".join(str(value).lower().split())
         if text in ("", "now"):
             return times.format_instant(now) if text else ""
-        with_noon = _NOON.sub("12:00pm", text)
-        clock = _CLOCK.search(with_noon)
-        words = with_noon[: clock.start()] if clock else text
-        phrase = _Phrase(text, words, clock, now, times.utc(now).astimezone(self.zone).date(), ahead)
+        phrase, with_noon = self._phrase(text, now, ahead=ahead), _NOON.sub("12:00pm", text)
         return (
             self._from_now(phrase)
             or self._end_of(phrase, edge)
@@ -143,12 +140,38 @@ class TimeReader:
             or self._in_full(str(value) if with_noon == text else with_noon)
         )
 
+    def opening(self, value: When | None, now: int, closes: str) -> str:
+        """When an event opens, given its stated close, if any.
+
+        `fri`, `31 March` and `end of March` are the first from today on, unless the event closes by then. They are
+        then the latest ones.
+        """
+        if isinstance(value, str):
+            phrase = self._phrase(" ".join(value.lower().split()), now, ahead=True)
+            phrase = phrase._replace(now=times.day_start(phrase.today, self.zone) - 1)  # All of today is still to come.
+            try:
+                coming = self._end_of(phrase, None) or self._bare_weekday(phrase) or self._day_without_year(phrase)
+            except InvalidInput as error:
+                if error.code != "bad_time":  # As `fri 1 Jan` is, if only the past one fits the calendar.
+                    raise
+                coming = None
+            calendar = times.Calendar(self.home.key)
+            if coming and calendar.earliest(coming) < calendar.earliest(closes):
+                return coming
+        return self.typed(value, now)
+
     def is_relative(self, value: When | None, now: int) -> bool:
         """Whether a valid value, such as `+7d`, `fri` or `end of year`, would mean another time if typed later."""
         try:
             return self.typed(value, now, ahead=True) != self.typed(value, now + _YEARS_LATER, ahead=True)
         except InvalidInput:  # It is refused only at some times, or only as a close, which no fixed time is.
             return True
+
+    def _phrase(self, text: str, now: int, *, ahead: bool) -> _Phrase:
+        with_noon = _NOON.sub("12:00pm", text)
+        clock = _CLOCK.search(with_noon)
+        words = with_noon[: clock.start()] if clock else text
+        return _Phrase(text, words, clock, now, times.utc(now).astimezone(self.zone).date(), ahead)
 
     def _from_now(self, phrase: _Phrase) -> str | None:
         """Read `+3d`, `-1y`, `in 2 weeks` or `a month ago`."""

@@ -231,3 +231,29 @@ def test_the_rest_is_exact(ledger):
 )
 def test_bad_chances(cli, words, said):
     assert said in cli(f"add e {words}", INVALID).stderr
+
+
+@pytest.mark.parametrize(
+    ("opens", "closes", "expected"),
+    [
+        ("friday", "2027-01-14", "2027-01-08"),
+        ("friday", "2027-01-07", "2027-01-01"),
+        ("friday", "2027-01-08", "2027-01-01"),
+        ("fri 9am", "2027-01-08 17:00", "2027-01-08 09:00"),
+        ("monday", "2027-01-14", "2027-01-04"),
+        ("mon 9am", "2027-01-14", "2027-01-04 09:00"),
+        ("last friday", "2027-01-14", "2027-01-01"),
+        ("today", "2027-01-14", "2027-01-04"),
+        ("4 January", "2028-06-01", "2027-01-04"),
+        ("31 March", "2027-06-01", "2027-03-31"),
+        ("25 December", "2027-06-01", "2026-12-25"),
+        ("fri 1 Jan", "2028-06-01", "2027-01-01"),
+        ("end of March", "2027-06-01", "2027-03-31 23:59:59"),
+    ],
+)
+def test_an_event_opens_on_the_coming_day_unless_it_closes_first(ledger, opens, closes, expected):
+    ledger.add("together", 0.6, opens=opens, closes=closes)
+    ledger.add("later", 0.6, closes=closes)
+    ledger.event("later", opens=opens)
+    for name in ("together", "later"):
+        assert str(ledger.show(name).opens).removesuffix("+00:00") in (expected, f"{expected}:00")
