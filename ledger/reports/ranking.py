@@ -39,14 +39,43 @@ _COLUMNS = (
 )
 
 
-class _Answers(NamedTuple):
-    """One row for each entrant and event, with its `loss` and that of `equal_chances`, in `runs` by entrant."""
+class Answers(NamedTuple):
+    """One row for each entrant and event of a `table`, in `runs` by entrant, with its `loss` and its `par`.
 
+    Par is the loss of equal chances. Numbers have none, so theirs is the mean loss of those who forecast the event.
+    """
+
+    table: ScoredTable
     runs: Runs
     event: Ints
     cluster: Ints
     loss: Floats
-    equal_chances: Floats
+    par: Floats
+
+    @property
+    def points(self) -> Floats:
+        """What each answer earned: 100 times the loss that it saved on par."""
+        return 100 * (self.par - self.loss)
+
+
+def scored_answers(selection: Selection, metric: Metric, event: int | None = None) -> Answers:
+    """The answers that a ranking is made of, or those to one `event`.
+
+    Numbers are scored on the levels that all gave, on whichever event. Where every update is a row, an event's loss is
+    their mean, so that updating often earns nothing.
+    """
+    rows = selection.table.on_common_levels() if isinstance(selection.table, NumberTable) else selection.table
+    table, loss = shown_losses(selection, metric, rows=rows if event is None else rows[rows.event == event])
+    if selection.is_numeric:
+        par = ratio(np.bincount(table.event, loss), np.bincount(table.event))[table.event]
+    else:
+        par = shown_losses(selection, metric, Uniform(), table)[1]
+    cluster = table.cluster_of_event()
+    if not table.every_update:
+        return Answers(table, table.by_entrant, table.event, cluster[table.event], loss, par)
+    updates = Runs(pair_key(table.entrant, table.event, len(cluster)))
+    entrants, events = table.entrant[updates.starts], table.event[updates.starts]
+    return Answers(table, Runs(entrants), events, cluster[events], updates.mean(loss), updates.mean(par))
 
 
 def leaderboard(
@@ -71,28 +100,18 @@ def standings(
 
     With fewer than two to rank that way, or too many to fit, all are ranked by points. With `missing`, an event that a
     forecaster missed is scored as equal chances. `attrs` has `ranked_by`, `min_events` and `missing`.
-
-    Numbers are scored on the levels that all gave. They have no equal chances, so their points count from the mean
-    loss of those who forecast each event.
     """
-    rows = selection.table
-    table, loss = shown_losses(
-        selection, metric, rows=rows.on_common_levels() if isinstance(rows, NumberTable) else rows
-    )
+    answers = scored_answers(selection, metric)
+    table = answers.table
     if not len(table):
         frame = frames.entrant_frame(table.entrants, [], _COLUMNS).assign(rank=[])
         frame.attrs.update(ranked_by=POINTS, min_events=min_events, missing=missing)
         return frame
-    if selection.is_numeric:
-        par = ratio(np.bincount(table.event, loss), np.bincount(table.event))[table.event]
-    else:
-        par = shown_losses(selection, metric, Uniform())[1]
-    answers = _answers(table, loss, par)
     runs, events = answers.runs, np.count_nonzero(np.bincount(table.event))
-    score, points = runs.mean(answers.loss), 100 * runs.sum(answers.equal_chances - answers.loss)
+    score, points = runs.mean(answers.loss), runs.sum(answers.points)
     is_finite = np.isfinite(score)
     if missing:
-        equal_chances = answers.equal_chances[np.unique(answers.event, return_index=True)[1]].mean()
+        equal_chances = answers.par[np.unique(answers.event, return_index=True)[1]].mean()
         score = equal_chances - points / 100 / events
         fit = _fit_filled(answers, is_finite)
     else:
@@ -160,17 +179,7 @@ def level_notes(selection: Selection) -> list[str]:
     return notes
 
 
-def _answers(table: ScoredTable, loss: Floats, equal_chances: Floats) -> _Answers:
-    """Where every update is a row, an event's loss is their mean, so that updating often earns nothing."""
-    cluster = table.cluster_of_event()
-    if not table.every_update:
-        return _Answers(table.by_entrant, table.event, cluster[table.event], loss, equal_chances)
-    updates = Runs(pair_key(table.entrant, table.event, len(cluster)))
-    entrant, event = table.entrant[updates.starts], table.event[updates.starts]
-    return _Answers(Runs(entrant), event, cluster[event], updates.mean(loss), updates.mean(equal_chances))
-
-
-def _fit(answers: _Answers, is_fitted: Bools) -> ranking.Fit:
+def _fit(answers: Answers, is_fitted: Bools) -> ranking.Fit:
     """Fit these entrants. If they are very many, leave out the short records; if still too many, all of them."""
     runs = answers.runs
     if is_fitted.sum() > ranking.MAX_SIDE:
@@ -180,13 +189,13 @@ def _fit(answers: _Answers, is_fitted: Bools) -> ranking.Fit:
     return ranking.fit(runs.index[kept], answers.event[kept], answers.cluster[kept], answers.loss[kept], len(runs))
 
 
-def _fit_filled(answers: _Answers, is_fitted: Bools) -> ranking.Fit:
+def _fit_filled(answers: Answers, is_fitted: Bools) -> ranking.Fit:
     """Fit these entrants, with equal chances on the events that they missed."""
     runs, kept = answers.runs, np.repeat(is_fitted, answers.runs.sizes)
     shared, component = np.zeros((2, len(runs)), dtype=np.int64)
     whole = ranking.Fit(shared, component, *np.full((3, len(runs)), np.nan))
     if kept.any():
-        event, equal_chances = answers.event[kept], answers.equal_chances[kept]
+        event, equal_chances = answers.event[kept], answers.par[kept]
         filler = equal_chances[np.unique(event, return_index=True)[1]].mean()
         forecaster, excess = codes_of(runs.index[kept])[1], answers.loss[kept] - equal_chances
         fit = ranking.fit_filled(forecaster, event, answers.cluster[kept], excess, filler, int(is_fitted.sum()))
