@@ -186,7 +186,9 @@ def check(store: Store, actor: Actor, request: CheckRequest) -> "Check":
     _refuse_negative(request.min_events)
     min_coverage = float(probabilities.probability(str(request.min_coverage)))
     require = one_of(option("require"), request.require, (None, *check.REQUIREMENTS))
-    return check.check(report(store, actor, request), check.Gate(min_skill, request.min_events, min_coverage, require))
+    skill = report(store, actor, request)
+    needs_numbers = bool(request.metric and ALL_METRICS[request.metric].is_numeric)
+    return check.check(skill, check.Gate(min_skill, request.min_events, min_coverage, require, needs_numbers))
 
 
 def audit(store: Store, actor: Actor, request: AuditRequest) -> "AuditReport":

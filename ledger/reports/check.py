@@ -22,16 +22,26 @@ from ledger.wording import counted
 
 REQUIREMENTS = {"ahead": (verdicts.AHEAD, verdicts.BETTER), "better": (verdicts.BETTER,)}
 """The verdicts that meet each value of `require`."""
+_NO_BASELINE = "have no baseline to be checked against: that needs a series with earlier outcomes."
 
 
 @dataclass(frozen=True)
 class Gate:
-    """What must be reached. With no `min_events`, a forecaster as the reference needs 20 shared events."""
+    """What must be reached. With no `min_events`, a forecaster as the reference needs 20 shared events.
+
+    With `needs_numbers`, numbers that have no baseline fail even if the chances pass.
+    """
 
     min_skill: float
     min_events: int | None
     min_coverage: float
     require: str | None
+    needs_numbers: bool = False
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """What the gate adds to a report's settings."""
+        return {name: getattr(self, name) for name in ("min_skill", "min_events", "min_coverage", "require")}
 
 
 @dataclass(frozen=True)
@@ -56,10 +66,11 @@ class Check:
 def check(report: SkillReport, gate: Gate) -> Check:
     """Hold every chosen forecaster to the gate: on each basis, against each reference, and in any groups asked for.
 
-    With both chances and numbers, each kind must pass by itself.
+    With both chances and numbers, each kind must pass by itself. Numbers in no series can never have a baseline, so
+    they are left out with a note, unless a metric of numbers was asked for.
     """
     settings, parts = report.meta.settings, report.parts or [report]
-    failures, judged, covered = [], {}, set()
+    failures, notes, judged, covered = [], [], {}, set()
     for part in parts:
         against, metric = part.meta.settings["against"], part.meta.settings["metric"]
         available = {name: int(_available_events(part, name).sum()) for name in against}
@@ -68,7 +79,11 @@ def check(report: SkillReport, gate: Gate) -> Check:
                 judged[entrant.label, row["against"], metric] = row
                 covered.add((names.normalize(entrant.forecaster), asked))
                 failures.append(_failure(entrant.label, asked, row, gate, available[asked]))
-        failures += _unjudged_numbers(part)
+        for name, has_series in _without_baseline(part).items():
+            if has_series or gate.needs_numbers or not judged:
+                failures.append(f"{name}'s numbers {_NO_BASELINE}")
+            else:
+                notes.append(f"{name}'s numbers were not checked. They {_NO_BASELINE}")
     for name in settings["as"]:
         own = [part for part in parts if names.normalize(name) in map(names.normalize, part.forecasters["forecaster"])]
         against = [asked for part in own or parts for asked in part.meta.settings["against"]]
@@ -84,7 +99,7 @@ def check(report: SkillReport, gate: Gate) -> Check:
         groups = stacked([rows for rows, _ in checked])
         failures += [failure for _, group_failures in checked for failure in group_failures]
     return Check(
-        meta=replace(report.meta, settings=settings | vars(gate)),
+        meta=replace(report.meta, settings=settings | gate.settings, notes=[*report.meta.notes, *notes]),
         failures=tuple(dict.fromkeys(filter(None, failures))),
         scores=pd.DataFrame(list(judged.values()), columns=report.scores.columns),
         groups=groups,
@@ -92,16 +107,18 @@ def check(report: SkillReport, gate: Gate) -> Check:
     )
 
 
-def _unjudged_numbers(report: SkillReport) -> list[str]:
-    """A failure for each forecaster whose numbers have no baseline. Against a rival, only shared events matter."""
+def _without_baseline(report: SkillReport) -> dict[str, bool]:
+    """The forecasters none of whose numbers has a baseline, and whether any of those is in a series.
+
+    Against a rival there are none, since only shared events matter.
+    """
     if not report.is_numeric or report.selection.references:
-        return []
+        return {}
+    table = report.selection.table
     judged = set(report.scores.loc[report.scores["metric"] == report.meta.metric.name, "forecaster"])
-    return [
-        f"{name}'s numbers have no baseline to be checked against: that needs a series with earlier outcomes."
-        for name in report.numbers["forecaster"]
-        if name not in judged
-    ]
+    in_series = table.entrant[table.dataset.events.series_code[table.event] > 0]
+    with_series = {table.entrants[place].forecaster for place in np.unique(in_series).tolist()}
+    return {name: name in with_series for name in report.numbers["forecaster"] if name not in judged}
 
 
 def _available_events(report: SkillReport, against: str) -> Bools:
@@ -157,9 +174,9 @@ def _available_by_group(report: SkillReport) -> dict[str, dict[tuple[str, ...], 
 
 def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
     """The first way in which a row falls short; empty if it passes."""
-    reference = reference_name(row["against"])
+    reference = reference_name(row["against"], row["metric"])
     skill = f"{who}'s {ALL_METRICS[row['metric']].title} skill against {reference}"
-    minimum = f"the minimum of {_percent(gate.min_skill)}"
+    minimum = f"the minimum of {100 * gate.min_skill:.6g}%"
     stands_in = (asked, row["against"]) == (FREQUENCY, HINDSIGHT)
     left_out = f"{counted(row['set_aside'], 'forecast')} set aside"
     if too_few := _too_few(who, asked, row, gate, available):
@@ -167,7 +184,7 @@ def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
     if pd.isna(row["skill"]):
         return f"{skill} is undefined."
     if row["skill"] < gate.min_skill - verdicts.ROUNDING:
-        return f"{skill} is {_percent(row['skill'])}, under {minimum}."
+        return f"{skill} is {_percent(row['skill'], gate.min_skill)}, under {minimum}."
     if row["verdict"] == verdicts.BASE_RATE or (
         stands_in and gate.min_skill >= 0 and verdicts.trails_hindsight(row["gain"])
     ):
@@ -175,7 +192,7 @@ def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
     if row["verdict"] == verdicts.DEPENDS or not row["worst_skill"] >= gate.min_skill - verdicts.ROUNDING:
         return (
             f"{skill} depends on what was left out: with the {left_out} as misses, "
-            f"it is {_percent(row['worst_skill'])}, against {minimum}."
+            f"it is {_percent(row['worst_skill'], gate.min_skill)}, against {minimum}."
         )
     if gate.require and row["verdict"] not in REQUIREMENTS[gate.require]:
         return f"{who}'s verdict against {reference} is {row['verdict']}, and {gate.require} is required."
@@ -193,10 +210,13 @@ def _too_few(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
     if row["n"] < (gate.min_coverage - verdicts.ROUNDING) * available:
         return (
             f"{who} is scored against {reference} on {row['n']:,} of {counted(available, 'event')}, "
-            f"under the minimum coverage of {_percent(gate.min_coverage)}."
+            f"under the minimum coverage of {100 * gate.min_coverage:.6g}%."
         )
     return ""
 
 
-def _percent(skill: float) -> str:
-    return f"{100 * skill:.6g}%" if math.isfinite(skill) else "infinitely bad (a forecast gave the outcome no chance)"
+def _percent(skill: float, minimum: float) -> str:
+    """A skill to one decimal, or to more where it is close to the minimum."""
+    if not math.isfinite(skill):
+        return "infinitely bad (a forecast gave the outcome no chance)"
+    return f"{100 * skill:.6g}%" if abs(skill - minimum) < 0.001 else f"{skill:.1%}"

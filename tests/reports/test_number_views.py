@@ -2,6 +2,8 @@
 
 import pytest
 
+from helpers import series
+
 COMMANDS = ["report", "rank", "calibration", "misses", "losses", "forecasts", "audit"]
 
 
@@ -40,3 +42,33 @@ def test_every_report_can_be_written(ranges, cli, format, with_chances):
         assert ("rain" in written[listing].replace("constrain", "")) == with_chances
     # WIS = 2/3 (0.1 × 22 + 0.5 × 19 + 0.9 × 15) for an outcome of 30.
     assert "16.8" in written["losses"] or "16.79999" in written["losses"]
+
+
+@pytest.fixture
+def chances_and_a_range(ledger):
+    """Sixty chances of 90% for what happened, and one range on a question of its own."""
+    ledger.import_(series([1, 0] * 30, me=[0.9, 0.1] * 30), history=True)
+    ledger.add("books", "8..15")
+    ledger.resolve("books", "10")
+    return ledger
+
+
+@pytest.mark.parametrize("options", [{}, {"as_": "me"}, {"against": "uniform"}, {"by": "year"}])
+def test_a_one_off_range_is_left_out_of_a_check_of_chances(chances_and_a_range, options):
+    check = chances_and_a_range.check(**options)
+    assert check.failures == ()
+    assert check.meta.notes[-1].startswith("me's numbers were not checked.")
+    assert not chances_and_a_range.check(min_skill=0.99, **options).ok
+
+
+def test_numbers_with_no_baseline_fail_a_check_that_is_about_them(chances_and_a_range):
+    ledger = chances_and_a_range
+    assert not ledger.check(metric="wis").ok
+    assert not ledger.check(basis="live").ok
+    ledger.add("pages", "100..200", as_="ann")
+    ledger.resolve("pages", "150")
+    assert ledger.check().ok
+    assert not ledger.check(as_=["me", "ann"]).ok
+    ledger.add("orders 1", "8..15", series="orders")
+    ledger.resolve("orders 1", "10")
+    assert not ledger.check().ok
