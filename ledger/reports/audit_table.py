@@ -64,7 +64,7 @@ def audit_report(report: SkillReport) -> AuditReport:
     rows = frames.stacked([_audit_rows(one) for one in kinds])
     rows = rows.sort_values("kind", key=lambda kind: kind.map(audit.KINDS.index), kind="stable", ignore_index=True)
     deciding = [row for one in kinds for entrant in one.entrants for row in entrant.deciding]
-    return AuditReport(report.meta, report.headline, rows, pd.DataFrame(deciding, columns=report.scores.columns))
+    return AuditReport(report.meta, report.headline, rows, frames.frame_like(report.scores, deciding))
 
 
 def _audit_rows(report: SkillReport) -> pd.DataFrame:
@@ -89,7 +89,7 @@ def _audit_rows(report: SkillReport) -> pd.DataFrame:
         resolved=dataset.events.outcome[dataset.events.owner[number]] != UNRESOLVED,
         **{column: rows[column].fillna("").astype(str) for column in ("reason", "detail", "forecasters")},
     )
-    return rows[[*_COLUMNS, "title"]]
+    return rows[[*_COLUMNS, "title"]].astype(dict.fromkeys(("event", "kind", "author", "title"), frames.TEXT))
 
 
 def _forecast_rows(selection: Selection, kind: str, rows: Ints) -> pd.DataFrame:

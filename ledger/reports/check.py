@@ -10,7 +10,7 @@ from ledger.analysis.grouping import BY, event_rows, group_by
 from ledger.analysis.keys import ABSENT
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT
 from ledger.core import names
-from ledger.reports.frames import rows_by_entrant, stacked
+from ledger.reports.frames import frame_like, rows_by_entrant, stacked
 from ledger.reports.groups import group_label
 from ledger.reports.headlines import Row, judged_against, reference_name
 from ledger.reports.meta import ReportMeta
@@ -101,7 +101,7 @@ def check(report: SkillReport, gate: Gate) -> Check:
     return Check(
         meta=replace(report.meta, settings=settings | gate.settings, notes=[*report.meta.notes, *notes]),
         failures=tuple(dict.fromkeys(filter(None, failures))),
-        scores=pd.DataFrame(list(judged.values()), columns=report.scores.columns),
+        scores=frame_like(report.scores, list(judged.values())),
         groups=groups,
         group_keys=group_keys,
     )
@@ -155,7 +155,7 @@ def _check_groups(report: SkillReport, gate: Gate) -> tuple[pd.DataFrame, list[s
                 if group in own:
                     place = entrant.label, row["against"], group
                     judged[place] = row | {"ok": not failure and judged.get(place, {"ok": True})["ok"]}
-    return pd.DataFrame(list(judged.values()), columns=[*report.groups.columns, "ok"]), failures
+    return frame_like(report.groups.iloc[:0].assign(ok=False), list(judged.values())), failures
 
 
 def _available_by_group(report: SkillReport) -> dict[str, dict[tuple[str, ...], int]]:

@@ -21,6 +21,30 @@ Row = dict[str, Any]
 Part = dict[str, Any]
 """Columns of one length. `entrant` says whose each row is."""
 
+TEXT = pd.Series([""]).dtype
+"""The type that the installed pandas gives to text."""
+
+_COLUMNS_BY_TYPE = {
+    TEXT: "forecaster basis metric against against_basis verdict worst_verdict advice event outcome happened called "
+    "bias_outcome confidence_outcome",
+    np.dtype(np.int64): "entrant group n set_aside groups ahead updated stamped shared only_forecaster only_against "
+    "certain_misses thresholded with_positive support",
+    np.dtype(bool): "cold",
+    pd.Int64Dtype(): "rank set",
+}
+_COLUMN_TYPES = {name: dtype for dtype, names in _COLUMNS_BY_TYPE.items() for name in names.split()}
+
+
+def empty_frame(columns: Sequence[str]) -> pd.DataFrame:
+    """A table with no rows, whose columns have the types that they would have with some. Most hold floats."""
+    types = _COLUMN_TYPES | ({"called": np.dtype(np.int64)} if "threshold" in columns else {})
+    return pd.DataFrame({name: pd.Series(dtype=types.get(name, np.dtype(float))) for name in columns})
+
+
+def frame_like(table: pd.DataFrame, rows: Sequence[Row]) -> pd.DataFrame:
+    """These rows under a table's columns; with none, the table's column types too."""
+    return pd.DataFrame(rows, columns=table.columns) if rows else table.iloc[:0]
+
 
 def entrant_frame(
     entrants: Sequence[Entrant], parts: Sequence[Mapping[str, Any]], columns: Sequence[str]
@@ -31,7 +55,7 @@ def entrant_frame(
     and is kept if `columns` names it.
     """
     if not parts:
-        return pd.DataFrame(columns=["forecaster", "basis", *columns])
+        return empty_frame(["forecaster", "basis", *columns])
     owners = [np.atleast_1d(part["entrant"]) for part in parts]
     entrant, sizes = np.concatenate(owners), list(map(len, owners))
     order = np.argsort(entrant, kind="stable")
@@ -67,7 +91,7 @@ def decode(values: Sequence[Any], codes: Ints) -> np.ndarray:
 
 def texts(values: Sequence[str | None], codes: Ints) -> ExtensionArray:
     """The texts that codes stand for, as a column of the type that pandas gives to text."""
-    column: ExtensionArray = pd.Series(np.array(values, dtype=object)).array.take(codes)
+    column: ExtensionArray = pd.Series(np.array(values, dtype=object), dtype=TEXT).array.take(codes)
     return column
 
 

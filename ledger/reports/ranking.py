@@ -104,7 +104,7 @@ def standings(
     answers = scored_answers(selection, metric)
     table = answers.table
     if not len(table):
-        frame = frames.entrant_frame(table.entrants, [], _COLUMNS).assign(rank=[])
+        frame = frames.empty_frame(["rank", "forecaster", "basis", *_COLUMNS])
         frame.attrs.update(ranked_by=POINTS, min_events=min_events, missing=missing)
         return frame
     runs, events = answers.runs, np.count_nonzero(np.bincount(table.event))

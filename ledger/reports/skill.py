@@ -228,7 +228,7 @@ def _breakdown(
     group_keys = key_columns(keys, {"forecaster", "basis", "accuracy", *_SCORES, *_RATES})
     insert_keys(groups, grouping, group_keys, group)
     if grouping.how == BLOCKS:
-        groups["label"] = block_labels(table, grouping, entrant, group)
+        groups["label"] = pd.Series(block_labels(table, grouping, entrant, group), dtype=frames.TEXT)
     varied = frames.entrant_frame(table.entrants, [part.spread[place] for part in parts], _SPREAD)
     return Breakdown(keys, grouping.how, group_keys, groups, varied, grouping.overlap)
 

@@ -294,3 +294,24 @@ def test_equal_chances_throughout_are_not_called_well_calibrated(ledger):
 def test_a_table_keeps_its_account_through_parquet(season):
     season.losses().to_parquet("losses.parquet")
     assert pd.read_parquet("losses.parquet").attrs["counts"]["open"] == 1
+
+
+@pytest.mark.parametrize("command", ["report", "calibration", "accuracy", "check", "audit", "rank", "misses", "losses"])
+def test_an_empty_table_has_the_column_types_of_a_full_one(ledger, command):
+    p, y = simulated(60)
+    ledger.import_(series(y, me=p, rival=p / 2), history=True)
+    ledger.add("dropped", 0.5)
+    ledger.void("dropped", reason="called off")
+    options = {"against": ["uniform", "rival"]} if command == "report" else {}
+
+    def tables(**filters):
+        result = getattr(ledger, command)(**options, **filters)
+        fields = {"table": result} if isinstance(result, pd.DataFrame) else vars(result)
+        return {name: table for name, table in fields.items() if isinstance(table, pd.DataFrame)}
+
+    full, empty = tables(), tables(since="2030-01-01")
+    assert any(map(len, full.values()))
+    for name, table in full.items():
+        typed = table.dtypes[table.dtypes != "object"].to_dict()
+        assert empty[name].empty
+        assert {column: empty[name][column].dtype for column in typed} == typed, name
