@@ -54,9 +54,9 @@ def entrant_frame(
     A part holds arrays of one length, or single values for all of its rows. Its `entrant` says whose they are,
     and is kept if `columns` names it.
     """
-    if not parts:
-        return empty_frame(["forecaster", "basis", *columns])
     owners = [np.atleast_1d(part["entrant"]) for part in parts]
+    if not any(map(len, owners)):
+        return empty_frame(["forecaster", "basis", *columns])
     entrant, sizes = np.concatenate(owners), list(map(len, owners))
     order = np.argsort(entrant, kind="stable")
     frame = entrant_columns(entrants, entrant[order])
