@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 BY, SEASON, BLOCKS = "by", "season", "blocks"
 
-_NO_VALUE = "(none)"
+NO_VALUE = "(none)"
 _BLOCK_COUNT = 5
 
 
@@ -145,7 +145,7 @@ def _group(selection: "Selection", keys: list[Key], table: ScoredTable) -> Group
         by_event = np.full((len(layers), len(selection.is_scorable)), ABSENT)
         by_event[:, examples.event] = layers
         layers = by_event[:, table.event]
-    values = {key.name: [key.values[code] or _NO_VALUE for code in codes[key.name].tolist()] for key in keys}
+    values = {key.name: [key.values[code] or NO_VALUE for code in codes[key.name].tolist()] for key in keys}
     overlap = bool(((layers != ABSENT).sum(axis=0) > 1).any()) if len(layers) > 1 else False
     if selection.options.pick == "all" and not is_of_events:
         answers = pair_key(table.entrant, table.event, len(selection.is_scorable))

@@ -8,7 +8,7 @@ from ledger.cli import console, record
 from ledger.cli.console import examples
 
 _limit = click.option(
-    "--limit", type=click.IntRange(0), help="How many rows; 0 for all. Default: 50 in a table, else all."
+    "--limit", type=click.IntRange(0), metavar="N", help="How many rows; 0 for all. Default: 50 in a table, else all."
 )
 
 
@@ -20,7 +20,7 @@ def _row_limit(limit: int | None, format: str | None, output: str | None) -> int
 
 @click.command("list", epilog=examples("ledger list --due", "ledger list --search spanish --where work"))
 @click.option("--open", is_flag=True, help="Only those not yet resolved.")
-@click.option("--due", is_flag=True, help="Only those unresolved and past their due date, or with none their close.")
+@click.option("--due", is_flag=True, help="Only those that are overdue for an outcome.")
 @click.option("--resolved", is_flag=True, help="Only those resolved or void.")
 @click.option("--search", metavar="TEXT", help="Only those with this in a name, a former name or the title.")
 @click.option("--where", metavar="KEY=VALUE", multiple=True, help="Only those with this tag, series or period.")

@@ -199,7 +199,10 @@ def _values(words: tuple[str, ...]) -> str | dict[str, str]:
 @click.option("--reason", help="Why it is corrected. It goes on the public record.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before resolving ahead of the close.")
 def resolve(event: str | None, outcome: str | None, yes: bool, **options: Any) -> None:
-    """Record an outcome, or walk through those that are due."""
+    """Record an outcome, or walk through those that are due.
+
+    EVENT is its name or a handle such as @12. OUTCOME is yes or no, one of its labels, or the number.
+    """
     from ledger.cli import prompts
     from ledger.render.views import events, receipts
 

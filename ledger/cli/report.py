@@ -158,7 +158,7 @@ def accuracy(**options: Any) -> None:
 
 
 @click.command(epilog=examples("ledger misses --metric log_loss --limit 20"))
-@click.option("--limit", type=click.IntRange(0), help="How many; 0 for all. Default: 10.")
+@click.option("--limit", type=click.IntRange(0), metavar="N", help="How many; 0 for all. Default: 10.")
 @console.stacked(_metric, _forecasters, _shared_options, _notes)
 def misses(notes: bool, **options: Any) -> None:
     """List the forecasts that cost most, with their notes."""

@@ -150,16 +150,15 @@ def in_words(bins: Sequence[frames.Row], test: frames.Row) -> str:
         return "There are too few independent events to tell whether its chances mean what they say."
     if verdict == UNTESTABLE:
         return "Its chances cannot be tested: they are certainties that came true, or vary too little."
-    faults = [] if verdict == UNCLEAR else verdict.split(AND)
-    finding = f"Its chances are {AND.join(_FAULTS[fault] for fault in faults)}"
-    if not faults:
-        finding = "Its chances show no clear lean"
-    elif is_bias(faults[0]) and test["bias_outcome"] != "yes":
-        finding = finding.replace("chances", f"chances of {quoted(test['bias_outcome'])}", 1)
-    example = _telling_bin(bins, test, faults[0] if faults else None)
+    if verdict == UNCLEAR:
+        return f"Its chances show no clear lean{_favoured_outcomes(bins)}."
+    faults = verdict.split(AND)
+    whose = f" of {quoted(test['bias_outcome'])}" if is_bias(faults[0]) and test["bias_outcome"] != "yes" else ""
+    finding = f"Its chances{whose} are {AND.join(_FAULTS[fault] for fault in faults)}"
+    example = _telling_bin(bins, test, faults[0])
     if example is None:
         return f"{finding}."
-    said = _about(example["forecast"])
+    said = f"about {_rounded(example['forecast'])}"
     said = f"said {said}" if example["outcome"] == "yes" else f"gave {quoted(example['outcome'])} {said}"
     # Out of 100 would overstate a small bin, and would round a rare outcome to nothing.
     is_counted = example["n"] < 100 or not 0.02 <= example["observed"] <= 0.98
@@ -168,16 +167,34 @@ def in_words(bins: Sequence[frames.Row], test: frames.Row) -> str:
     return f"{finding}: when it {said}, it happened {counted(times, 'time')} in {out_of:,}."
 
 
+def _favoured_outcomes(bins: Sequence[frames.Row]) -> str:
+    """A clause on all the outcomes that were given 50% or more, since one bin alone is mostly luck; or nothing.
+
+    A yes/no event is binned by its yes, so a low chance there stands for a high chance of no.
+    """
+    count, expected, happened = 0, 0.0, 0.0
+    for row in bins:
+        is_low = row["low"] < 0.5
+        if not is_low or row["outcome"] == "yes":
+            count += row["n"]
+            expected += row["n"] * (1 - row["forecast"] if is_low else row["forecast"])
+            happened += row["n"] * (1 - row["observed"] if is_low else row["observed"])
+    if count < _FEWEST_IN_EXAMPLE:
+        return ""
+    return (
+        f": outcomes given 50% or more averaged {_rounded(expected / count)}, "
+        f"and {_rounded(happened / count)} of them happened ({round(happened):,} of {count:,})"
+    )
+
+
 def is_bias(fault: str) -> bool:
     """Whether a fault is of the chances' level, and not of their confidence."""
     return fault in (TOO_HIGH, TOO_LOW)
 
 
-def _telling_bin(bins: Sequence[frames.Row], test: frames.Row, fault: str | None) -> frames.Row | None:
-    """The bin that shows a fault most clearly, or with no fault a full one near 70%. None if none is fit to quote."""
+def _telling_bin(bins: Sequence[frames.Row], test: frames.Row, fault: str) -> frames.Row | None:
+    """The bin that shows a fault most clearly. None if no bin is both large enough and a standard error off."""
     candidates = [row for row in bins if row["n"] >= _FEWEST_IN_EXAMPLE and row["outcome"] != OTHER]
-    if fault is None:
-        return min(candidates, key=lambda row: (row["n"] < 50, abs(row["forecast"] - 0.7)), default=None)
     outcome = test["bias_outcome" if is_bias(fault) else "confidence_outcome"]
     candidates = [row for row in candidates if pd.isna(outcome) or row["outcome"] == outcome]
     total: Counter[str] = Counter()
@@ -193,14 +210,14 @@ def _telling_bin(bins: Sequence[frames.Row], test: frames.Row, fault: str | None
         excess = (row["forecast"] - row["observed"]) * (1 if overstates else -1)
         return float(excess * math.sqrt(row["n"] / max(row["forecast"] * (1 - row["forecast"]), 0.01)))
 
-    return max((row for row in candidates if evidence(row) > 0), key=evidence, default=None)
+    return max((row for row in candidates if evidence(row) >= 1), key=evidence, default=None)
 
 
-def _about(chance: float) -> str:
+def _rounded(chance: float) -> str:
     """A chance in whole percent, or with the digits that keep a long shot from reading as a certainty."""
     edge = min(chance, 1 - chance)
     places = 0 if edge >= 0.01 or edge < 1e-9 else -math.floor(math.log10(100 * edge))
-    return f"about {chance:.{places}%}"
+    return f"{chance:.{places}%}"
 
 
 def by_outcome(scored: ScoredTable) -> tuple[Chances, np.ndarray]:

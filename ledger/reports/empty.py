@@ -1,5 +1,7 @@
 """Work out why a report has nothing to score."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ledger.analysis.dataset import Dataset
@@ -22,13 +24,11 @@ def why_empty(selection: Selection) -> str:
         return f"The ledger {'held no forecasts at that time' if selection.options.as_of else 'holds no forecasts'}."
     if not selection.event_in_filter.any():
         return _unmatched_filter(selection)
-    left = selection.forecast_in_filter & forecasts.stands
-    if selection.chosen_baselines:
-        left = forecasts.stands & selection.event_in_filter[forecasts.event]
+    left = _chosen_forecasts(selection)
     if not left.any():
         return _no_forecasts(selection)
-    if not events.has_outcome[forecasts.event[left]].any():
-        return _no_outcomes(selection, left)
+    if undecided := no_outcomes_yet([selection]):
+        return undecided
     left &= events.has_outcome[forecasts.event]
     if selection.is_numeric and selection.chosen and all(map(_is_baseline, selection.chosen)):
         return "No numeric event has a baseline of that name."
@@ -87,8 +87,23 @@ def _no_forecasts(selection: Selection) -> str:
     return f"There are no {kind}forecasts{whose}{where}."
 
 
-def _no_outcomes(selection: Selection, chosen: Bools) -> str:
-    outcomes = selection.dataset.events.outcome[np.unique(selection.dataset.forecasts.event[chosen])]
+def _chosen_forecasts(selection: Selection) -> Bools:
+    forecasts = selection.dataset.forecasts
+    if selection.chosen_baselines:
+        return np.asarray(forecasts.stands & selection.event_in_filter[forecasts.event])
+    return np.asarray(forecasts.stands & selection.forecast_in_filter)
+
+
+def no_outcomes_yet(selections: Sequence[Selection]) -> str:
+    """Count the open and void events, if some selections of one dataset have only those; otherwise return nothing."""
+    if any(len(selection.table) for selection in selections):
+        return ""
+    dataset = selections[0].dataset
+    chosen = np.any([_chosen_forecasts(selection) for selection in selections], axis=0)
+    events = np.unique(dataset.forecasts.event[chosen])
+    if not len(events) or dataset.events.has_outcome[events].any():
+        return ""
+    outcomes = dataset.events.outcome[events]
     void = int(np.count_nonzero(outcomes == VOIDED))
     states = {"still open": len(outcomes) - void, "void": void}
     parts = [f"{counted(n, 'event')} {'is' if n == 1 else 'are'} {state}" for state, n in states.items() if n]

@@ -24,7 +24,9 @@ _DEFINITIONS = {
     FREQUENCY: "The base rates are past frequency: how often each outcome had happened before.",
     HINDSIGHT: "The base rates in hindsight are how often each outcome happened in the scored events themselves.",
 }
+_SET_ASIDE = "A forecast is set aside if it was made in time but is not scored, as when its event is overdue or void."
 _NAMED_IN_COVERAGE = 5
+_RANGES_TO_JUDGE = 10
 _SERIES_PAST = "the naive forecast"
 _PHRASES = {
     BETTER: "beats {} by more than luck",
@@ -101,7 +103,12 @@ def coverage_sentence(rows: Sequence[Row], whose: str = "") -> str:
         return ""
     row = max(rows, key=lambda row: (bool(row["advice"]), row["n"], -abs(row["range"] - 0.8)))
     held, level = counted(round(row["covered"] * row["n"]), "time"), f"{100 * row['range']:.4g}%"
-    advice = f": {'they should be' if whose else 'make them'} {row['advice']}" if row["advice"] else ""
+    if row["advice"]:
+        advice = f": {'they should be' if whose else 'make them'} {row['advice']}"
+    elif row["n"] < _RANGES_TO_JUDGE:
+        advice = ", which is too few to judge by"
+    else:
+        advice = f" ({row['covered']:.0%}), which is no clear sign that they are too narrow or too wide"
     owner = f"{whose}'s" if whose else "Your"
     return f"{owner} {level} ranges held the truth {held} in {row['n']:,}{advice}."
 
@@ -119,12 +126,15 @@ def of_ranges(rows_by_label: Mapping[str, Sequence[Row]], settings: Mapping[str,
 
 
 def definitions(entrants: Sequence[EntrantScores]) -> str:
-    """Explain the baselines that a headline names."""
+    """Explain the baselines that a headline names, and what it means by set aside."""
     rows = [row for entrant in entrants for row in entrant.deciding]
-    if any(_is_series_past(row["against"], row["metric"]) for row in rows):
-        return "The naive forecast knows only the series' past: its usual range, or its last value and usual change."
     named = {row["against"] for row in rows}
-    return " ".join(definition for name, definition in _DEFINITIONS.items() if name in named)
+    terms = [definition for name, definition in _DEFINITIONS.items() if name in named]
+    if any(_is_series_past(row["against"], row["metric"]) for row in rows):
+        terms = ["The naive forecast knows only the series' past: its usual range, or its last value and usual change."]
+    if any(row["set_aside"] for row in rows):
+        terms.append(_SET_ASIDE)
+    return " ".join(terms)
 
 
 def gap(lead: "HeadToHead | None") -> str:
@@ -162,13 +172,16 @@ def overall(entrants: Sequence[EntrantScores], lead: "HeadToHead | None", settin
 
 def entrant_sentence(entrant: EntrantScores) -> str:
     """Whether one entrant beats its references, and what was set aside."""
-    return " ".join(filter(None, (_verdict(entrant.label, entrant.deciding), set_aside(entrant.deciding))))
+    return " ".join(filter(None, (verdict_sentence(entrant), set_aside(entrant.deciding))))
 
 
 def cold_history(whose: Sequence[str] = ()) -> str:
     """That hindsight stands in for past frequency, for some entrants or else for all."""
     named = f" for {listed(whose, 3)}" if whose else ""
-    return f"The history is too short or too late{named}, so the base rate in hindsight stands in for past frequency."
+    return (
+        f"Earlier outcomes were too few or too out of date to make a fair test{named}, "
+        "so the base rate in hindsight stands in for past frequency."
+    )
 
 
 def set_aside(rows: Sequence[Row], whose: str = "") -> str:
@@ -185,7 +198,7 @@ def set_aside(rows: Sequence[Row], whose: str = "") -> str:
         f"{row[name]:.1%}" if math.isfinite(row[name]) else "infinitely bad" for name in ("worst_skill", "skill")
     )
     change = f"still be {worst}" if worst == plain else f"be {worst}, not {plain}"
-    reference = reference_name(row["against"], row.get("metric", BRIER.name))
+    reference = everyday_name(row["against"], row.get("metric", BRIER.name))
     return f"{fact}: as {misses}, skill against {reference} would {change}."
 
 
@@ -205,7 +218,9 @@ def scope(settings: Mapping[str, Any]) -> str:
     return f"This covers only {'; '.join(part for part in parts if part)}." if any(parts) else ""
 
 
-def _verdict(who: str, rows: Sequence[Row]) -> str:
+def verdict_sentence(entrant: EntrantScores) -> str:
+    """Whether one entrant beats its references."""
+    who, rows = entrant.label, entrant.deciding
     verdicts, metric = {row["against"]: row["verdict"] for row in rows}, rows[0]["metric"]
     fewest, most = min(row["n"] for row in rows), max(row["n"] for row in rows)
     events = counted(most, "event") if fewest == most else f"{fewest:,} to {most:,} events"

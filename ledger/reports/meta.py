@@ -16,7 +16,7 @@ from ledger.core import cutoff, times
 from ledger.errors import InvalidInput, option
 from ledger.parsing.values import one_of
 from ledger.reports import headlines
-from ledger.reports.empty import why_empty
+from ledger.reports.empty import no_outcomes_yet, why_empty
 from ledger.scoring import verdicts
 from ledger.scoring.arrays import Bools, Floats, codes_of, ratio
 from ledger.scoring.metrics import ALL_METRICS, BRIER, LOG_LOSS, LOG_WIS, METRICS, SCALED_WIS, WIS, Metric
@@ -75,6 +75,7 @@ def joined_meta(metas: Sequence[ReportMeta], selections: Sequence[Selection]) ->
     return replace(
         first,
         counts=counts,
+        why_empty=no_outcomes_yet(selections) or first.why_empty,
         notes=list(dict.fromkeys(note for meta in metas for note in meta.notes)),
         advice=list(dict.fromkeys(advice for meta in metas for advice in meta.advice)),
     )
@@ -311,7 +312,8 @@ def _selection_notes(selection: Selection, metric: Metric) -> list[str]:
     events, forecasts, notes = selection.dataset.events, selection.dataset.forecasts, []
     if len(widths := np.flatnonzero(np.bincount(events.width[selection.is_scored])).tolist()) > 1:
         notes.append(
-            f"The events have {listed(widths)} outcomes, and scores rise with that number. Skill allows for it."
+            f"Some events have {widths[0]} possible outcomes and some have {'up to ' * (len(widths) > 2)}{widths[-1]}. "
+            "More outcomes make a good score harder to get, and skill allows for that."
         )
     if selection.lead is not None and (
         undated := (selection.forecast_in_filter & (forecasts.made == cutoff.UNSTATED)).sum()

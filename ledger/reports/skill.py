@@ -298,10 +298,7 @@ def _note_references(meta: ReportMeta, selection: Selection, measured: Measureme
         )
         meta.advice.append("history")
     if (is_cold := measured.is_cold & ~measured.has_no_history).any():
-        meta.notes.append(
-            f"For {whose(is_cold)}, past frequency rests on few or lagging outcomes and is easy to beat. "
-            "Hindsight, the scored events' own outcome rates, is the sterner test."
-        )
+        meta.notes.append(f"For {whose(is_cold)}, past frequency is too easy to beat. Hindsight is the sterner test.")
 
 
 def _note_comparability(meta: ReportMeta, selection: Selection, entrants: list[EntrantScores]) -> None:

@@ -100,7 +100,7 @@ def test_sixty_coin_flips_called_at_90_percent(ledger, cli, clock, cheat, kind):
     row = brier(report)
     assert (row["verdict"], row["set_aside"], row["worst_verdict"]) == (DEPENDS, 30, "worse")
     assert (row["skill"], row["worst_skill"]) == pytest.approx((1 - 0.01 / 0.25, 1 - (0.01 + 0.81) / 2 / 0.25))
-    assert "30 forecasts were set aside: as misses, skill against equal chances would be -64.0%" in report.headline
+    assert "30 forecasts were set aside: as misses, skill against guessing would be -64.0%" in report.headline
     assert DEPENDS in ledger.report().html()
     assert DEPENDS in " ".join(cli("check --against uniform", 1).stdout.split())
     for line in ("rank", "calibration", "accuracy", "misses", "losses"):
@@ -353,8 +353,8 @@ def test_the_audit_gives_causes_and_effects(ledger, cli, clock):
     ledger.bundle("whole.zip")
     ledger.bundle("one.zip", event="voided")
     for text in (cli("verify").stdout, cli("verify whole.zip").stdout, cli("verify one.zip").stdout):
-        assert 'Voided, 1 event: "voided".' in text
-    assert "Corrected, 1 event: &#34;corrected&#34;." in ledger.report().html()
+        assert 'Voided (1 event): "voided".' in text
+    assert "Corrected (1 event): &#34;corrected&#34;." in ledger.report().html()
 
 
 def test_a_cold_history_flatters_no_figure(ledger, cli):

@@ -171,7 +171,7 @@ def test_a_check_gates_every_group(ledger, cli):
     assert [(row["group"]["region"], row["ok"]) for row in result["groups"]] == [("north", True), ("south", False)]
     (failure,) = result["failures"]
     assert failure.startswith("In region south:")
-    assert "-44%" in failure
+    assert "-44.0%" in failure
     (skipped,) = ledger.check(as_="model", against="uniform", by="region", min_skill=-1, min_coverage=0.5).failures
     assert skipped.startswith("In region west:")
     assert "0 of 10 events" in skipped
@@ -228,3 +228,17 @@ def test_the_favourite_of_a_mean_is_the_same_for_its_members(ledger, name):
     ledger.import_(series([1], a=0.9, b=0.6), history=True)
     report = ledger.report(by=f"favourite:{name}", blend="mix=a,b")
     assert groups(report, f"favourite:{name}") == [("70–80%", 1)] * 3
+
+
+def test_sound_chances_are_shown_by_all_that_were_favoured(ledger):
+    """14 at 4%, of which one happened, and 16 at 75%, of which 12 did: (14 × 96% + 16 × 75%) / 30 is 84.8%."""
+    ledger.import_(series([1] + [0] * 13 + [1] * 12 + [0] * 4, me=[0.04] * 14 + [0.75] * 16), history=True)
+    assert (
+        "Its chances show no clear lean: outcomes given 50% or more averaged 85%, and 83% of them happened (25 of 30)."
+        in " ".join(ledger.calibration().render().split())
+    )
+
+
+def test_a_bin_that_is_barely_off_is_no_example_of_a_fault():
+    barely_off = {"outcome": "yes", "n": 14, "forecast": 0.04, "observed": 1 / 14}
+    assert in_words([barely_off], {"verdict": "too low", "bias_outcome": "yes"}) == "Its chances are too low."

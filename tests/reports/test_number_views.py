@@ -27,7 +27,7 @@ def test_a_few_ranges_get_no_advice(ledger):
     for name, outcome in (("a", "10"), ("b", "30")):
         ledger.add(name, "8..15")
         ledger.resolve(name, outcome)
-    assert ledger.report().headline == "Your 80% ranges held the truth 1 time in 2."
+    assert ledger.report().headline == "Your 80% ranges held the truth 1 time in 2, which is too few to judge by."
 
 
 @pytest.mark.parametrize("with_chances", [False, True])
@@ -72,3 +72,9 @@ def test_numbers_with_no_baseline_fail_a_check_that_is_about_them(chances_and_a_
     ledger.add("orders 1", "8..15", series="orders")
     ledger.resolve("orders 1", "10")
     assert not ledger.check().ok
+
+
+def test_an_empty_report_counts_open_events_of_both_kinds(ledger):
+    ledger.add("rain", 0.3)
+    ledger.add("books", "8..15")
+    assert ledger.report().meta.why_empty == "No event with a forecast has an outcome: 2 events are still open."

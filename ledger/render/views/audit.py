@@ -40,7 +40,7 @@ def summary(counts: Sequence["AuditCount"], *, name_unresolved: bool = True) -> 
         named = count.named if name_unresolved else count.named_decided
         rest = f" and {count.events - len(named):,} more" if count.events > len(named) else ""
         which = f": {listed(map(quoted, named))}{rest}" if named else ""
-        lines.append(Text(f"{_KIND_TITLES[count.kind]}, {counted(count.events, 'event')}{which}."))
+        lines.append(Text(f"{_KIND_TITLES[count.kind]} ({counted(count.events, 'event')}){which}."))
     return lines
 
 

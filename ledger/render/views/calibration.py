@@ -42,8 +42,9 @@ _DECOMPOSITION_NOTE = (
 )
 _BIN_NOTE = (
     "Each row holds the forecasts in one range of chances. The 95% interval is where the true rate probably lies, in "
-    "percent. p is how often luck alone would give a lean this large."
+    "percent."
 )
+_P_NOTE = "p is how often luck alone would give a lean this large."
 _GROUP_TABLES = ("groups", "group_bins", "group_decomposition", "group_coverage")
 
 
@@ -61,7 +62,8 @@ def document(report: calibrations.CalibrationReport) -> Document:
 def _ranges(report: calibrations.CalibrationReport) -> list[Block]:
     """How often the ranges of numeric forecasts held the truth."""
     answer = " ".join(headlines.coverage_sentences(rows_by_label(report.coverage)))
-    return [Text(answer, "lead"), *numbers_report.coverage_blocks(report.coverage)] if answer else []
+    heading = [numbers_report.HEADING] if len(report.tests) else []
+    return [*heading, Text(answer, "lead"), *numbers_report.coverage_blocks(report.coverage)] if answer else []
 
 
 def _body(report: calibrations.CalibrationReport) -> list[Block]:
@@ -78,9 +80,9 @@ def _body(report: calibrations.CalibrationReport) -> list[Block]:
         answers.append(Text(f"{label}, on {events}. {calibrations.in_words(bins[entrant], test)}", "lead"))
         details += [Text(" · ".join((*entrant, events)), "heading"), bin_table(bins[entrant])]
         details += truncation_note(_OUTCOMES_SHOWN, len({row["outcome"] for row in bins[entrant]}), common.ALL_IN_CSV)
-        if test["verdict"] not in (verdicts.TOO_FEW, calibrations.UNTESTABLE):
+        if is_tested := test["verdict"] not in (verdicts.TOO_FEW, calibrations.UNTESTABLE):
             details.append(Text(verdict_text(label, test)))
-        details += [Text(_BIN_NOTE, "note")] if place == 0 else []
+        details += [Text(f"{_BIN_NOTE} {_P_NOTE}" if is_tested else _BIN_NOTE, "note")] if place == 0 else []
         details += _group_table(report.group_keys, groups.get(entrant, []))
         details.append(_decomposition_table(parts[entrant]))
         details += [Text(_DECOMPOSITION_NOTE, "note")] if place == 0 else []

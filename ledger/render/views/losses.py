@@ -18,6 +18,8 @@ from ledger.render.views.chances import amount
 from ledger.reports.meta import ReportMeta
 from ledger.scoring.metrics import BRIER, WIS, Metric
 
+_CHANCE_GIVEN = "The chance given is that of what happened: a forecast of 95% for yes gives 5% to no."
+
 
 def document(table: pd.DataFrame, name: str, *, notes: bool = True) -> Document:
     """The result of `misses` or of `losses`, as `name` says. Without `notes`, private notes are left out."""
@@ -30,7 +32,8 @@ def document(table: pd.DataFrame, name: str, *, notes: bool = True) -> Document:
             lead, shown, hint = "The costliest forecasts", table, common.ALL_WITH_LIMIT_0
         rest = truncation_note(len(shown), table.attrs["total"], hint)
         tables = [loss_table(rows, meta, metric, notes=notes) for metric, rows in by_kind(shown, meta)]
-        return [Text(lead + whose, "lead"), *tables, *rest]
+        terms = [Text(_CHANCE_GIVEN, "note")] if shown["probability"].notna().any() else []
+        return [Text(lead + whose, "lead"), *tables, *rest, *terms]
 
     return common.document(meta, body, {name: table})
 

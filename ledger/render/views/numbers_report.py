@@ -9,12 +9,15 @@ from ledger.reports.frames import rows_by_label
 if TYPE_CHECKING:
     import pandas as pd
 
+HEADING = Text("Numbers", "heading")
+"""What sets numbers apart in a report that began with chances."""
+
 _USUAL_RANGES = (0.5, 0.8, 0.9, 0.95)
 _MOST_RANGES = 4
 _SCORE_TERMS = (
-    "WIS, the weighted interval score, is the error in the events' own units: lower is better. It is the sum of a "
-    "charge for the ranges' width, and charges for lying above or below the truth. Bias runs from -1, always too low, "
-    "to 1, always too high."
+    "WIS, the weighted interval score, is the error in the events' own units, so events with large numbers count most: "
+    "lower is better. It is the sum of a charge for the ranges' width, and charges for guessing too high or too low. "
+    "Bias runs from -1, always too low, to 1, always too high."
 )
 
 
@@ -51,7 +54,7 @@ def score_blocks(scores: "pd.DataFrame") -> list[Block]:
         (label, f"{row['n']:,}", *(numbers.amount(row[name]) for name in parts), numbers.fixed(row["bias"], 2))
         for label, (row, *_) in rows_by_label(scores).items()
     ]
-    columns = wrapping("forecaster") + right("events", "WIS", "width", "above", "below", "median's error", "bias")
+    columns = wrapping("forecaster") + right("events", "WIS", "width", "too high", "too low", "median's error", "bias")
     return [
         Text("Where the error lies", "heading"),
         Table(columns, lines[:MAX_ROWS]),

@@ -122,7 +122,8 @@ def _verdict(part: PagePart) -> list[PageBlock]:
     if not report.entrants:
         return [Text(report.headline, "lead")]
     # A forecaster's name can hold a full stop, so only the sentence known to open the headline is split from it.
-    opening = headlines.gap(report.lead)
+    is_alone = len(report.entrants) == 1
+    opening = headlines.verdict_sentence(report.entrants[0]) if is_alone else headlines.gap(report.lead)
     if not opening or not report.headline.startswith(opening):
         opening = report.headline
     terms = f"{headlines.definitions([*report.entrants, *part.standings])} {_SKILL} {_error_term(part)}"

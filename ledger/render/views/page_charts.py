@@ -146,7 +146,10 @@ def reliability(bins: Mapping[str, pd.DataFrame]) -> list[PageBlock]:
         return []
     blocks: list[PageBlock] = [Text(_RELIABILITY, "note"), Charts(panels, _legend(list(bins)))]
     if len(panels) < len(counts):
-        blocks.append(Text(f"The charts are of the {len(panels)} commonest of {len(counts):,} outcomes.", "note"))
+        drawn = f"Of the {len(counts):,} outcomes, only the {len(panels)} commonest have a chart."
+        if len(panels) == 1:
+            drawn = f"Only {quoted(commonest.index[0])} has enough forecasts for a chart."
+        blocks.append(Text(drawn, "note"))
     return blocks
 
 

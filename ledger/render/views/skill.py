@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ledger.analysis.grouping import NO_VALUE
 from ledger.render.formats import numbers
 from ledger.render.formats.blocks import (
     MAX_ROWS,
@@ -36,7 +37,7 @@ from ledger.reports.headlines import (
 from ledger.reports.skill import Breakdown, SkillReport
 from ledger.scoring.metrics import ALL_METRICS, WIS
 from ledger.scoring.spread import SIGNIFICANCE
-from ledger.wording import counted
+from ledger.wording import counted, quoted
 
 _TABLES = ("scores", "groups", "spread", "forecasters", "sides", "differences", "numbers", "coverage")
 _SCORE_COLUMNS = wrapping("against") + right("its score", "gain", "skill", "95% interval") + wrapping("verdict")
@@ -61,9 +62,12 @@ _ACCURACY_FROM = 20
 def document(report: SkillReport) -> Document:
     """The result of `report` and of `compare`."""
     tables = {name: getattr(report, name) for name in _TABLES}
-    whole = common.document(
-        report.meta, lambda: [block for part in report.parts for block in _part(part)], tables, headline=report.headline
-    )
+
+    def body() -> list[Block]:
+        first, *others = report.parts
+        return [*_part(first), *(block for part in others for block in (numbers_report.HEADING, *_part(part)))]
+
+    whole = common.document(report.meta, body, tables, headline=report.headline)
     return with_breakdowns(whole, report)
 
 
@@ -288,7 +292,7 @@ def groups_in_words(report: SkillReport, entrant: EntrantScores, breakdown: Brea
     if len(groups) < 2 or groups["skill"].round(3).nunique() < 2:
         return ""
     best, worst = (
-        f"{row['label']} ({numbers.percent(row['skill'])})"
+        f"{_group_name(row['label'], breakdown)} ({numbers.percent(row['skill'])})"
         for row in groups.loc[[groups["skill"].idxmax(), groups["skill"].idxmin()]].to_dict("records")
     )
     p_value = _rows_of(breakdown.spread, entrant, main_only=True)["p_value"].iloc[0]
@@ -301,20 +305,26 @@ def groups_in_words(report: SkillReport, entrant: EntrantScores, breakdown: Brea
     return f"{grouped[0].upper()}{grouped[1:]}, the best is {best} and the worst {worst}, {luck}."
 
 
+def _group_name(label: str, breakdown: Breakdown) -> str:
+    """A group as a sentence names it. The groups of a bare tag are labelled yes and (none), which say nothing there."""
+    if len(breakdown.keys) == 1 and label in ("yes", NO_VALUE):
+        return f"events {'with' if label == 'yes' else 'without'} {quoted(breakdown.keys[0])}"
+    return label
+
+
 def spread_sentence(report: SkillReport, entrant: EntrantScores, breakdown: Breakdown | None = None) -> str:
     """The spread of an entrant's skill across groups, beside luck's."""
     breakdown = breakdown or report.breakdowns[0]
     row = _rows_of(breakdown.spread, entrant, main_only=True).iloc[0]
     if row["groups"] < 2:
-        return "There are too few events or groups for a spread."
+        return "There are too few events or groups to show how skill varies."
     text = f"Ahead in {row['ahead']:,} of {row['groups']:,} groups."
     if breakdown.overlap:
         return f"{text} An event counts in several of them, so they cannot be tested against luck."
     if not math.isfinite(row["sd"]) or not math.isfinite(row["luck_sd"]):
         return text
-    varies = f"Skill varies between them by about {numbers.points(row['sd'])} points"
-    luck = f"luck alone would give {numbers.points(row['luck_sd'])}"
+    finding = "The groups differ by more than luck" if row["p_value"] < SIGNIFICANCE else "The gaps could be luck"
     if math.isnan(row["p_value"]):
-        return f"{text} {varies}; {luck}."
-    finding = "The groups differ" if row["p_value"] < SIGNIFICANCE else "That is no more spread than luck would give"
-    return f"{text} {varies}; {luck}. {finding}."
+        finding = "The gaps cannot be tested against luck"
+    varies, luck = numbers.points(row["sd"]), numbers.points(row["luck_sd"])
+    return f"{text} {finding}: skill varies by about {varies} points, and luck alone typically gives {luck}."
