@@ -31,7 +31,7 @@ def key_columns(keys: Sequence[str], taken: Collection[str]) -> dict[str, str]:
 def insert_keys(frame: pd.DataFrame, grouping: Grouping, columns: dict[str, str], group: Ints) -> pd.DataFrame:
     """Put each row's values of the keys after its forecaster and basis."""
     for place, (column, key) in enumerate(columns.items(), 2):
-        frame.insert(place, column, frames.texts(grouping.values[key], group))
+        frame.insert(place, column, pd.Series(frames.texts(grouping.values[key], group), index=frame.index))
     return frame
 
 

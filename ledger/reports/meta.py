@@ -348,7 +348,10 @@ def _number_notes(selection: Selection, metric: Metric) -> list[str]:
             )
     set_aside = selection.set_aside.table
     if not selection.references and (unjudged := int(np.count_nonzero(~set_aside.is_covered_by(selection.series)))):
-        notes.append(f"Set aside with no baseline, and so with no worst case: {counted(unjudged, 'numeric forecast')}.")
+        notes.append(
+            f"{counted(unjudged, 'forecast')} of a number {'was' if unjudged == 1 else 'were'} made in time but not "
+            "scored. With no baseline, there is no saying what a miss would have cost."
+        )
     return notes
 
 

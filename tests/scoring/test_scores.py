@@ -246,7 +246,7 @@ def test_events_with_different_numbers_of_outcomes(ledger, three_way):
     pair = oracle.Pair("brier", mine, [np.full(len(row), 1 / len(row)) for row in mine], [*y, *(1 - results)])
     report = ledger.report()
     holds(brier(report), 1e-9, **pair.intervals())
-    assert "2, 3 outcomes" in report.notes[0]
+    assert "have 2 possible outcomes and some have 3." in report.notes[0]
 
 
 def test_calibration_against_scipy_and_scikit_learn(ledger):

@@ -38,7 +38,7 @@ _FLAGGED = {
 }
 _ADVICE = {
     "clip": "Lean on Brier, or floor the chances with --clip.",
-    "history": "For a past frequency, import earlier results, or give close times, and known times with `resolve --at`.",
+    "history": "For a past frequency, import earlier results, or give close times and use `resolve --at`.",
     "common": "To compare the forecasters, use --common or `ledger rank`.",
 }
 
