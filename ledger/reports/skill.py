@@ -228,7 +228,7 @@ def _breakdown(
     group_keys = key_columns(keys, {"forecaster", "basis", "accuracy", *_SCORES, *_RATES})
     insert_keys(groups, grouping, group_keys, group)
     if grouping.how == BLOCKS:
-        groups["label"] = block_labels(table, grouping, entrant, group)
+        groups["label"] = pd.Series(block_labels(table, grouping, entrant, group), dtype=frames.TEXT)
     varied = frames.entrant_frame(table.entrants, [part.spread[place] for part in parts], _SPREAD)
     return Breakdown(keys, grouping.how, group_keys, groups, varied, grouping.overlap)
 
@@ -298,10 +298,7 @@ def _note_references(meta: ReportMeta, selection: Selection, measured: Measureme
         )
         meta.advice.append("history")
     if (is_cold := measured.is_cold & ~measured.has_no_history).any():
-        meta.notes.append(
-            f"For {whose(is_cold)}, past frequency rests on few or lagging outcomes and is easy to beat. "
-            "Hindsight, the scored events' own outcome rates, is the sterner test."
-        )
+        meta.notes.append(f"For {whose(is_cold)}, past frequency is too easy to beat. Hindsight is the sterner test.")
 
 
 def _note_comparability(meta: ReportMeta, selection: Selection, entrants: list[EntrantScores]) -> None:
