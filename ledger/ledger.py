@@ -15,7 +15,7 @@ from ledger.analysis.options import Names, ReportOptions
 from ledger.core.access import Actor, local_user
 from ledger.errors import InvalidInput, option
 from ledger.feedback import Feedback
-from ledger.operations import members, prove, record, similar
+from ledger.operations import amending, members, prove, record, retracting, similar
 from ledger.operations.members import Invited, Member, Revoked
 from ledger.operations.open_store import open_store
 from ledger.operations.prove import Posted
@@ -385,8 +385,8 @@ class Ledger:
         >>> ledger.resolve("rain", True).event.outcome
         'yes'
         """
-        request = record.ResolveRequest(event, outcome, at=at, note=note, correct=correct, reason=reason)
-        return self._run(record.resolve, request)
+        request = amending.ResolveRequest(event, outcome, at=at, note=note, correct=correct, reason=reason)
+        return self._run(amending.resolve, request)
 
     def void(self, event: str, *, reason: str) -> Updated:
         """Leave an event out of every score.
@@ -409,7 +409,7 @@ class Ledger:
         >>> ledger.void("ars-che", reason="abandoned at half time").event.state
         'void'
         """
-        return self._run(record.void, record.ReasonedRequest(event, reason))
+        return self._run(amending.void, amending.ReasonedRequest(event, reason))
 
     def unresolve(self, event: str, *, reason: str) -> Updated:
         """Withdraw a resolution. The event stays shut to new forecasts.
@@ -432,7 +432,7 @@ class Ledger:
         >>> ledger.unresolve("ars-che", reason="under appeal").event.state
         'due'
         """
-        return self._run(record.unresolve, record.ReasonedRequest(event, reason))
+        return self._run(amending.unresolve, amending.ReasonedRequest(event, reason))
 
     def event(
         self,
@@ -501,7 +501,7 @@ class Ledger:
         >>> ledger.event("ars-che", closes="+2d", tag="derby").event.tags
         {'derby': 'yes'}
         """
-        request = record.EventRequest(
+        request = amending.EventRequest(
             event=event,
             closes=closes,
             due=due,
@@ -517,7 +517,7 @@ class Ledger:
             same_as=same_as,
             reason=reason,
         )
-        return self._run(record.event, request)
+        return self._run(amending.event, request)
 
     def note(self, event: str, text: str) -> Noted:
         """Keep a private note on an event, whether it is open or not.
@@ -568,7 +568,7 @@ class Ledger:
         >>> ledger.undo().taken_back[0].forecast.values
         {'yes': 0.07}
         """
-        return self._run(record.undo, record.UndoRequest(reason))
+        return self._run(retracting.undo, retracting.UndoRequest(reason))
 
     def retract(self, write: int, *, reason: str) -> Retracted:
         """Take back a whole write.
@@ -596,7 +596,7 @@ class Ledger:
         >>> ledger.retract(typo.write, reason="misspelt").freed
         1
         """
-        return self._run(record.retract, record.RetractRequest(write, reason))
+        return self._run(retracting.retract, retracting.RetractRequest(write, reason))
 
     def import_(self, *sources: "Source", **options: Any) -> Imported:
         """Import forecasts and outcomes as one all-or-nothing write. Importing the same again changes nothing.

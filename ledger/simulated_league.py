@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ledger.core import names, times
 from ledger.core.access import Actor
 from ledger.feedback import Feedback
-from ledger.operations import members, record
+from ledger.operations import amending, members, record
 from ledger.store.backend import Session
 from ledger.store.sqlite import Sqlite
 from ledger.store.store import Store
@@ -179,13 +179,13 @@ class _Season:
     def _resolve(self, questions: list[_Question], start: int, *, with_a_slip: bool) -> None:
         for question in questions:
             self._wait_until(start + _OPEN_FOR + 6 * times.HOUR)
-            request = record.ResolveRequest(question.name, self._outcome(question))
+            request = amending.ResolveRequest(question.name, self._outcome(question))
             if with_a_slip and question is questions[0]:
                 slip = replace(request, outcome="no" if request.outcome == "yes" else "yes")
-                record.resolve(self._store, self._organiser, slip)
+                amending.resolve(self._store, self._organiser, slip)
                 self._wait_until(self._scratch.now + times.HOUR)
                 request = replace(request, correct=True, reason="Tapped the wrong answer")
-            record.resolve(self._store, self._organiser, request)
+            amending.resolve(self._store, self._organiser, request)
 
     def _outcome(self, question: _Question) -> str | int:
         if not question.outcomes:

@@ -14,7 +14,7 @@ from ledger.core.entries import Forecast, Note
 from ledger.core.secrecy import is_own_name
 from ledger.core.state import Event, LedgerState
 from ledger.errors import InvalidInput
-from ledger.operations import record
+from ledger.operations import retracting
 from ledger.operations.paging import Paging
 from ledger.operations.receipts import Retracted
 from ledger.operations.report import load_dataset
@@ -242,7 +242,7 @@ def take_back(store: Store, actor: Actor, number: int, write: int) -> Retracted:
     written = receipt(store, actor, [write])
     if not (written and written.lines[0].forecast and written.lines[0].question.number == number):
         raise InvalidInput("That is not a forecast of yours on this question.", "Open the question again.")
-    return record.retract(store, actor, record.RetractRequest(write, "taken back by its forecaster"))
+    return retracting.retract(store, actor, retracting.RetractRequest(write, "taken back by its forecaster"))
 
 
 def _is_own_add(reader: Reader, number: int) -> bool:

@@ -1,21 +1,21 @@
-"""The operations that record: init, ask, add, add_many, resolve, void, unresolve, event, note, retract and undo."""
+"""The operations that add to the record: init, ask, add and note."""
 
 import copy
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ledger.core import cutoff, kinds, names, rules, secrecy
+from ledger.core import cutoff, kinds, names, secrecy
 from ledger.core.access import Actor, Right
-from ledger.core.entries import CATEGORICAL, NUMBER, Forecast, Header, Note, Retraction
-from ledger.core.names import VOID
+from ledger.core.entries import CATEGORICAL, NUMBER
 from ledger.core.pending import PendingWrite
 from ledger.core.repeats import ExistingForecasts
-from ledger.core.state import TEXT_FIELDS, Details, Event, LedgerState
-from ledger.core.updates import EDIT, STATE, Updater
+from ledger.core.state import Event
+from ledger.core.updates import STATE, Updater
 from ledger.errors import InvalidInput, LedgerError, TooLate, command, option
 from ledger.operations import receipts, writing
-from ledger.operations.lookup import find_event, find_if_present, find_named, find_outline
+from ledger.operations.details import DetailsRequest, refuse_rolling_number
+from ledger.operations.lookup import find_if_present, find_outline
 from ledger.operations.receipts import (
     Added,
     Asked,
@@ -23,24 +23,20 @@ from ledger.operations.receipts import (
     Created,
     Entered,
     Noted,
-    Retracted,
     SimilarEvent,
-    Updated,
 )
 from ledger.operations.similar import similar_events
-from ledger.parsing.arguments import Request, moment, text, whole_number
+from ledger.parsing.arguments import Request
 from ledger.parsing.probabilities import ODDS_FORMATS, labels_and_values
 from ledger.parsing.quantiles import is_range, read_quantiles, read_range
-from ledger.parsing.times import TimeReader, When
-from ledger.parsing.values import Pairs, one_of, read_tags
+from ledger.parsing.times import When
+from ledger.parsing.values import one_of
 from ledger.proof.checkpoint import Checkpoint
 from ledger.scoring.metrics import METRICS
 from ledger.store import lookups
 from ledger.store.reader import Reader
 from ledger.store.store import Plan, Store, Written
 from ledger.wording import listed, quoted
-
-_DESCRIBED_ENTRIES = 10
 
 
 @dataclass(frozen=True)
@@ -52,41 +48,7 @@ class InitRequest(Request):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _DetailsRequest(Request):
-    """An event, and the details that `ask`, `add` and `event` can set."""
-
-    event: str
-    opens: When | None = None
-    closes: When | None = None
-    due: When | None = field(default=None, metadata={"converter": moment})
-    rolling: bool | None = None
-    ordered: bool = False
-    title: str | None = None
-    series: str | None = None
-    cluster: str | None = None
-    tag: Pairs = None
-    unit: str | None = None
-
-    def details(self, pending: PendingWrite, event: Event | None) -> Details:
-        """Return the details as they are stored, for a new event or this one. A relative time counts from the write."""
-        closes = _time_reader(pending).typed(self.closes, pending.write.recorded, ahead=True)
-        known_close = closes or (event.closes if event else "")
-        return Details(
-            ordered=self.ordered,
-            title=names.tidy(self.title or "", "title"),
-            closes=closes,
-            series=names.tidy(self.series or "", "series"),
-            cluster=names.tidy(self.cluster or "", "cluster"),
-            tags=read_tags(self.tag),
-            unit=names.tidy(self.unit or "", "unit"),
-            opens=_time_reader(pending).opening(self.opens, pending.write.recorded, known_close),
-            due=_time_reader(pending).typed(self.due, pending.write.recorded, ahead=True),
-            rolling=bool(self.rolling),
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class AddRequest(_DetailsRequest):
+class AddRequest(DetailsRequest):
     """The arguments of `Ledger.add`."""
 
     probability: Any = None
@@ -101,16 +63,7 @@ class AddRequest(_DetailsRequest):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EventRequest(_DetailsRequest):
-    """The arguments of `Ledger.event`."""
-
-    rename: str | None = field(default=None, metadata={"converter": text})
-    same_as: str | None = None
-    reason: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class AskRequest(_DetailsRequest):
+class AskRequest(DetailsRequest):
     """The arguments of `Ledger.ask`."""
 
     outcomes: str | Sequence[str] | None = None
@@ -122,42 +75,6 @@ class NoteRequest(Request):
 
     event: str
     text: str
-
-
-@dataclass(frozen=True)
-class UndoRequest(Request):
-    """The arguments of `Ledger.undo`. With the `last_write` that the caller saw, a repeat goes no further back."""
-
-    reason: str | None = None
-    last_write: int | None = field(default=None, metadata={"converter": whole_number})
-
-
-@dataclass(frozen=True)
-class ResolveRequest(Request):
-    """The arguments of `Ledger.resolve`."""
-
-    event: str
-    outcome: Any
-    at: When | None = None
-    note: str | None = None
-    correct: bool = False
-    reason: str | None = None
-
-
-@dataclass(frozen=True)
-class ReasonedRequest(Request):
-    """The arguments of `Ledger.void` and `Ledger.unresolve`."""
-
-    event: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class RetractRequest(Request):
-    """The arguments of `Ledger.retract`."""
-
-    write: int
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -289,7 +206,7 @@ def _forecast_plan(actor: Actor, request: AddRequest) -> Plan[_PlannedForecast]:
             actor.require(Right.AMEND)  # They asked for another close.
         pending, event = stated.pending, stated.event
         state, now = pending.state, pending.write.recorded
-        published = _time_reader(pending).typed(request.published, now)
+        published = writing.time_reader(pending).typed(request.published, now)
         devig, levels = given.devig, given.levels
         values = given.values if levels else kinds.reorder(given.values, given.labels, event.outcomes)
         earlier = reader.first_and_last_live(state, event, forecaster)
@@ -360,7 +277,7 @@ def _given_forecast(request: AddRequest) -> _GivenForecast:
 
 
 def _create_or_amend(
-    reader: Reader, command_name: str, name: str, labels: kinds.Labels | None, request: _DetailsRequest
+    reader: Reader, command_name: str, name: str, labels: kinds.Labels | None, request: DetailsRequest
 ) -> _Stated:
     """Begin a write that creates an event or sets its details. A number has no `labels`; None means unstated."""
     state, event = find_if_present(reader, name)
@@ -368,7 +285,7 @@ def _create_or_amend(
     details, now = request.details(pending, event), pending.write.recorded
     if labels is None:
         labels = event.outcomes if event else names.YES_NO
-    _refuse_rolling_number(details, is_numeric=not labels)
+    refuse_rolling_number(details, is_numeric=not labels)
     if event is None:
         tags = tuple((key, value) for key, value in details.tags if value)
         kind, outcomes = (CATEGORICAL, names.outcomes(labels)) if labels else (NUMBER, ())
@@ -380,11 +297,11 @@ def _create_or_amend(
             f"{quoted(event.name)} is in {quoted(event.unit)}, not {quoted(details.unit)}.",
             f"Convert the forecast, or rename the unit with {command('event', event.name, unit=details.unit)}.",
         )
-    updater, relative = Updater(pending, STATE), _time_reader(pending).is_relative(request.closes, now)
+    updater, relative = Updater(pending, STATE), writing.time_reader(pending).is_relative(request.closes, now)
     kept_close = updater.keeps_close(event, relative=relative)
-    if event.opens and _time_reader(pending).is_relative(request.opens, now):
+    if event.opens and writing.time_reader(pending).is_relative(request.opens, now):
         details = details._replace(opens="")  # Each repeat would move it.
-    if event.due and _time_reader(pending).is_relative(request.due, now):
+    if event.due and writing.time_reader(pending).is_relative(request.due, now):
         details = details._replace(due="")
     if event.is_open(now):
         # A close in the past makes the forecast too late. With a reason, that is the error that the user gets.
@@ -399,89 +316,6 @@ def _create_or_amend(
             relative_close=relative,
         )
     return _Stated(pending, event, changes=receipts.changed_details(pending, before), kept_close=kept_close)
-
-
-def _refuse_rolling_number(details: Details, *, is_numeric: bool) -> None:
-    """Time with no forecast is scored as equal chances, and a number has no such thing."""
-    if details.rolling and is_numeric:
-        hint = f"Leave it out. A report with {option('pick', 'all')} scores every update."
-        raise InvalidInput(f"{option('rolling')} applies to chances, not to a number.", hint, code="other_kind")
-
-
-def resolve(store: Store, actor: Actor, request: ResolveRequest) -> Updated:
-    """Record an event's outcome, or correct it."""
-    typed_outcome = names.required(request.outcome, "outcome")
-    note, reason = names.free_text(request.note or "", "note"), names.free_text(request.reason or "", "reason")
-    if names.normalize(typed_outcome) == VOID:
-        raise InvalidInput('"void" is not an outcome.', f"Run {command('void', request.event, reason='TEXT')}.")
-
-    def change(pending: PendingWrite, event: Event) -> None:
-        known = _time_reader(pending).typed(request.at, pending.write.recorded)
-        stored = kinds.read_outcome(event.kind, event.outcomes, event.name, typed_outcome)
-        standing = event.resolution
-        if standing and not secrecy.knows_note(actor, standing.write.author, standing.write.number):
-            event.resolution = standing._replace(note="")
-        updater = Updater(pending, EDIT if request.correct else STATE)
-        updater.resolve(event, stored.outcome, known, reason=reason, note=note, measured=stored.measured)
-        if note and not pending.entries and event.resolution and event.resolution.note != note:
-            store.feedback.say("The note was not added. To add it, correct the resolution and give a reason.")
-
-    return _amend(store, actor, "resolve", change, request.event)
-
-
-def void(store: Store, actor: Actor, request: ReasonedRequest) -> Updated:
-    """Leave an event out of every score."""
-    reason = _required_reason(request.reason)
-
-    def change(pending: PendingWrite, event: Event) -> None:
-        Updater(pending, EDIT).resolve(event, VOID, reason=reason)
-
-    return _amend(store, actor, "void", change, request.event)
-
-
-def unresolve(store: Store, actor: Actor, request: ReasonedRequest) -> Updated:
-    """Withdraw an event's resolution."""
-    reason = _required_reason(request.reason)
-
-    def change(pending: PendingWrite, event: Event) -> None:
-        Updater(pending, EDIT).unresolve(event, reason)
-
-    return _amend(store, actor, "unresolve", change, request.event)
-
-
-def event(store: Store, actor: Actor, request: EventRequest) -> Updated:
-    """Change an event's details or its name, or join it to another."""
-    reason = names.free_text(request.reason or "", "reason")
-    cleared = [name for name in TEXT_FIELDS if getattr(request, name) == ""]
-    cleared += ["rolling"] if request.rolling is False else []
-    if request.closes == "":
-        raise InvalidInput("A close can be moved, but not removed.", "Give a later time.")
-    new_name = "" if request.rename is None else names.required(request.rename, "new name")
-    if new_name and request.same_as:
-        message = f"{option('rename')} and {option('same_as')} cannot be given together."
-        raise InvalidInput(message, "Join the events first, and then rename the one that remains.")
-
-    def plan(reader: Reader) -> tuple[PendingWrite, Event]:
-        given = [request.event, request.same_as] if request.same_as else [request.event]
-        state, (event, *others) = find_named(reader, given, also=[new_name] if new_name else [])
-        pending = reader.pending("event", state)
-        updater, details = Updater(pending, EDIT), request.details(pending, state.owner(event))
-        if details == Details() and not (cleared or others or new_name):
-            choices = ("closes", "due", "title", "tag", "series", "cluster", "unit", "ordered", "rolling", "opens")
-            options = [option(choice) for choice in (*choices, "rename", "same_as")]
-            raise InvalidInput("There is nothing to change.", f"Give one of {listed(options, len(options))}.")
-        _refuse_rolling_number(details, is_numeric=event.kind == NUMBER)
-        for other in others:
-            if state.owner(event) is not state.owner(other):
-                secrecy.require_fair_join(actor, state, event, state.owner(other), pending.write.recorded)
-            updater.join(event, state.owner(other), reason)
-        event = state.owner(event)
-        if new_name not in ("", event.name):
-            pending.change(event, "name", new_name, reason)
-        updater.amend(event, details, reason, cleared=cleared)
-        return pending, event
-
-    return _write_and_describe(store, actor, plan)
 
 
 def note(store: Store, actor: Actor, request: NoteRequest) -> Noted:
@@ -502,92 +336,3 @@ def note(store: Store, actor: Actor, request: NoteRequest) -> Noted:
         return pending, Noted(receipts.written(pending), event.name, f"@{event.number}")
 
     return writing.write(store, actor, plan).result
-
-
-def retract(store: Store, actor: Actor, request: RetractRequest) -> Retracted:
-    """Take back a whole write."""
-    actor.require(Right.FORECAST)
-    reason = _required_reason(request.reason)
-    return writing.write(store, actor, lambda reader: _plan_retraction(reader, actor, request.write, reason)).result
-
-
-def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
-    """Take back the actor's last write that stands. If the rules refuse that one, no earlier one is tried."""
-    actor.require(Right.FORECAST)
-    reason = names.free_text(request.reason or "", "reason") or "undone"
-
-    def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
-        seen = reader.head if request.last_write is None else reader.write_record(request.last_write)
-        if seen is None:
-            raise InvalidInput(f"There is no write {request.last_write}.", f"{command('log')} lists the writes.")
-        if number := lookups.last_retractable_by(reader.after(seen), lambda author: secrecy.is_own_name(actor, author)):
-            return _plan_retraction(reader, actor, number, reason)
-        hint = f"{command('log')} lists the writes and their authors."
-        raise InvalidInput(f"{quoted(actor.name)} has no write to undo.", hint, code="nothing_to_undo")
-
-    written = writing.write(store, actor, plan)
-    pending, receipt = written.pending, written.result
-    first_entries = pending.taken_back[:_DESCRIBED_ENTRIES]
-    return replace(receipt, taken_back=tuple(receipts.taken_back(pending, actor, entry) for entry in first_entries))
-
-
-def _plan_retraction(reader: Reader, actor: Actor, number: int, reason: str) -> tuple[PendingWrite, Retracted]:
-    target, previous = reader.write_record(number), reader.write_record(number - 1)
-    if target is None or not reader.exists:
-        raise InvalidInput(f"There is no write {number}.", f"{command('log')} lists the writes.")
-    writing.require_retracting(actor, target.write)
-    if reader.retracted_among([number]):
-        return reader.pending("retract", LedgerState(reader.calendar)), Retracted(None, number, 0, 0, (), ())
-    stored = reader.between(previous.size if previous else 0, target.size)
-    entries = [entry for entry in stored if not isinstance(entry, Header | Retraction)]
-    touched = {entry.event for entry in entries}
-    # Taking back forecasts and notes moves no cut-off, so the others on their events do not matter.
-    moves_nothing = all(isinstance(entry, Forecast | Note) for entry in entries)
-    state = reader.outline(touched, also=entries) if moves_nothing else reader.state(touched)
-    existed = [event.number for event in state.events.values() if state.exists(event)]
-    pending = reader.pending("retract", state)
-    locked = tuple(event.name for event in pending.retract(target.write, entries, reader.latest(), reason))
-    freed = sum(not state.exists(state.events[event_number]) for event_number in existed)
-    late = receipts.newly_late(pending, actor)
-    return pending, Retracted(pending.write.number, number, len(entries), freed, locked, late)
-
-
-def _amend(
-    store: Store, actor: Actor, command_name: str, change: Callable[[PendingWrite, Event], None], name: str
-) -> Updated:
-    """Make a change to an event, which must exist, and describe it afterwards."""
-
-    def plan(reader: Reader) -> tuple[PendingWrite, Event]:
-        state, event = find_event(reader, name)
-        pending = reader.pending(command_name, state)
-        change(pending, event)
-        return pending, event
-
-    return _write_and_describe(store, actor, plan)
-
-
-def _write_and_describe(store: Store, actor: Actor, plan: Plan[Event]) -> Updated:
-    from ledger.reports import events
-
-    actor.require(Right.AMEND)
-    written = writing.write(store, actor, plan)
-    pending, event, state = written.pending, written.result, written.pending.state
-    with store.read(actor) as present:
-        reader = present.after(written.head)
-        if not actor.may(Right.READ_EVERYTHING):
-            # The plan's state holds what is hidden from the actor.
-            state = reader.state([event.number])
-        record = events.record(reader, state, state.events[event.number], pending.write.recorded)
-    late = receipts.newly_late(pending, actor)
-    return Updated(receipts.written(pending), record, late, receipts.stated_times(pending))
-
-
-def _time_reader(pending: PendingWrite) -> TimeReader:
-    zone = pending.state.calendar.zone
-    return TimeReader(zone, zone)
-
-
-def _required_reason(given: str) -> str:
-    if reason := names.free_text(given, "reason"):
-        return reason
-    raise InvalidInput("The reason is empty.", rules.GIVE_A_REASON)

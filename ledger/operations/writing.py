@@ -4,12 +4,14 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
+from ledger.core import names, rules
 from ledger.core.access import Actor, Right
 from ledger.core.entries import Change, Declaration, Forecast, Resolution, Write
 from ledger.core.pending import PendingWrite
 from ledger.core.secrecy import is_own_name
 from ledger.core.times import NEVER, SECOND
-from ledger.errors import LedgerError
+from ledger.errors import InvalidInput, LedgerError
+from ledger.parsing.times import TimeReader
 from ledger.store.reader import Reader
 from ledger.store.store import Plan, Store, Written
 
@@ -76,3 +78,16 @@ def require_forecasting_as(actor: Actor, forecasters: Iterable[str]) -> None:
     actor.require(Right.FORECAST)
     if not all(is_own_name(actor, forecaster) for forecaster in forecasters):
         actor.require(Right.FORECAST_AS_OTHERS)
+
+
+def time_reader(pending: PendingWrite) -> TimeReader:
+    """Return the reader of times that are typed for a write, in the ledger's zone."""
+    zone = pending.state.calendar.zone
+    return TimeReader(zone, zone)
+
+
+def required_reason(given: str) -> str:
+    """Return a reason as it is stored. It must not be empty."""
+    if reason := names.free_text(given, "reason"):
+        return reason
+    raise InvalidInput("The reason is empty.", rules.GIVE_A_REASON)

@@ -15,7 +15,7 @@ from ledger.core import names, times
 from ledger.core.access import VISITOR, local_user
 from ledger.errors import InvalidInput, NotAllowed, command, option
 from ledger.feedback import Feedback
-from ledger.operations import prove, record
+from ledger.operations import prove, retracting
 from ledger.operations.identity import Identity, identity
 from ledger.parsing.addresses import Address, is_loopback
 from ledger.parsing.arguments import Request
@@ -90,7 +90,7 @@ class Client:
         else:
             if ROUTES[name].method == "POST" and self._forecaster is not None:
                 self._require_forecaster(self._identity)
-            if isinstance(request, record.UndoRequest):
+            if isinstance(request, retracting.UndoRequest):
                 request = replace(request, last_write=self._ask(identity).last_write)
             result = self._ask(operation, request)
             if isinstance(request, prove.CheckpointRequest) and request.output is not None:

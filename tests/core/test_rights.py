@@ -13,7 +13,7 @@ from ledger.core.state import Details, LedgerState
 from ledger.core.times import Calendar
 from ledger.errors import NotAllowed, TooLate
 from ledger.feedback import Feedback
-from ledger.operations import inspect, record
+from ledger.operations import amending, inspect, record, retracting
 from ledger.operations.import_files import ImportOptions, import_files
 from ledger.operations.writing import require_rights
 from ledger.store.store import Store
@@ -45,15 +45,15 @@ WRITES = {
     "a sheet with a new detail": ("organiser", lambda: rows("event,title", "e,T")),
     "a sheet with an outcome": ("organiser", lambda: rows("event,outcome", "e,yes")),
     "others' history": ("organiser", lambda: rows("event,forecaster,probability", "old,bob,0.6", history=True)),
-    "resolve": ("organiser", lambda: (record.resolve, record.ResolveRequest("e", "yes"))),
-    "void": ("organiser", lambda: (record.void, record.ReasonedRequest("e", "why"))),
-    "event": ("organiser", lambda: (record.event, record.EventRequest(event="e", title="T"))),
+    "resolve": ("organiser", lambda: (amending.resolve, amending.ResolveRequest("e", "yes"))),
+    "void": ("organiser", lambda: (amending.void, amending.ReasonedRequest("e", "why"))),
+    "event": ("organiser", lambda: (amending.event, amending.EventRequest(event="e", title="T"))),
     "init": ("organiser", lambda: (record.init, record.InitRequest())),
     "a forecast as another": ("owner", lambda: add(as_="cat")),
     "a right guess at another's forecast": ("owner", lambda: add(as_="bob")),
     "that guess in a sheet": ("owner", lambda: rows("event,forecaster,probability", "e,bob,0.5", dry_run=True)),
     "history that would be live": ("owner", lambda: rows("event,forecaster,probability", "e,cat,0.6", history=True)),
-    "retracting another's write": ("owner", lambda: (record.retract, record.RetractRequest(2, "why"))),
+    "retracting another's write": ("owner", lambda: (retracting.retract, retracting.RetractRequest(2, "why"))),
 }
 
 
@@ -125,7 +125,7 @@ def imported(store, actor, *lines, **options):
 
 
 def amend(store, event, actor=ORGANISER, **options):
-    return record.event(store, actor, record.EventRequest(event=event, reason="why", **options))
+    return amending.event(store, actor, amending.EventRequest(event=event, reason="why", **options))
 
 
 def in_full(receipt):
@@ -171,9 +171,9 @@ def test_receipts_hold_no_hidden_forecast_and_nobody_elses_note(league, ledger):
         assert "secret" not in in_full(receipt)
     ledger.resolve("e", "no", note="the owner's secret")
     for operation, request in [
-        (record.resolve, record.ResolveRequest("e", "yes", correct=True, reason="why")),
-        (record.void, record.ReasonedRequest("e", "why")),
-        (record.unresolve, record.ReasonedRequest("e", "why")),
+        (amending.resolve, amending.ResolveRequest("e", "yes", correct=True, reason="why")),
+        (amending.void, amending.ReasonedRequest("e", "why")),
+        (amending.unresolve, amending.ReasonedRequest("e", "why")),
     ]:
         receipt = operation(league, ORGANISER, request)
         assert [shown.probabilities["yes"] for shown in receipt.event.forecasts] == [0.37, 0.37]
@@ -183,9 +183,9 @@ def test_receipts_hold_no_hidden_forecast_and_nobody_elses_note(league, ledger):
 @pytest.mark.parametrize("guess", ["right", "wrong"])
 def test_a_correction_confirms_no_guess_at_a_note(league, ledger, guess):
     ledger.resolve("e", "no", note="right")
-    correction = record.ResolveRequest("e", "no", note=guess, correct=True, reason="why")
-    assert record.resolve(league, ORGANISER, correction).write == 7
-    assert record.resolve(league, ORGANISER, correction).write is None
+    correction = amending.ResolveRequest("e", "no", note=guess, correct=True, reason="why")
+    assert amending.resolve(league, ORGANISER, correction).write == 7
+    assert amending.resolve(league, ORGANISER, correction).write is None
 
 
 def test_a_new_invitation_opens_nothing_that_was_written_before_it(league):
@@ -200,13 +200,13 @@ def test_a_new_invitation_opens_nothing_that_was_written_before_it(league):
     ):
         assert added.write
     assert forecast(league, holder, "e", 0.4).replaces.write == 7
-    undone = [record.undo(league, holder, record.UndoRequest()).taken_back[0] for _ in range(5)]
+    undone = [retracting.undo(league, holder, retracting.UndoRequest()).taken_back[0] for _ in range(5)]
     assert [entry.forecast and entry.forecast.values["yes"] for entry in undone] == [0.4, None, 0.37, None, None]
 
 
 SHUTTING = {
-    "resolve": lambda store: record.resolve(store, ORGANISER, record.ResolveRequest("f", "yes")),
-    "void": lambda store: record.void(store, ORGANISER, record.ReasonedRequest("f", "why")),
+    "resolve": lambda store: amending.resolve(store, ORGANISER, amending.ResolveRequest("f", "yes")),
+    "void": lambda store: amending.void(store, ORGANISER, amending.ReasonedRequest("f", "why")),
     "close": lambda store: amend(store, "f", closes="2027-01-04 12:30"),
 }
 
@@ -220,15 +220,15 @@ def test_an_organiser_who_has_seen_the_forecasts_cannot_add_one(league, ledger, 
     ledger.ask("empty")
     forecast(league, ORGANISER, "again", 0.37)
     if retracted:
-        record.retract(league, ORGANISER, record.RetractRequest(shutting.write, "why"))
+        retracting.retract(league, ORGANISER, retracting.RetractRequest(shutting.write, "why"))
     with pytest.raises(TooLate):
         amend(league, "f", closes="+9d")
     with pytest.raises(TooLate):
         forecast(league, ORGANISER, "f", 0.37)
     with pytest.raises(NotAllowed, match="have been shown"):
         amend(league, "f", same_as="empty")
-    record.resolve(league, ORGANISER, record.ResolveRequest("again", "yes"))
-    record.unresolve(league, ORGANISER, record.ReasonedRequest("again", "why"))
+    amending.resolve(league, ORGANISER, amending.ResolveRequest("again", "yes"))
+    amending.unresolve(league, ORGANISER, amending.ReasonedRequest("again", "why"))
     for event, other in (("again", "f"), ("f", "again")):
         with pytest.raises(NotAllowed, match="have been shown"):
             amend(league, event, same_as=other)

@@ -15,7 +15,7 @@ from helpers import sheet
 from ledger import InvalidInput, Ledger, StorageError, TooLate
 from ledger.core.access import Actor
 from ledger.errors import NotAllowed
-from ledger.operations import inspect, record
+from ledger.operations import inspect, record, retracting
 from ledger.operations.receipts import Added
 from ledger.store.backend import Session
 from ledger.store.turns import Turns
@@ -62,7 +62,7 @@ def test_each_forecast_of_a_round_is_judged_alone_at_one_moment(league, monkeypa
     assert first.forecast.recorded == last.forecast.recorded
     assert (repeat.checkpoint, last.checkpoint) == (first.checkpoint, league.checkpoint())
     league.resolve("b", "no")
-    assert record.retract(store, ANN, record.RetractRequest(first.write, "typo")).entries == 1
+    assert retracting.retract(store, ANN, retracting.RetractRequest(first.write, "typo")).entries == 1
     assert league.verify(checkpoint=[first.checkpoint, last.checkpoint]).ok
 
 
@@ -215,7 +215,7 @@ def test_a_single_write_and_a_members_look_read_as_many_rows_at_any_size(tmp_pat
                 Session, "rows", lambda *given, **values: counts.append(rows := read(*given, **values)) or rows
             )
             assert record.add(ledger._store, ANN, request("a", 0.9)).replaces.values == {"yes": size / 100}
-            record.undo(ledger._store, ANN, record.UndoRequest())
+            retracting.undo(ledger._store, ANN, retracting.UndoRequest())
             inspect.show(ledger._store, ANN, inspect.ShowRequest("e0"))
         return sum(map(len, counts))
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ledger.core.access import Actor
-from ledger.operations import identity, inspect, members, prove, record, remind, similar
+from ledger.operations import amending, identity, inspect, members, prove, record, remind, retracting, similar
 from ledger.parsing import arguments
 from ledger.remote import wire
 from ledger.remote.routes import ROUTES
@@ -21,8 +21,8 @@ from ledger.store.store import Store
 Operation = Callable[..., Any]
 
 _QUICK: tuple[Operation, ...] = (
-    *(record.add, record.ask, record.resolve, record.void, record.unresolve, record.event),
-    *(record.note, record.undo, record.retract, members.invite, members.revoke, members.members),
+    *(record.add, record.ask, amending.resolve, amending.void, amending.unresolve, amending.event),
+    *(record.note, retracting.undo, retracting.retract, members.invite, members.revoke, members.members),
     *(identity.identity, inspect.show, inspect.complete, similar.similar, prove.checkpoint),
 )
 _READING_EVERYTHING: tuple[Operation, ...] = (
@@ -42,7 +42,7 @@ def _add_route(router: APIRouter, operation: Operation) -> None:
     route, types = ROUTES[operation.__name__], wire.field_types(operation)
     # Without the last write that its sender saw, an undo that was sent twice would take back two writes.
     takes = Arguments(
-        types.get("request", arguments.Request), required=["last_write"] if operation is record.undo else []
+        types.get("request", arguments.Request), required=["last_write"] if operation is retracting.undo else []
     )
 
     async def handle(request: Request, site: Site, actor: Actor) -> Response:

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from ledger.core.access import Actor
 from ledger.core.names import VOID
 from ledger.errors import InvalidInput
-from ledger.operations import desk, record
+from ledger.operations import amending, desk, retracting
 from ledger.operations.desk import Question
 from ledger.server.asking import Asker, ThisSite
 from ledger.server.pages import notices
@@ -67,8 +67,8 @@ def _move_close(store: Store, actor: Actor, form: Form, question: Question) -> R
         if asking := form.ask_before_shutting([question], _address(question)):
             return asking
     with form.checking("closes"):
-        request = record.EventRequest(event=question.handle, closes=closes, reason=form["close-reason"])
-        receipt = record.event(store, actor, request)
+        request = amending.EventRequest(event=question.handle, closes=closes, reason=form["close-reason"])
+        receipt = amending.event(store, actor, request)
         return _done(
             form, question, receipt.write, f"Its close is now {form.zone.words(closes)}.{late_forecasts(receipt)}"
         )
@@ -79,10 +79,10 @@ def _reword(store: Store, actor: Actor, form: Form, question: Question) -> Respo
     if not form.required("name", "The question cannot be empty."):
         return None
     with form.checking("name"):
-        request = record.EventRequest(
+        request = amending.EventRequest(
             event=question.handle, rename=form["name"], title=form["title"], reason=form["wording-reason"]
         )
-        return _done(form, question, record.event(store, actor, request).write, "Saved the new wording.")
+        return _done(form, question, amending.event(store, actor, request).write, "Saved the new wording.")
     return None
 
 
@@ -103,7 +103,7 @@ def _void(store: Store, actor: Actor, form: Form, question: Question) -> Respons
     if asking := form.ask_before_shutting([question], _address(question)):
         return asking
     with form.checking("void-reason"):
-        receipt = record.void(store, actor, record.ReasonedRequest(question.handle, reason))
+        receipt = amending.void(store, actor, amending.ReasonedRequest(question.handle, reason))
         return _done(form, question, receipt.write, resolve.in_brief(form, receipt))
     return None
 
@@ -112,7 +112,7 @@ def _unresolve(store: Store, actor: Actor, form: Form, question: Question) -> Re
     if not (reason := form.required("unresolve-reason", _SAY_WHY)):
         return None
     with form.checking("unresolve-reason"):
-        receipt = record.unresolve(store, actor, record.ReasonedRequest(question.handle, reason))
+        receipt = amending.unresolve(store, actor, amending.ReasonedRequest(question.handle, reason))
         return _done(form, question, receipt.write, "It is waiting for a result again, and stays shut to forecasts.")
     return None
 
@@ -138,7 +138,9 @@ def take_back(request: Request, site: ThisSite, actor: Asker, write: Number, for
     """Retract a write. It is named by its number, so sending this twice takes back nothing more."""
     action = desk.action(site.store, actor, write)
     with form.checking("reason"):
-        receipt = record.retract(site.store, actor, record.RetractRequest(write, form["reason"] or "taken back"))
+        receipt = retracting.retract(
+            site.store, actor, retracting.RetractRequest(write, form["reason"] or "taken back")
+        )
         if receipt.write is None:
             return notices.redirect(request, "/organise", "That action is taken back. Nothing else changed.")
         words = f"Taken back.{late_forecasts(receipt)}"

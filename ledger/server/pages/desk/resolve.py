@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from ledger.core.access import Actor
 from ledger.core.names import VOID
 from ledger.errors import InvalidInput
-from ledger.operations import desk, record
+from ledger.operations import amending, desk
 from ledger.operations.desk import Question
 from ledger.operations.receipts import Updated
 from ledger.server.asking import Asker, ThisSite
@@ -89,13 +89,13 @@ def save(store: Store, actor: Actor, form: Form, result: Result, correction_reas
     field = f"void-{number}" if result.void_reason else f"outcome-{number}"
     with form.checking(field, {"time_in_the_future": f"known-{number}"}):
         if not result.void_reason:
-            request = record.ResolveRequest(
+            request = amending.ResolveRequest(
                 question.handle, result.outcome, result.known, correct=bool(correction_reason), reason=correction_reason
             )
-            return record.resolve(store, actor, request)
+            return amending.resolve(store, actor, request)
         if question.outcome not in ("", VOID):
             raise InvalidInput(f"It was resolved as {question.outcome} meanwhile.", "Use Change to void it even so.")
-        return record.void(store, actor, record.ReasonedRequest(question.handle, result.void_reason))
+        return amending.void(store, actor, amending.ReasonedRequest(question.handle, result.void_reason))
     return None
 
 
