@@ -1,12 +1,13 @@
 """A served ledger with invited people, for tests."""
 
 import socket
+import ssl
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
+import httpx2
 import uvicorn
-from starlette.testclient import TestClient
 
 from ledger import Ledger
 from ledger.core.access import Actor
@@ -16,13 +17,15 @@ from ledger.server.site import Site
 from ledger.store import location
 
 PEOPLE = {"olga": "organiser", "ann": "member", "bob": "member"}
+_NO_ROOTS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""Loading the usual roots would take longer than most tests, none of which uses TLS."""
 
 
 class League:
     """A server in a thread of this process, so that it follows the `clock` fixture. `local` is the owner's ledger."""
 
-    def __init__(self, site, app, local):
-        self.site, self.app, self.local = site, app, local
+    def __init__(self, site, app, local, clients):
+        self.site, self.app, self.local, self.clients = site, app, local, clients
         self.url = str(site.settings.address)
         self.tokens = {name: local.invite(name, role=role, url=self.url).token for name, role in PEOPLE.items()}
 
@@ -30,9 +33,13 @@ class League:
         return f"{self.url}/join/{self.tokens[name]}"
 
     def client(self, name=None):
-        """Makes requests as that person, or as a stranger. An exception in the server fails the test."""
+        """Makes requests as that person, or as a stranger."""
         headers = {"Authorization": f"Bearer {self.tokens[name]}"} if name else {}
-        return TestClient(self.app, base_url=self.url, headers=headers)
+        address = f"http://127.0.0.1:{self.site.settings.port}"
+        client = httpx2.Client(
+            base_url=address, headers=headers, follow_redirects=True, trust_env=False, verify=_NO_ROOTS, timeout=120
+        )
+        return self.clients.enter_context(client)
 
 
 @contextmanager
@@ -49,7 +56,8 @@ def serving(db, **options):
             try:
                 while thread.is_alive() and not server.started:
                     time.sleep(0.005)
-                yield League(site, app, local)
+                with ExitStack() as clients:
+                    yield League(site, app, local, clients)
             finally:
                 server.should_exit = server.force_exit = True
                 thread.join()

@@ -128,7 +128,7 @@ def add(event: str, forecast: tuple[str, ...], odds: bool, quantiles: bool, devi
     receipt = ledger.add(typos.intended_event(ledger, event), **given, devig=devig or "power", **options)
     console.show(receipts.added(receipt))
     if receipt.checkpoint and console.is_served():
-        advice = "Keep this checkpoint. With it, `ledger verify --checkpoint` shows that a bundle holds your forecast:"
+        advice = "Keep this checkpoint. With it, `ledger verify` can show that your forecast is unchanged:"
         console.show([Text(advice), Text(receipt.checkpoint.line, "command")])
     _point_out_slips(receipt)
 

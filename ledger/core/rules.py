@@ -136,7 +136,7 @@ def _too_late(state: LedgerState, event: Event, write: Write) -> TooLate:
     """Return the error for a live forecast on an event that is not open."""
     show = state.calendar.show
     today = state.calendar.local(write.recorded).date()
-    hint = f"If the question has come round again, give it a new name, such as {quoted(f'{event.name[:60]} {today}')}."
+    hint = f"If the question has come round again, it needs a new name, such as {quoted(f'{event.name[:60]} {today}')}."
     if write.command == "import":
         hint = f"Forecasts made earlier enter with {option('history', True)}, and are reported apart from live ones."
     if write.recorded >= event.closes_at or event.lock is None:

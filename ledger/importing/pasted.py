@@ -81,13 +81,10 @@ def read_questions(text: str) -> Pasted:
 
 
 def read_names(text: str) -> list[str]:
-    """Read names that are on lines of their own or between commas. One that is repeated is returned once."""
-    spellings: dict[str, str] = {}
-    for line in _lines(text):
-        for name in re.split("[,;\t]", _without_marker(line.text.strip())):
-            if name.strip():
-                spellings.setdefault(names.normalize(name), name.strip())
-    return list(spellings.values())
+    """Read names that are on lines of their own, or on one line between commas, semicolons or tabs."""
+    lines = [_without_marker(line.text.strip()) for line in _lines(text) if line.text.strip()]
+    cells = re.split("[,;\t]", lines[0]) if len(lines) == 1 else lines
+    return [" ".join(cell.split()) for cell in cells if cell.strip()]
 
 
 def read_labels(text: str) -> tuple[str, ...]:

@@ -91,6 +91,11 @@ def _unknown_event(reader: Reader, name: str) -> InvalidInput:
     hint = suggestions.did_you_mean(name, lookups.all_event_names(reader), otherwise)
     if names.handle(f"@{name}") and reader.numbers([f"@{name}"]):
         hint = f"Did you mean the handle @{name}?"
+    return no_such_event(name, hint)
+
+
+def no_such_event(name: str, hint: str) -> InvalidInput:
+    """Return the error for a name that no event has."""
     return InvalidInput(f"The ledger has no event {quoted(name)}.", hint, code="unknown_event")
 
 

@@ -105,6 +105,7 @@ class Added:
     uncounted: str = ""
     rolling: bool = False
     due: date | datetime | None = None
+    opens: date | datetime | None = None
     changes: tuple[ChangedDetail, ...] = ()
     similar: tuple[SimilarEvent, ...] = ()
     checkpoint: "Checkpoint | None" = None
@@ -130,6 +131,7 @@ class Asked:
     changes: tuple[ChangedDetail, ...]
     similar: tuple[SimilarEvent, ...]
     kept_close: bool
+    opens: date | datetime | None = None
 
     def __repr__(self) -> str:
         return _brief(self, f"{self.handle} {quoted(self.event)}", *_times(self), *_slips(self))
@@ -273,7 +275,7 @@ def _count(count: int, noun: str) -> str:
 
 
 def _times(receipt: Added | Asked) -> list[str]:
-    moments = {"closes": receipt.closes, "due": receipt.due}
+    moments = {"opens": receipt.opens, "closes": receipt.closes, "due": receipt.due}
     return [f"{name} {times.show_with_weekday(moment)}" for name, moment in moments.items() if moment]
 
 

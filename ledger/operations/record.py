@@ -15,7 +15,7 @@ from ledger.core.updates import STATE, Updater
 from ledger.errors import InvalidInput, LedgerError, TooLate, command, option
 from ledger.operations import receipts, writing
 from ledger.operations.details import DetailsRequest, refuse_rolling_number
-from ledger.operations.lookup import find_if_present, find_outline
+from ledger.operations.lookup import find_if_present, find_outline, no_such_event
 from ledger.operations.receipts import (
     Added,
     Asked,
@@ -143,6 +143,7 @@ def ask(store: Store, actor: Actor, request: AskRequest) -> Asked:
             outcomes=event.outcomes,
             closes=calendar.value(event.closes),
             due=calendar.value(event.due),
+            opens=calendar.value(event.opens),
             changes=stated.changes,
             similar=stated.similar,
             kept_close=stated.kept_close,
@@ -202,6 +203,9 @@ def _forecast_plan(actor: Actor, request: AddRequest) -> Plan[_PlannedForecast]:
 
     def plan(reader: Reader) -> tuple[PendingWrite, _PlannedForecast]:
         stated = _create_or_amend(reader, "add", name, given.labels, request)
+        if stated.created and not actor.may(Right.AMEND):
+            near = f"Did you mean {quoted(stated.similar[0].name)}?" if stated.similar else ""
+            raise no_such_event(name, near or f"{command('list', open=True)} shows the events that you can forecast.")
         if stated.kept_close:
             actor.require(Right.AMEND)  # They asked for another close.
         pending, event = stated.pending, stated.event
@@ -229,6 +233,7 @@ def _forecast_plan(actor: Actor, request: AddRequest) -> Plan[_PlannedForecast]:
             changed=tuple(change.field for change in stated.changes),
             kept_close=stated.kept_close,
             due=state.calendar.value(event.due),
+            opens=state.calendar.value(event.opens),
             changes=stated.changes,
             similar=stated.similar,
             rolling=event.rolling and event.kind != NUMBER,

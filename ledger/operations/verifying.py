@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.core.access import Actor
-from ledger.core.entries import Write
+from ledger.core.entries import Entry, Forecast, Header, Retraction, Write
+from ledger.core.state import LedgerState
+from ledger.core.times import Calendar
 from ledger.errors import DamagedLedger, InvalidInput, command
 from ledger.feedback import Feedback
 from ledger.operations.lookup import reading
+from ledger.operations.receipts import Entered
 from ledger.proof import bundle_reader
 from ledger.proof.checkpoint import Checkpoint
 from ledger.proof.verify import DOUBTS, Verification, Verifier
@@ -96,13 +99,29 @@ def verify_bundle(path: Path, actor: Actor, posted: Sequence[Checkpoint], roots:
     if not result.ok:
         return result
     if result.excerpt:
-        from ledger.reports import audit
-
-        return replace(result, audit=audit.summary_of_excerpt(writes))
+        return _with_contents(result, [entry for _, entries in writes for entry in entries])
     with closing(Store(None, Feedback())) as memory:
         memory.load(writes)
         with memory.read(actor) as reader:
             return _with_audit(result, lambda: reader)
+
+
+def _with_contents(result: Verification, excerpt: Sequence[Entry]) -> Verification:
+    """Add what a bundle of one event holds, since only its reader can tell whether their forecast was left out."""
+    from ledger.reports import audit
+
+    header, *entries = excerpt
+    assert isinstance(header, Header)
+    retracted = [entry.target for entry in entries if isinstance(entry, Retraction)]
+    on_events = [entry for entry in entries if not isinstance(entry, Header | Retraction)]
+    state = LedgerState(Calendar(header.zone), retracted, on_events)
+    covered = [entry for entry in reversed(on_events) if not result.pinned or entry.seq <= result.pinned]
+    forecasts = tuple(
+        Entered.of(state, state.events[entry.event], entry)
+        for entry in covered
+        if isinstance(entry, Forecast) and entry.write.number not in retracted
+    )
+    return replace(result, audit=audit.summary_of_excerpt(state), forecasts=forecasts)
 
 
 def load_bundle(path: Path, memory: Store, roots: "Roots | None") -> None:

@@ -22,7 +22,10 @@ DOUBTS = (LedgerError, MemoryError, *MALFORMED)
 
 @dataclass(frozen=True)
 class Verification:
-    """What `verify` found. `stamped` and `unstamped` count live forecasts; `trusted` says if roots were given."""
+    """What `verify` found. `stamped` and `unstamped` count live forecasts; `trusted` says if roots were given.
+
+    `pinned` is the size of the latest checkpoint that was given.
+    """
 
     findings: tuple[str, ...]
     checkpoint: Checkpoint | None = None
@@ -35,6 +38,9 @@ class Verification:
     excerpt: bool = False
     audit: tuple[Any, ...] = ()
     """For each kind of later edit, its `kind`, how many `events` it concerns and the first few `named`."""
+    pinned: int = 0
+    forecasts: tuple[Any, ...] = ()
+    """In a bundle of one event, those that the checkpoints cover, or all if none was given. The newest is first."""
 
     @property
     def ok(self) -> bool:
@@ -159,6 +165,7 @@ class Verifier:
             checkpoint=Checkpoint(header.id, self.size, self.tree_roots[self.size].hex()),
             entries=self.entry_count,
             checkpoints=matched,
+            pinned=max((checkpoint.size for checkpoint in posted), default=0),
             tokens=self._token_count,
             trusted=self.trusted is not None,
             stamped=stamped + sum(is_stamped),

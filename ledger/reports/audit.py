@@ -1,6 +1,5 @@
 """List what was entered or changed after the fact. The summary needs no pandas."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +10,8 @@ from ledger.analysis.history import Edit, replay
 from ledger.analysis.options import ReportOptions
 from ledger.analysis.select import Selection, select_by_kind
 from ledger.core import names
-from ledger.core.entries import Entry, Forecast, Header, Retraction, WriteRecord
+from ledger.core.entries import Forecast
 from ledger.core.state import LedgerState
-from ledger.core.times import Calendar
 from ledger.scoring.arrays import Ints
 from ledger.store.reader import Reader
 
@@ -110,20 +108,14 @@ def summary_of_record(reader: Reader) -> tuple[AuditCount, ...]:
     return summary(*select_by_kind(Dataset.read(reader), ReportOptions()))
 
 
-def summary_of_excerpt(writes: Sequence[tuple[WriteRecord, Sequence[Entry]]]) -> tuple[AuditCount, ...]:
+def summary_of_excerpt(state: LedgerState) -> tuple[AuditCount, ...]:
     """The same for a bundle of one event. What is set aside for other reasons depends on the rest of the record."""
-    header, *entries = (entry for _, its_entries in writes for entry in its_entries)
-    assert isinstance(header, Header)
-    retracted = [entry.target for entry in entries if isinstance(entry, Retraction)]
-    state = LedgerState(
-        Calendar(header.zone), retracted, [e for e in entries if not isinstance(e, Header | Retraction)]
-    )
     listed = {(edit.kind, edit.event) for edit in replay(state).edits if not edit.tag}
     for event in state.events.values():
         if event.resolution and event.resolution.outcome == names.VOID:
             listed.add(("void", event.number))
         listed |= {("late", forecast.event) for forecast in event.forecasts if state.is_late(event, forecast)}
-        if any(isinstance(entry, Forecast) and entry.write.number in retracted for entry in event.entries):
+        if any(isinstance(entry, Forecast) and entry.write.number in state.retracted for entry in event.entries):
             listed.add(("retracted", event.number))
     by_kind = {kind: [state.events[n].name for its_kind, n in sorted(listed) if its_kind == kind] for kind in KINDS}
     return tuple(AuditCount(kind, len(named), tuple(named[:NAMED])) for kind, named in by_kind.items() if named)

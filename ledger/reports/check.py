@@ -62,6 +62,9 @@ class Check:
         """Whether everything asked for was scored and reached the minimum."""
         return not self.failures
 
+    def __repr__(self) -> str:
+        return f"<Check: {'passed' if self.ok else 'failed. ' + ' '.join(self.failures)}>"
+
 
 def check(report: SkillReport, gate: Gate) -> Check:
     """Hold every chosen forecaster to the gate: on each basis, against each reference, and in any groups asked for.

@@ -13,8 +13,8 @@ Bools = NDArray[np.bool_]
 
 
 def ratio(top: NDArray[Any] | float, bottom: NDArray[Any] | float) -> Floats:
-    """A quotient that is NaN or infinite, without a warning, where the divisor is 0."""
-    with np.errstate(divide="ignore", invalid="ignore"):
+    """A quotient that is NaN or infinite, without a warning, where the divisor is 0 or next to it."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         return np.asarray(np.divide(top, bottom), dtype=np.float64)
 
 

@@ -13,6 +13,8 @@ MIN_CHANGES = 10
 SHORTEST_BLOCK = 24 * HOUR
 _TIE = 1e-9
 """Two errors that differ by less than this share are equal but for rounding."""
+_LEAST_SCALE = 1e-20
+"""Dividing the largest loss by less could overflow in the intervals, which take fourth powers."""
 _CELLS_AT_ONCE = 2**18
 
 
@@ -29,7 +31,7 @@ class SeriesBaseline:
     Attributes
     ----------
     has_baseline : whether enough of each event's series was known by its cut-off.
-    scale : the smaller of the two errors; NaN where there is no baseline, or that error is 0.
+    scale : the smaller of the two errors; NaN where there is no baseline, or that error is next to 0.
     """
 
     def __init__(self, series: Ints, outcome: Floats, known: Ints, cutoff: Ints) -> None:
@@ -64,7 +66,7 @@ class SeriesBaseline:
             change_error[stops[batch]] = total_change / self._change_count[stops[batch]]
         self._follows_last_value = change_error < outcome_error * (1 - _TIE)
         error = np.minimum(outcome_error, change_error)[self._stop]
-        self.scale: Floats = np.where(error > 0, error, np.nan)
+        self.scale: Floats = np.where(error > _LEAST_SCALE, error, np.nan)
 
     def quantiles(self, events: Ints, levels: Floats, log: bool = False) -> Floats:
         """These events' baselines, `[n, J]`; NaN where there is none. With `log`, ln(1 + x) of them, floored at 0."""

@@ -237,3 +237,11 @@ def test_a_forecaster_with_no_scale_keeps_a_place_beside_those_with_one(warm, cl
         "rival": "scaled_wis",
         "other": "wis",
     }
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_series_that_hardly_varies_has_no_scale(ledger):
+    days = pd.date_range("2026-01-01", periods=40)
+    rows = {"event": days.astype(str), "closes": days, "q_0.1": -1e50, "q_0.9": 1e50, "outcome": [0, 1e-300] * 20}
+    ledger.import_(pd.DataFrame(rows), history=True, series="s")
+    assert set(ledger.report().scores["metric"]) == {"wis"}

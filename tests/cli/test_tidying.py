@@ -184,3 +184,9 @@ def test_a_terminal_is_asked(ledger, clock, typed, answers, status, forecasts):
     assert b"Did you mean" not in child.read()
     child.close()
     assert (child.exitstatus, ledger.forecasts()["event"].tolist()) == (status, forecasts)
+
+
+def test_a_receipt_echoes_the_opening(cli):
+    assert "Opens Tue 2027-01-05. Closes Fri 2027-01-08." in " ".join(
+        cli("ask e --rolling --opens tue --closes fri").stdout.split()
+    )

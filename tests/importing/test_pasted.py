@@ -80,7 +80,8 @@ def test_an_unclear_text_is_refused_with_its_cause(text, cause):
 
 
 def test_names_and_labels():
-    assert read_names("1. Ann Lee\r\n\r\n- bob, Cy;ANN  LEE\nJ. Doe") == ["Ann Lee", "bob", "Cy", "J. Doe"]
+    assert read_names("1. Lee, Ann\r\n\r\n- Sam\nsam\nJ.\tDoe") == ["Lee, Ann", "Sam", "sam", "J. Doe"]
+    assert read_names("ann, bob;cy\n") == ["ann", "bob", "cy"]
     for text in ("low, high", "low / high", "low|high", "- low\r\n- high\r\n"):
         assert read_labels(text) == ("low", "high")
     for text in ("under 1,000; 1,000 or more", "under 1,000, 1,000 or more", '"under 1,000","1,000 or more"'):

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -125,11 +127,10 @@ def test_no_import_names_a_file_of_the_server(league, tmp_path):
 
 
 def test_an_upload_is_refused_before_it_is_read(league):
-    def unread():
-        raise AssertionError
-        yield
-
-    assert league.client("ann").post("/api/import?history=true", content=unread()).status_code == 403
+    with closing(HTTPConnection("127.0.0.1", league.site.settings.port, timeout=60)) as connection:
+        headers = {"Authorization": f"Bearer {league.tokens['ann']}", "Content-Length": "9000"}
+        connection.request("POST", "/api/import?history=true", headers=headers)  # The body never comes.
+        assert connection.getresponse().status == 403
     assert upload(league, ROWS + b"\n" * settings.BODY_BYTES).status_code == 200
     with Path("huge.csv").open("wb") as file:
         file.truncate(settings.UPLOAD_BYTES)

@@ -201,6 +201,8 @@ def test_errors_keep_their_class_and_their_mentions(league, clock):
     with pytest.raises(InvalidInput, match="percent=True") as raised:
         ann.add("rain", 70)
     assert (raised.value.code, raised.value.option) == ("bad_probability", "percent")
+    with pytest.raises(InvalidInput, match='Did you mean "rain"'):
+        ann.add("rian", 0.7)
     with pytest.raises(NotAllowed, match="ann may not create"):
         ann.resolve("rain", "yes")
     with pytest.raises(NotSignedIn):
@@ -247,6 +249,13 @@ def test_a_member_checks_a_bundle_offline_against_their_receipt(tmp_path, clock,
         ann("bundle -o noted --notes", 1)
     assert not Path("early.zip").exists()
     line = receipt.splitlines()[-1]
+    # Entries 1 to 3 are the header and the questions, 4 is ann's forecast, and 5 and 6 are bob's.
+    covered = ann.json("verify rain.zip --checkpoint receipt.txt")["forecasts"]
+    assert [(forecast["forecaster"], forecast["values"]) for forecast in covered] == [("ann", {"yes": 0.7})]
+    assert "yes 70%" in ann("verify rain.zip --checkpoint receipt.txt").stdout
+    assert "the first 4 of the ledger's 6 entries" in " ".join(
+        ann("verify whole --checkpoint receipt.txt").stdout.split()
+    )
     for bundle in ("rain.zip", "whole"):
         for checkpoint in ("receipt.txt", line):
             assert "It matches 1 checkpoint" in ann(["verify", bundle, "--checkpoint", checkpoint]).stdout

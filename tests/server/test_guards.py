@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from helpers import INVALID
+from ledger import Ledger
 from ledger.server.settings import Settings
 from served import serving
 
@@ -45,7 +46,7 @@ def test_the_link_given_to_the_browser_works_once(league):
 
 def test_behind_a_tls_proxy_the_cookie_is_secure(tmp_path):
     with serving(tmp_path / "test.db", url="https://league.example.org") as league:
-        reply = league.client().post(league.link("ann"), follow_redirects=False)
+        reply = league.client().post(f"/join/{league.tokens['ann']}", follow_redirects=False)
     assert reply.headers["set-cookie"].startswith("__Host-")
     assert "Secure" in reply.headers["set-cookie"]
     assert "max-age" in reply.headers["strict-transport-security"]
@@ -106,7 +107,8 @@ def test_an_upload_that_stalls_holds_nobody_up(league, path):
         slow.sendall(
             f"POST {path} HTTP/1.1\r\n{headers}Content-Type: multipart/form-data; boundary=b\r\n\r\n--b".encode()
         )
-        assert league.client("ann").post("/api/add", json=FORECAST).status_code == 200
+        with Ledger(league.url, token=league.tokens["ann"]) as ann:
+            assert ann.add(**FORECAST).write
 
 
 def test_a_failing_database_is_not_named_to_members(league, tmp_path, caplog):

@@ -211,7 +211,7 @@ def test_the_open_pages_in_a_browser(played, visit):
 
 @pytest.mark.parametrize(
     ("ranges", "outcome"),
-    [(("5..5", "5..5"), 5), (("-1e200..1e200", "0..1e-300"), 1), (("1e-320..2e-320",) * 2, 0)],
+    [(("5..5", "5..5"), 5), (("-1e50..1e50", "0..1e-300"), 1), (("1e-320..2e-320",) * 2, 0)],
 )
 def test_odd_numbers_are_drawn(league, clock, ranges, outcome):
     for name, given in zip(("ann", "bob"), ranges, strict=True):

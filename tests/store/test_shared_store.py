@@ -14,7 +14,6 @@ import faults
 from helpers import sheet
 from ledger import InvalidInput, Ledger, StorageError, TooLate
 from ledger.core.access import Actor
-from ledger.errors import NotAllowed
 from ledger.operations import inspect, record, retracting
 from ledger.operations.receipts import Added
 from ledger.store.backend import Session
@@ -56,8 +55,8 @@ def test_each_forecast_of_a_round_is_judged_alone_at_one_moment(league, monkeypa
     commit = store.backend.commit
     monkeypatch.setattr(store.backend, "commit", lambda session: (commits.append(session), commit(session)))
     requests = [request("a"), request("done"), request("a", 7), request("new"), request("a"), request("b", 0.2)]
-    first, late, invalid, forbidden, repeat, last = record.add_many(store, ANN, requests)
-    assert list(map(type, (late, invalid, forbidden))) == [TooLate, InvalidInput, NotAllowed]
+    first, late, invalid, unknown, repeat, last = record.add_many(store, ANN, requests)
+    assert list(map(type, (late, invalid, unknown))) == [TooLate, InvalidInput, InvalidInput]
     assert (first.write, repeat.write, last.write, len(commits)) == (6, None, 7, 1)
     assert first.forecast.recorded == last.forecast.recorded
     assert (repeat.checkpoint, last.checkpoint) == (first.checkpoint, league.checkpoint())
@@ -91,7 +90,7 @@ def test_forecasts_that_share_a_commit_end_as_they_would_apart(new_db):
 
     apart = outcome(1)
     assert outcome(25) == apart
-    assert set(apart[0]) == {Added, InvalidInput, NotAllowed}
+    assert set(apart[0]) == {Added, InvalidInput}
 
 
 def test_a_round_can_begin_a_ledger(db):

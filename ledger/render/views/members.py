@@ -13,7 +13,7 @@ def serving(ledger: str, address: str, host: str, link: str) -> list[Block]:
     """Say that a server has started, and how its host signs in: with `link`, if it may be shown."""
     started = Text(f"Serving {ledger} at {address}. Ctrl-C stops it.")
     if not link:
-        return [started, Text("To sign in, invite yourself: ledger invite NAME --role organiser")]
+        return [started, Text("Sign in with your own link. If you have none: ledger invite NAME --role organiser")]
     return [started, Text(f"This link signs in as {host} until then:"), Text(link, "command")]
 
 

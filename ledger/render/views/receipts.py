@@ -98,7 +98,8 @@ def asked(receipt: Asked) -> list[Block]:
 
 def _close_and_due(receipt: Added | Asked) -> str:
     closes = f"Closes {times.show_with_weekday(receipt.closes)}." if receipt.closes else "No close time."
-    return closes + (f" Due {times.show_with_weekday(receipt.due)}." if receipt.due else "")
+    opens = f"Opens {times.show_with_weekday(receipt.opens)}. " if receipt.opens else ""
+    return opens + closes + (f" Due {times.show_with_weekday(receipt.due)}." if receipt.due else "")
 
 
 def _changed_details(receipt: Added | Asked) -> list[str]:
@@ -130,15 +131,23 @@ def noted(receipt: Noted) -> list[Block]:
     return [Text(f"Noted on {receipt.handle} {quoted(receipt.event)} {write_label(receipt.write)}.")]
 
 
+def forecast_table(forecasts: Sequence[Entered]) -> Table:
+    """List forecasts as they were entered."""
+    rows = [
+        (entered.event, entered.forecaster, _chances(entered), times.show(entered.recorded)) for entered in forecasts
+    ]
+    return Table(wrapping("event", "forecaster", "forecast") + left("recorded"), rows)
+
+
 def late_forecasts(forecasts: Sequence[Entered]) -> list[Block]:
     """List the forecasts that a write made late, if there are any."""
     if not forecasts:
         return []
-    rows = [(late.event, late.forecaster, _chances(late), times.show(late.recorded)) for late in forecasts[:_MAX_ITEMS]]
+    shown = forecasts[:_MAX_ITEMS]
     return [
         Text(f"{counted(len(forecasts), 'forecast')} now late, and will not be scored:", "heading"),
-        Table(wrapping("event", "forecaster", "forecast") + left("recorded"), rows),
-        *truncation_note(len(rows), len(forecasts), "`ledger show EVENT` marks each."),
+        forecast_table(shown),
+        *truncation_note(len(shown), len(forecasts), "`ledger show EVENT` marks each."),
     ]
 
 
