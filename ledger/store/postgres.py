@@ -119,6 +119,8 @@ class Postgres(Backend):
         statements = [
             "BEGIN ISOLATION LEVEL READ COMMITTED",
             *(["SET CONSTRAINTS ALL DEFERRED"] if write_row_last else []),
+            # A plan that is kept from when a table was small would go on scanning it whole as it grows.
+            "SET LOCAL enable_seqscan=off",
             f"SET LOCAL lock_timeout='{MAX_WAIT_SECONDS}s'",
             f"SELECT pg_try_advisory_xact_lock({_LOCK}), CASE current_setting('synchronous_commit') "
             "WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END",

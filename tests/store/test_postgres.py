@@ -164,3 +164,18 @@ def test_a_connection_dropped_mid_write_leaves_nothing(new_postgres):
         with pytest.raises(StorageError, match="Nothing was written"):
             ledger.import_(sheet("event,probability", *(f"e{n},0.5" for n in range(3000))))
         assert (ledger.status().events, ledger.verify().ok) == (1, True)
+
+
+def test_a_forecast_scans_no_table_that_grows(new_postgres):
+    """The plans of frequent statements are kept, and are made here while the tables are tiny."""
+    with Ledger(new_postgres()) as ledger:
+        for turn in range(1, 30):
+            ledger.add("a", turn / 100)
+        with ledger._store.backend.session(writing=True) as session, session.locked():
+            kept = session.rows(
+                "SELECT name, cardinality(parameter_types) FROM pg_prepared_statements WHERE generic_plans > 0"
+            )
+            calls = [f"{name}({','.join(['NULL'] * count)})" if count else name for name, count in kept]
+            plans = "\n".join(line for call in calls for (line,) in session.rows(f"EXPLAIN EXECUTE {call}"))
+    assert "ix_ledger_forecast_answer" in plans
+    assert "Seq Scan" not in plans
