@@ -13,7 +13,7 @@ from ledger.analysis.levels import Levels
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.analysis.timing import Timelines
 from ledger.core.times import NEVER
-from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of, expand_ranges, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of, expand_ranges, is_present, pair_key
 from ledger.scoring.over_time import Spells
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ class _Members:
         return _Stretches(event, share, sums, member, terms, first, after)
 
 
-class _Part(NamedTuple):
+class _MeanRows(NamedTuple):
     """The rows of a table, `at` these places, whose mean is taken over the same members."""
 
     members: _Members
@@ -175,16 +175,18 @@ class MeanOfForecasters(ForecastSource, ABC):
         return _Members(dataset, counting, dataset.forecasts.question, timing.unedited if timing else None)
 
     @abstractmethod
-    def _part(self, members: _Members, table: ScoredTable, at: Ints, event: Ints) -> _Part:
+    def _mean_rows(self, members: _Members, table: ScoredTable, at: Ints, event: Ints) -> _MeanRows:
         """Of the rows at these places, on these events, the ones for which the members give a forecast."""
 
-    def _parts(self, table: ScoredTable) -> Iterator[_Part]:
+    def _split_rows(self, table: ScoredTable) -> Iterator[_MeanRows]:
         is_left = np.ones(len(table), dtype=bool)
         if table.is_restored is not None:
             at = np.flatnonzero(table.is_restored)
-            yield (part := self._part(self._unedited, table, at, table.dataset.forecasts.question[table.forecast[at]]))
+            yield (
+                part := self._mean_rows(self._unedited, table, at, table.dataset.forecasts.question[table.forecast[at]])
+            )
             is_left[part.at] = False
-        yield self._part(self._scored, table, np.flatnonzero(is_left), table.event[is_left])
+        yield self._mean_rows(self._scored, table, np.flatnonzero(is_left), table.event[is_left])
 
     def ingredients(self, events: Ints) -> Ints:
         """The members' forecasts that it is made of on these events."""
@@ -193,7 +195,7 @@ class MeanOfForecasters(ForecastSource, ABC):
 
     def has_forecast(self, table: ScoredTable) -> Bools:
         """The rows for which there is a mean."""
-        return np.bincount(np.concatenate([part.at for part in self._parts(table)]), minlength=len(table)) > 0
+        return is_present(np.concatenate([part.at for part in self._split_rows(table)]), len(table))
 
     def covers(self, table: ScoredTable) -> Bools:
         """The rows of other entrants for which there is a mean."""
@@ -202,23 +204,23 @@ class MeanOfForecasters(ForecastSource, ABC):
 
     def probabilities(self, table: ScoredTable, outcomes: int) -> Floats:
         p = np.empty((len(table), outcomes), order="F")
-        for part in self._parts(table):
+        for part in self._split_rows(table):
             p[part.at] = part.members.mean(part.event, part.without, outcomes)
         return p
 
     def levels(self, table: ScoredTable) -> Levels:
-        parts = [(part.at, part.members.levels(part.event, part.without)) for part in self._parts(table)]
+        parts = [(part.at, part.members.levels(part.event, part.without)) for part in self._split_rows(table)]
         return Levels.assembled(len(table), parts)
 
     def quantiles(self, table: ScoredTable, levels: Floats) -> Floats:
         values = np.empty((len(table), len(levels)))
-        for part in self._parts(table):
+        for part in self._split_rows(table):
             if len(part.at):
                 values[part.at] = part.members.mean_quantiles(part.event, part.without, levels)
         return values
 
     def spells(self, table: ScoredTable, outcomes: int) -> Iterator[Spells]:
-        for part in self._parts(table):
+        for part in self._split_rows(table):
             for spells in part.members.spells(part.event, part.without, outcomes):
                 yield spells.in_rows(part.at)
 
@@ -238,9 +240,9 @@ class Blend(MeanOfForecasters):
             is_complete &= members.levels(event, np.full(len(event), -1)).has_any
         return is_complete
 
-    def _part(self, members: _Members, table: ScoredTable, at: Ints, event: Ints) -> _Part:
+    def _mean_rows(self, members: _Members, table: ScoredTable, at: Ints, event: Ints) -> _MeanRows:
         is_complete = self._is_complete(members, event)
-        return _Part(members, at[is_complete], event[is_complete], np.full(is_complete.sum(), -1))
+        return _MeanRows(members, at[is_complete], event[is_complete], np.full(is_complete.sum(), -1))
 
 
 class Crowd(MeanOfForecasters):
@@ -250,8 +252,8 @@ class Crowd(MeanOfForecasters):
         super().__init__(selection, CROWD, np.ones(len(selection.dataset.forecasts.entry), dtype=bool))
         self.answered: Bools = self._scored.count > 1
 
-    def _part(self, members: _Members, table: ScoredTable, at: Ints, event: Ints) -> _Part:
+    def _mean_rows(self, members: _Members, table: ScoredTable, at: Ints, event: Ints) -> _MeanRows:
         forecaster = np.array([entrant.code for entrant in table.entrants], dtype=np.int64)[table.entrant[at]]
         own = members.place_of(forecaster, event)
         has_others = members.count[event] > (own >= 0)
-        return _Part(members, at[has_others], event[has_others], own[has_others])
+        return _MeanRows(members, at[has_others], event[has_others], own[has_others])

@@ -71,9 +71,12 @@ class Spellings(NamedTuple):
 
 def merge_spellings(given: Iterable[str]) -> Spellings:
     """Give one code to names that differ only in case, spacing or Unicode form."""
-    first: dict[str, tuple[int, str]] = {"": (0, "")}
-    codes = [first.setdefault(names.normalize(name), (len(first), name))[0] for name in given]
-    return Spellings(np.array(codes, dtype=np.int64), [spelling for _, spelling in first.values()])
+    code_of, spellings, codes = {"": 0}, [""], []
+    for name in given:
+        codes.append(code := code_of.setdefault(names.normalize(name), len(spellings)))
+        if code == len(spellings):
+            spellings.append(name)
+    return Spellings(np.array(codes, dtype=np.int64), spellings)
 
 
 class StatedTimes:

@@ -14,7 +14,7 @@ from ledger.core.times import NEVER
 from ledger.errors import InvalidInput
 from ledger.parsing import suggestions
 from ledger.scoring import odds
-from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, decoded, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, codes_of, constant, decoded, pair_key
 from ledger.store import rows
 from ledger.store.columns import Coded, Ragged, Stated
 from ledger.store.reader import Reader
@@ -87,7 +87,7 @@ class Forecasts:
         recorded, is_live = writes.of_entries(writes.recorded, stored["seq"]), stored["live"] != 0
         self.retracted_count = int(np.count_nonzero(is_live & ~stands))
         kept: slice | Bools = slice(None)
-        stood_for: Ints = np.broadcast_to(NEVER, len(stands))
+        stood_for = constant(NEVER, len(stands))
         if not stands.all():
             stood_for = np.where(stands, NEVER, writes.of_entries(writes.retracted_at, stored["seq"]) - recorded)
             kept = stands | (is_live & (stood_for > cutoff.TYPO_GRACE))
@@ -109,7 +109,7 @@ class Forecasts:
         )
         self.is_late = self._find_late()
         until: Stated = stored["until"]
-        self.until: Ints = np.broadcast_to(NEVER, len(self.entry))
+        self.until: Ints = constant(NEVER, len(self.entry))
         if any(until.others.values) or (until.instants < NEVER).any():
             self.until = StatedTimes(until, events.calendar).latest[kept]
 

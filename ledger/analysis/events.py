@@ -133,9 +133,10 @@ class Events:
         number, resolution = event.number, event.resolution
         self.outcomes[number] = Outcomes(event.outcomes, event.ordered)
         self.tags[number], self.series[number], self.cluster[number] = event.tags, event.series, event.cluster
-        self.outcome[number] = self.outcomes[number].position(resolution.outcome if resolution else WITHDRAWN)
+        outcome = resolution.outcome if resolution else WITHDRAWN
+        self.outcome[number] = self.outcomes[number].position(outcome)
         if not event.outcomes:
-            self.number[number] = self.outcomes[number].number(resolution.outcome if resolution else WITHDRAWN)
+            self.number[number] = self.outcomes[number].number(outcome)
         self.resolved_by[number] = resolution.seq if resolution else NEVER
         self.resolved_at[number], self.locked_by[number] = event.resolved_at, event.locked
         self.resolved_as_history[number] = resolution is not None and not resolution.live
@@ -162,6 +163,11 @@ class Events:
     def decided_by(self) -> Ints:
         """The instant by which each outcome was certainly known."""
         return np.asarray(cutoff.decided_by(self.stated_known.latest, self.resolved_at))
+
+    @property
+    def lead_counts_from(self) -> Ints:
+        """The instant from which a lead time is counted back: the close, or with none the cut-off."""
+        return np.where(self.closes < NEVER, self.closes, self.cutoff)
 
     def has_any_rolling(self) -> bool:
         """Whether any event is rolling, or once was."""
@@ -223,7 +229,7 @@ class Labels:
     def declared(self, events: Ints) -> Ints:
         """The codes of all the outcomes that these events declare, in order of first declaration."""
         sets = np.flatnonzero(np.bincount(self._set_of_event[events])).tolist()
-        codes = (code for one in sets for code in self._codes[self._starts[one] : self._starts[one + 1]].tolist())
+        codes = (code for at in sets for code in self._codes[self._starts[at] : self._starts[at + 1]].tolist())
         return np.array(list(dict.fromkeys(codes)), dtype=np.int64)
 
 

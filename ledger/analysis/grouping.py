@@ -11,7 +11,7 @@ from ledger.analysis.keys import ABSENT, Key, event_key, row_key, tags_in_use
 from ledger.analysis.options import ReportOptions
 from ledger.analysis.table import COMPUTED, ScoredTable
 from ledger.core import names
-from ledger.scoring.arrays import Bools, Ints, Runs, codes_of, look_up, pair_key
+from ledger.scoring.arrays import Bools, Ints, Runs, codes_of, is_present, look_up, pair_key
 
 if TYPE_CHECKING:
     from ledger.analysis.select import Selection
@@ -128,11 +128,9 @@ def event_rows(table: ScoredTable, events: Bools) -> ScoredTable:
 def _group(selection: "Selection", keys: list[Key], table: ScoredTable) -> Grouping:
     """Number the combinations of values in order. Where events settle them, those that nobody forecast count too."""
     is_of_events = all(key.is_of_events for key in keys)
-    examples = table
+    examples, event_count = table, selection.dataset.events.size
     if is_of_events:
-        examples = event_rows(
-            table, selection.is_scorable | (np.bincount(table.event, minlength=len(selection.is_scorable)) > 0)
-        )
+        examples = event_rows(table, selection.is_scorable | is_present(table.event, event_count))
     layers, combinations = np.zeros((1, len(examples)), dtype=np.int64), []
     codes: dict[str, Ints] = {}
     for key in keys:
@@ -142,13 +140,13 @@ def _group(selection: "Selection", keys: list[Key], table: ScoredTable) -> Group
         codes = {name: column[earlier] for name, column in codes.items()} | {key.name: own}
         combinations.append(known)
     if is_of_events:
-        by_event = np.full((len(layers), len(selection.is_scorable)), ABSENT)
+        by_event = np.full((len(layers), event_count), ABSENT)
         by_event[:, examples.event] = layers
         layers = by_event[:, table.event]
     values = {key.name: [key.values[code] or NO_VALUE for code in codes[key.name].tolist()] for key in keys}
     overlap = bool(((layers != ABSENT).sum(axis=0) > 1).any()) if len(layers) > 1 else False
     if selection.options.pick == "all" and not is_of_events:
-        answers = pair_key(table.entrant, table.event, len(selection.is_scorable))
+        answers = pair_key(table.entrant, table.event, event_count)
         overlap |= len(np.unique(np.stack((answers, layers[0])), axis=1).T) > len(np.unique(answers))
     return Grouping(BY, values, layers, overlap, keys, combinations)
 
@@ -170,7 +168,7 @@ def _consecutive_blocks(table: ScoredTable) -> Ints:
     runs, cutoff = table.by_entrant, table.dataset.events.cutoff[table.event]
     place, size = runs.place, np.repeat(runs.sizes, runs.sizes)
     block_count = np.clip(size // 2, 1, _BLOCK_COUNT)
-    ties = Runs(np.cumsum((place == 0) | (np.diff(cutoff, prepend=0) != 0)))
+    ties = runs.split_on_change(cutoff)
     ties_together = np.repeat(place[ties.starts], ties.sizes) * block_count // size
     block = np.where(np.repeat(runs.sum(ties_together) > 0, runs.sizes), ties_together, place * block_count // size)
     # Ties can leave a block empty, so number those that are not.

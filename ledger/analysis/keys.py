@@ -18,7 +18,8 @@ from ledger.analysis.table import BATCH_ROWS, COMPUTED, Block, Entrant, Forecast
 from ledger.core import cutoff, names
 from ledger.core.times import DAY, HOUR, NEVER
 from ledger.errors import InvalidInput, option
-from ledger.scoring.arrays import Bools, Floats, Ints
+from ledger.scoring.arrays import Bools, Floats, Ints, is_present
+from ledger.scoring.calibration import bin_of
 from ledger.wording import listed, quoted
 
 if TYPE_CHECKING:
@@ -171,7 +172,7 @@ def _period_name(day: date, period: str, season_begins: tuple[int, int]) -> str:
 
 def _sorted_key(name: str, codes: Ints, values: list[str], is_counted: Bools) -> EventKey:
     """A key of one layer. Values that differ only in spelling are one, and numbers in them are sorted by size."""
-    in_use = np.bincount(codes[is_counted], minlength=len(values)) > 0
+    in_use = is_present(codes[is_counted], len(values))
     merged = merge_spellings(value if used else "" for value, used in zip(values, in_use.tolist(), strict=True))
 
     def sort_key(code: int) -> tuple[bool, list[tuple[int, str]]]:
@@ -197,7 +198,7 @@ def _published_key(selection: "Selection", period: str) -> Key:
 def _lead_bands(table: ScoredTable) -> Ints:
     """How long before the close, or with none the cut-off, each forecast was made."""
     events, made = table.dataset.events, table.of_forecasts(table.dataset.forecasts.made, cutoff.UNSTATED)
-    end = np.where(events.closes < NEVER, events.closes, events.cutoff)[table.event]
+    end = events.lead_counts_from[table.event]
     is_known = (made != cutoff.UNSTATED) & (end < NEVER) & is_dated(events)[table.event]
     band = np.searchsorted(list(_LEAD_BANDS.values()), np.where(is_known, end - made, 0), side="right")
     return np.where(is_known, band, len(_LEAD_BANDS))[None]
@@ -218,6 +219,5 @@ def _favourite_bands(table: ScoredTable, source: ForecastSource | None) -> Ints:
     covered = np.flatnonzero(source.covers(as_outsider(table))) if source else np.arange(len(table))
     for start in range(0, len(covered), BATCH_ROWS):
         rows = covered[start : start + BATCH_ROWS]
-        chance = table[rows].per_row(likeliest_chance)
-        band[rows] = np.minimum(np.floor(np.round(len(_CHANCE_BANDS) * chance, 9)), len(_CHANCE_BANDS) - 1)
+        band[rows] = bin_of(table[rows].per_row(likeliest_chance))
     return band[None]

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ledger.core.kinds import LEVEL_DECIMALS
-from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of, constant, pair_key
 
 LevelSet = tuple[float, ...] | None
 """Rising levels. None stands for a source, such as a baseline, that can give a quantile at any level."""
@@ -29,7 +29,7 @@ class Levels:
     @classmethod
     def constant(cls, rows: int, levels: LevelSet = None) -> Self:
         """The same set for every row."""
-        return cls(np.broadcast_to(np.int64(0), rows), [levels])
+        return cls(constant(0, rows), [levels])
 
     @classmethod
     def assembled(cls, rows: int, parts: Sequence[tuple[Ints, "Levels"]]) -> Self:

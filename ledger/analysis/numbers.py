@@ -151,8 +151,7 @@ class NumberTable(ScoredTable):
         """Each row's median; NaN if it gave none."""
         medians = np.full(len(self), np.nan)
         for block in self.quantile_blocks(source):
-            if (is_median := block.levels == 0.5).any():
-                medians[block.at] = block.theirs[:, is_median.argmax()]
+            medians[block.at] = quantiles.median(block.levels, block.theirs)
         return medians
 
     def loss(self, metric: Metric, source: ForecastSource | None = None) -> Floats:
@@ -167,11 +166,11 @@ class NumberTable(ScoredTable):
         contrast = self.contrast(metric, reference)
         return contrast.score, contrast.r
 
-    def at_least_gain(self, moved: Bools, metric: Metric, reference: ForecastSource) -> Self:
+    def at_worst_outcome(self, moved: Bools, metric: Metric, reference: ForecastSource) -> Self:
         supposed, places = self.observed.copy(), np.flatnonzero(moved)
         for raw in self[places].quantile_blocks(reference):
             block = raw.in_units_of(metric)
-            worst = quantiles.gain_bounds(block.levels, block.own, block.theirs).worst_outcome
+            worst = quantiles.worst_outcome(block.levels, block.own, block.theirs)
             supposed[places[block.at]] = np.expm1(worst) if metric == LOG_WIS else worst
         return replace(self, supposed=supposed)
 

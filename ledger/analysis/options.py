@@ -25,7 +25,7 @@ _COMMON_YEAR = 2001
 
 @dataclass(frozen=True, kw_only=True)
 class ReportOptions(Request):
-    """Which forecasts a report scores, and how. No filter changes a baseline.
+    """Which forecasts a report scores, and how. Past frequency counts every earlier outcome, whatever the filters.
 
     as_ : str or list of str, optional
         Only these forecasters. `uniform` and `frequency` give those baselines lines of their own.
@@ -82,6 +82,11 @@ class ReportOptions(Request):
         if self.clip is not None and not 0 < self.clip < 0.5:
             raise InvalidInput(f"{option('clip', self.clip)} is not between 0 and 0.5.", "Try 0.001 or 1e-15.")
         _ = self.blends, self.season_begins  # Bad values are refused before the ledger is read.
+
+    @property
+    def has_one_basis(self) -> bool:
+        """Whether only live forecasts, or only history, are kept."""
+        return self.basis in ("live", "history")
 
     @property
     def blends(self) -> tuple[tuple[str, tuple[str, ...]], ...]:

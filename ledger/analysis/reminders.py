@@ -19,6 +19,11 @@ def is_due(is_shut: Bools | bool, due: Ints | int, now: int) -> Bools:
     return np.where(due < NEVER, due <= now, is_shut)
 
 
+def asked_at(due: Ints, closes: Ints) -> Ints:
+    """When to ask for each outcome: at the due date, or else at the close."""
+    return np.where(due < NEVER, due, closes)
+
+
 class Reminders:
     """Arrays indexed by event number. Only unresolved events are due, idle or soon.
 
@@ -33,7 +38,7 @@ class Reminders:
         events, now = dataset.events, dataset.now
         self.stated_due = events.stated_times(events.declared_due, "due")
         due, is_shut = self.stated_due.earliest, events.is_due
-        self.asked_at: Ints = np.where(due < NEVER, due, events.closes)
+        self.asked_at = asked_at(due, events.closes)
         self.is_due: Bools = events.is_unresolved & is_due(is_shut, due, now)
         is_waiting = events.is_unresolved & ~self.is_due
         self.closes_soon: Bools = is_waiting & ~is_shut & (events.closes <= now + _SOON)

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ledger.analysis import set_aside
 from ledger.analysis.grouping import Grouping, split
 from ledger.analysis.select import Selection
-from ledger.analysis.set_aside import worst_case
+from ledger.analysis.set_aside import set_aside_against, worst_case
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, Hindsight
 from ledger.analysis.table import ForecastSource, ScoredTable
 from ledger.scoring import anytime, baselines, intervals, spread, verdicts
@@ -68,14 +67,19 @@ def measure(
     """
     table, entrants = selection.table, len(selection.table.entrants)
     result = Measurement(
-        np.zeros(entrants, bool), np.zeros(entrants, bool), np.full(len(table), np.nan), np.zeros(len(table), bool)
+        is_cold=np.zeros(entrants, bool),
+        has_no_history=np.zeros(entrants, bool),
+        chance_of_outcome=np.full(len(table), np.nan),
+        called_right=np.zeros(len(table), bool),
     )
     # With the rows in the first grouping's order, its groups share the whole's arithmetic.
     group = groupings[0].layers[0] if groupings else np.zeros_like(table.entrant)
     order = sorting_order(pair_key(table.entrant, group, group.max(initial=0) + 1))
 
     # What the threads share is worked out first.
-    _ = selection.set_aside, selection.pools, FREQUENCY in against and selection.source(FREQUENCY, table)
+    _ = selection.set_aside, selection.pools
+    if FREQUENCY in against:
+        selection.source(FREQUENCY, table)
 
     def score_batch(batch: slice) -> list[Comparison]:
         rows = batch if order is None else order[batch]
@@ -104,7 +108,7 @@ class _Batch:
     ) -> None:
         self.selection, self.table, self.result, self.judge_groups = selection, table, result, judge_groups
         self._hindsight_gain: dict[Metric, Floats] = {}
-        self._whole = _Rows(selection, table, groupings)
+        self._whole = _GroupedTable(selection, table, groupings)
 
     def compare(self, against: Sequence[str]) -> list[Comparison]:
         """Every comparison that has rows."""
@@ -143,7 +147,7 @@ class _Batch:
                 gain[runs.keys] = best - runs.mean(rows.loss(metric))
                 result.is_cold[runs.keys] |= runs.mean(rows.loss(metric, frequency)) > baselines.COLD_HISTORY * best
 
-    def _compare(self, rows: "_Rows", metric: Metric, reference: ForecastSource) -> Comparison:
+    def _compare(self, rows: "_GroupedTable", metric: Metric, reference: ForecastSource) -> Comparison:
         contrast, entrants = rows.table.contrast(metric, reference), rows.table.by_entrant.keys
         scores = self._judge(rows.whole, contrast, metric, reference)
         scores |= self._allow_for_set_aside(rows.table, rows.whole, scores, metric, reference)
@@ -165,7 +169,7 @@ class _Batch:
             comparison.spread.append(self._labelled(varied._asdict(), entrants, metric, reference))
         return comparison
 
-    def _judge(self, runs: "_Runs", contrast: Contrast, metric: Metric, reference: ForecastSource) -> Columns:
+    def _judge(self, runs: "_ScoredRuns", contrast: Contrast, metric: Metric, reference: ForecastSource) -> Columns:
         """Each run's estimate, anytime interval and verdict."""
         clusters = runs.clusters
         estimate = intervals.estimate(contrast, clusters, runs.surprises, runs.cutoffs)
@@ -187,17 +191,20 @@ class _Batch:
         return columns
 
     def _allow_for_set_aside(
-        self, table: ScoredTable, runs: "_Runs", plain: Columns, metric: Metric, reference: ForecastSource
+        self, table: ScoredTable, runs: "_ScoredRuns", plain: Columns, metric: Metric, reference: ForecastSource
     ) -> Columns:
-        """The columns on what was set aside, and the verdict that allows for it. The worst case is never the better."""
+        """The columns on what was set aside, and the verdict that allows for it.
+
+        Where the worst case has the higher gain, the `plain` skill and verdict stand for it.
+        """
         count, worst_skill = np.zeros(len(runs.entrant), dtype=np.int64), plain["skill"].copy()
         verdict, worst_verdict = plain["verdict"].copy(), plain["verdict"].copy()
-        left_out, reference = set_aside.against(self.selection, reference)
+        set_aside, reference = set_aside_against(self.selection, reference)
         if self.selection.options.pick == "all":
             worst_skill[:] = np.nan
-        elif len((case := worst_case(table, left_out, metric, reference)).table):
+        elif len((case := worst_case(table, set_aside, metric, reference)).table):
             grouping = runs.grouping and replace(runs.grouping, layers=runs.grouping.layers_of(case.table))
-            worst_runs = _Runs(self.selection, case.table, grouping)
+            worst_runs = _ScoredRuns(self.selection, case.table, grouping)
             worst = self._judge(worst_runs, worst_runs.table.contrast(metric, reference), metric, reference)
             worst["set_aside"] = worst_runs.clusters.rows.sum(case.is_set_aside[worst_runs.source_rows])
             at = look_up(worst_runs.key, runs.key, np.arange(len(count)))
@@ -220,21 +227,21 @@ class _Batch:
         return columns | {"entrant": entrant, "metric": metric.name, "against": reference.name}
 
 
-class _Rows:
+class _GroupedTable:
     """A table in runs of `whole` entrants, and in the runs of each grouping's `groups`."""
 
     def __init__(self, selection: Selection, table: ScoredTable, groupings: list[Grouping]) -> None:
         self._selection, self.table, self.groupings = selection, table, groupings
-        self.whole = _Runs(selection, table, None)
-        self.groups = [_Runs(selection, table, grouping) for grouping in groupings]
+        self.whole = _ScoredRuns(selection, table, None)
+        self.groups = [_ScoredRuns(selection, table, grouping) for grouping in groupings]
 
-    def subset(self, kept: Bools) -> "_Rows":
+    def subset(self, kept: Bools) -> "_GroupedTable":
         """The rows that are kept."""
         groupings = [replace(grouping, layers=grouping.layers[:, kept]) for grouping in self.groupings]
-        return _Rows(self._selection, self.table[kept], groupings)
+        return _GroupedTable(self._selection, self.table[kept], groupings)
 
 
-class _Runs:
+class _ScoredRuns:
     """A run of rows for each entrant, or each entrant and group, with what every comparison on them shares.
 
     By run: its `entrant`, its `group`, one `key` for both, its `surprises`, and for groups its `rates`.
@@ -246,10 +253,8 @@ class _Runs:
         self.source_rows: Ints | slice = slice(None)
         if grouping:
             self.table, self.source_rows, runs, self.entrant, self.group = split(table, grouping.layers)
-            self.key, self.clusters = (
-                pair_key(self.entrant, self.group, grouping.size),
-                Clusters(runs, self.table.cluster_code),
-            )
+            self.key = pair_key(self.entrant, self.group, grouping.size)
+            self.clusters = Clusters(runs, self.table.cluster_code)
             self.rates = _yes_rates(self.table, runs)
         else:
             runs, self.clusters = table.by_entrant, table.clusters

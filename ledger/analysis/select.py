@@ -15,14 +15,14 @@ from ledger.analysis.grouping import events_where
 from ledger.analysis.options import ReportOptions, distinct_names
 from ledger.analysis.set_aside import FREE_RETRACTION, SetAside, find_set_aside
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT, UNIFORM, Forecaster, Frequency, Hindsight, Pools, Uniform
-from ledger.analysis.table import COMPUTED, Entrant, ForecastSource, ScoredTable
+from ledger.analysis.table import COMPUTED, Entrant, ForecastSource, ScoredTable, stored_entrants
 from ledger.analysis.timing import Timing
 from ledger.core import cutoff, names, times
 from ledger.core.times import NEVER
 from ledger.errors import InvalidInput, command, option
 from ledger.parsing.times import TimeReader, duration
 from ledger.parsing.values import read_pairs
-from ledger.scoring.arrays import Bools, Ints, codes_of, look_up, pair_key
+from ledger.scoring.arrays import Bools, Ints, codes_of, is_present, look_up, pair_key
 from ledger.scoring.metrics import LOG_WIS, METRICS, SCALED_WIS, WIS, Metric
 from ledger.wording import quoted
 
@@ -171,8 +171,7 @@ class Selection:
         return np.asarray(is_chosen[forecasts.forecaster] & self._on_basis())
 
     def _on_basis(self) -> Bools | bool:
-        basis = self.options.basis
-        return basis not in ("live", "history") or self.dataset.forecasts.is_live == (basis == "live")
+        return not self.options.has_one_basis or self.dataset.forecasts.is_live == (self.options.basis == "live")
 
     def _is_computed(self, name: str) -> bool:
         return names.normalize(name) in (*_COMPUTED_ENTRANTS, *self._blend_members)
@@ -209,7 +208,7 @@ class Selection:
         self.horizon, self.decided_too_soon = events.cutoff, np.zeros(events.size, dtype=bool)
         self.is_early_enough: Bools | bool = True
         if self.lead is not None:
-            deadline = np.where(events.closes < NEVER, events.closes, events.cutoff) - self.lead
+            deadline = events.lead_counts_from - self.lead
             self.horizon = np.minimum(deadline, events.cutoff)
             self.decided_too_soon = events.has_outcome & (events.decided_by < deadline)
             self.is_early_enough = (forecasts.made <= deadline[forecasts.event]) & (forecasts.made != cutoff.UNSTATED)
@@ -261,7 +260,7 @@ class Selection:
             is_shared = np.any([reference.answered for reference in self.references], axis=0)
         if is_shared.all():
             return ~is_shared
-        has_candidate = np.bincount(forecasts.event[self._candidates], minlength=events.size) > 0
+        has_candidate = is_present(forecasts.event[self._candidates], events.size)
         for blend in self.blends:
             has_candidate |= blend.answered & self.is_scorable
         return np.asarray(~is_shared & (self.is_scorable if self.chosen_baselines else has_candidate))
@@ -328,8 +327,8 @@ class Selection:
         picked = self._without_unshared(self._build_table(np.full(size, window)))
         if not table.every_update:
             return picked
-        slots = (pair_key(rows.entrant, rows.event, size) for rows in (table, picked))
-        return replace(table, forecast=look_up(next(slots), next(slots), picked.forecast))
+        slots, picked_slots = (pair_key(rows.entrant, rows.event, size) for rows in (table, picked))
+        return replace(table, forecast=look_up(slots, picked_slots, picked.forecast))
 
     @cached_property
     def scored_forecasts(self) -> Ints:
@@ -352,15 +351,8 @@ class Selection:
 
     def _build_table(self, window: Ints, timing: Timing | None = None, *, every_update: bool = False) -> ScoredTable:
         events, forecasts, rows = self.dataset.events, self.dataset.forecasts, self._candidates
-        bases = ("merged",) if self.options.basis == "merged" else ("live", "history")
-        by_name = sorted(range(len(forecasts.names)), key=lambda code: names.normalize(forecasts.names[code]))
+        entrants, entrant = stored_entrants(forecasts, rows, merge_bases=self.options.basis == "merged")
         event, is_live = forecasts.event[rows], forecasts.is_live[rows]
-        basis = ~is_live & (len(bases) > 1)
-        lines, entrant = codes_of(pair_key(np.argsort(by_name)[forecasts.forecaster[rows]], basis, 2))
-        entrants = [
-            Entrant(forecasts.names[by_name[name_rank]], bases[basis_code], by_name[name_rank])
-            for name_rank, basis_code in zip(*np.divmod(lines, 2), strict=True)
-        ]
         by_cutoff = np.argsort(events.cutoff, kind="stable")
         cutoff_rank = np.empty(events.size, dtype=np.int64)
         cutoff_rank[by_cutoff] = np.arange(events.size)
@@ -396,18 +388,23 @@ class Selection:
     @cached_property
     def is_scored(self) -> Bools:
         """The events that have a row in the table."""
-        return np.bincount(self.table.event, minlength=self.dataset.events.size) > 0
+        return is_present(self.table.event, self.dataset.events.size)
+
+    @property
+    def has_same_events(self) -> bool:
+        """Whether every entrant has one row for each scored event."""
+        return bool((self.table.by_entrant.sizes == self.is_scored.sum()).all())
 
     # Sources
 
     def source(self, name: str, table: ScoredTable) -> ForecastSource:
         """The baseline, forecaster, blend or crowd with a name. Hindsight's rates are those of the table's rows."""
         wanted = names.normalize(name)
-        if self.is_numeric and wanted == FREQUENCY:
-            return self.series
         if wanted == HINDSIGHT:
             return Hindsight(table, self.pools)
-        return Uniform() if wanted == UNIFORM else self.frequency if wanted == FREQUENCY else self._named_source(name)
+        if wanted == FREQUENCY:
+            return self.series if self.is_numeric else self.frequency
+        return Uniform() if wanted == UNIFORM else self._named_source(name)
 
     def _named_source(self, name: str) -> Forecaster | Blend | Crowd:
         """A source that is not a baseline. A stored forecaster wins over a blend or the crowd of the same name."""
@@ -466,7 +463,8 @@ def select_by_kind(dataset: Dataset, options: ReportOptions, against: Sequence[s
     """A selection for each kind of event that the ledger has. One with something scored comes first, then chances."""
     kinds = np.flatnonzero(np.bincount(dataset.events.is_numeric[1:], minlength=1)).astype(bool).tolist() or [False]
     selections = [Selection(dataset, options, against, numeric=numeric) for numeric in kinds]
-    return sorted(
-        selections,
-        key=lambda one: (not len(one.table), not one.forecast_in_filter.any(), not one.event_in_filter.any()),
-    )
+    return sorted(selections, key=_emptiness)
+
+
+def _emptiness(selection: Selection) -> tuple[bool, ...]:
+    return not len(selection.table), not selection.forecast_in_filter.any(), not selection.event_in_filter.any()

@@ -70,11 +70,7 @@ def find_set_aside(selection: "Selection") -> SetAside:
 
 def _on_affected_events(selection: "Selection") -> Ints:
     """The live forecasts that pass the filters, on events that have no outcome or were edited."""
-    events, forecasts, default_pick = (
-        selection.dataset.events,
-        selection.dataset.forecasts,
-        selection.dataset.default_pick,
-    )
+    events, forecasts = selection.dataset.events, selection.dataset.forecasts
     if not forecasts.is_live.any():
         return np.zeros(0, dtype=np.int64)
     in_play = (forecasts.stood_for > FREE_RETRACTION) & selection.is_early_enough
@@ -84,7 +80,8 @@ def _on_affected_events(selection: "Selection") -> Ints:
     in_play &= selection.forecast_in_filter & forecasts.is_live
 
     is_edited = forecasts.is_late | ~forecasts.stands | (forecasts.question != forecasts.event)
-    is_edited |= selection.first_counted_unedited[forecasts.question] != default_pick.first_counts[forecasts.event]
+    first_counts = selection.dataset.default_pick.first_counts
+    is_edited |= selection.first_counted_unedited[forecasts.question] != first_counts[forecasts.event]
     if timing := selection.timing:
         is_edited |= timing.is_cut_short[forecasts.event] | timing.has_other_terms(np.arange(len(is_edited)))
     is_affected = ~events.has_outcome
@@ -153,7 +150,7 @@ class WorstCase(NamedTuple):
     is_set_aside: Bools
 
 
-def against(selection: "Selection", reference: ForecastSource) -> tuple[SetAside, ForecastSource]:
+def set_aside_against(selection: "Selection", reference: ForecastSource) -> tuple[SetAside, ForecastSource]:
     """What is set aside against a reference, and the reference to use in the worst case.
 
     An edit that made a rival's only live forecast late takes its event out of a comparison. So the worst case gives
@@ -190,7 +187,7 @@ def worst_case(table: ScoredTable, set_aside: SetAside, metric: Metric, referenc
     question = rows.of_forecasts(table.dataset.forecasts.question, COMPUTED)
     question = np.where(question == COMPUTED, rows.event, question)
 
-    rows = rows.at_least_gain(~_has_own_outcome(rows, question, ~is_extra), metric, reference)
+    rows = rows.at_worst_outcome(~_has_own_outcome(rows, question, ~is_extra), metric, reference)
     answer = pair_key(rows.entrant, question, table.dataset.events.size)
     order = np.lexsort((rows.contrast(metric, reference).d, answer))
     answers = Runs(answer[order])

@@ -10,11 +10,12 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from ledger.analysis.dataset import Dataset
+from ledger.analysis.dataset import Dataset, Forecasts
 from ledger.analysis.levels import Levels
 from ledger.analysis.timing import Timelines, Timing
+from ledger.core import names
 from ledger.scoring import accuracy, over_time
-from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, at_outcome
+from ledger.scoring.arrays import Bools, Clusters, Floats, Ints, Runs, at_outcome, codes_of, pair_key
 from ledger.scoring.contrast import Contrast, LossTables
 from ledger.scoring.metrics import Metric
 from ledger.scoring.over_time import Spells
@@ -71,6 +72,19 @@ class Entrant(NamedTuple):
     basis: str
     code: int
     source: ForecastSource | None = None
+
+
+def stored_entrants(forecasts: Forecasts, rows: Ints, *, merge_bases: bool) -> tuple[list[Entrant], Ints]:
+    """The entrants who made these forecasts, by name and with live first, and each forecast's place among them."""
+    bases = ("merged",) if merge_bases else ("live", "history")
+    by_name = sorted(range(len(forecasts.names)), key=lambda code: names.normalize(forecasts.names[code]))
+    basis = ~forecasts.is_live[rows] & (not merge_bases)
+    distinct, entrant = codes_of(pair_key(np.argsort(by_name)[forecasts.forecaster[rows]], basis, 2))
+    entrants = [
+        Entrant(forecasts.names[by_name[name_rank]], bases[basis_code], by_name[name_rank])
+        for name_rank, basis_code in zip(*np.divmod(distinct, 2), strict=True)
+    ]
+    return entrants, entrant
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,6 +191,10 @@ class ScoredTable:
     def where(self, kept: Bools) -> Self:
         """The rows that are kept. If that is all of them, what was worked out for them is kept too."""
         return self if kept.all() else self[kept]
+
+    def place_of(self, forecaster: str, basis: str) -> int:
+        """The place in `entrants` of a forecaster on a basis."""
+        return [(entrant.forecaster, entrant.basis) for entrant in self.entrants].index((forecaster, basis))
 
     def fits(self, metric: Metric) -> Bools:
         """Which rows a metric applies to."""
@@ -319,15 +337,14 @@ class ScoredTable:
         """The probability that each row gave to what happened; for a timed row, its mean over the window."""
         return self.per_row(lambda block: at_outcome(block.mean_probabilities(source), block.table.outcome))
 
-    def calls(self, threshold: float = accuracy.THRESHOLD) -> Ints:
-        """The position of the outcome that each row calls."""
+    def calls(self) -> Ints:
+        """The position of the outcome that each row calls, at the default threshold."""
         positive = self.dataset.events.positive
-        return self.per_row(lambda block: accuracy.calls(block.p, positive[block.table.event], threshold)).astype(
-            np.int64
-        )
+        called = self.per_row(lambda block: accuracy.calls(block.p, positive[block.table.event], accuracy.THRESHOLD))
+        return called.astype(np.int64)
 
     @np.errstate(invalid="ignore")
-    def at_least_gain(self, moved: Bools, metric: Metric, reference: ForecastSource) -> Self:
+    def at_worst_outcome(self, moved: Bools, metric: Metric, reference: ForecastSource) -> Self:
         """The same rows, with those that are `moved` at the outcome of least gain on a reference: argmin_k D[i,k]."""
 
         def least(block: Block) -> Ints:

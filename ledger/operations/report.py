@@ -126,7 +126,7 @@ class RecordSource(Protocol):
 
 
 def load_dataset(store: Store | RecordSource, actor: Actor, as_of: When | None = None) -> Dataset:
-    """The dataset from which every report here is made. Nothing else in this module uses the store."""
+    """The dataset from which every report here is made. No report reads the store otherwise."""
     if not isinstance(store, Store):
         return Dataset(store.stored_record(as_of))
     record = stored_record(store, actor, as_of)
@@ -148,12 +148,11 @@ def report_of(dataset: Dataset, request: AuditRequest) -> "SkillReport":
     by = distinct_names(request.by) if isinstance(request, SkillRequest | CheckRequest) else ()
     each = distinct_names(request.each) if isinstance(request, SkillRequest) else ()
     judge_groups = bool(by) and isinstance(request, CheckRequest)
-    return joined(
-        [
-            skill_report(one, report_metric(one, request.metric), by, against, each, judge_groups=judge_groups)
-            for one in selections
-        ]
-    )
+    reports = [
+        skill_report(selection, report_metric(selection, request.metric), by, against, each, judge_groups=judge_groups)
+        for selection in selections
+    ]
+    return joined(reports)
 
 
 def references(request: AuditRequest) -> Sequence[str]:
@@ -233,7 +232,7 @@ def losses(store: Store, actor: Actor, request: ReportOptions) -> "pd.DataFrame"
     from ledger.reports.frames import stacked
     from ledger.reports.losses import loss_table
 
-    return with_joined_meta(stacked([loss_table(one, one.table) for one in selections]), selections)
+    return with_joined_meta(stacked([loss_table(selection, selection.table) for selection in selections]), selections)
 
 
 def forecasts(store: Store, actor: Actor, request: ReportOptions) -> "pd.DataFrame":
@@ -241,7 +240,7 @@ def forecasts(store: Store, actor: Actor, request: ReportOptions) -> "pd.DataFra
     selections = _select(store, actor, request)
     from ledger.reports.forecasts import forecast_table, joined_forecasts
 
-    return with_joined_meta(joined_forecasts([forecast_table(one) for one in selections]), selections)
+    return with_joined_meta(joined_forecasts([forecast_table(selection) for selection in selections]), selections)
 
 
 def calibration(store: Store, actor: Actor, request: GroupedRequest) -> "CalibrationReport":

@@ -11,7 +11,7 @@ from ledger.analysis import picking
 from ledger.analysis.events import Events, Outcomes
 from ledger.analysis.grouping import as_entrants, group_by, split
 from ledger.analysis.select import Selection
-from ledger.analysis.table import Entrant, ScoredTable
+from ledger.analysis.table import ScoredTable, stored_entrants
 from ledger.core import names
 from ledger.errors import InvalidInput, option
 from ledger.reports import frames
@@ -202,19 +202,12 @@ def _declared_classes(table: ScoredTable) -> tuple[Ints, Ints]:
 
 
 def _unresolved_rows(selection: Selection, rule: _Rule) -> ScoredTable:
-    """The forecasts that stand on unresolved events with a positive outcome: each forecaster's latest on each basis."""
+    """On unresolved events with a positive outcome, each entrant's latest forecast, or the first if that is picked."""
     dataset, forecasts = selection.dataset, selection.dataset.forecasts
     awaited = selection.event_in_filter & dataset.events.is_unresolved & (rule.positive != NO_POSITIVE)
     rows = np.flatnonzero(selection.forecast_in_filter & selection.forecast_in_time & awaited[forecasts.event])
-    bases = ("merged",) if selection.options.basis == "merged" else ("live", "history")
-    by_name = sorted(range(len(forecasts.names)), key=lambda code: names.normalize(forecasts.names[code]))
-    basis = ~forecasts.is_live[rows] & (len(bases) > 1)
-    lines, entrant = codes_of(pair_key(np.argsort(by_name)[forecasts.forecaster[rows]], basis, 2))
-    entrants = [
-        Entrant(forecasts.names[by_name[rank]], bases[code], by_name[rank])
-        for rank, code in zip(*np.divmod(lines, 2), strict=True)
-    ]
-    window = np.full(len(rows), picking.FIRST if selection.options.pick == "first" else picking.LAST)
+    entrants, entrant = stored_entrants(forecasts, rows, merge_bases=selection.options.basis == "merged")
+    window = picking.FIRST if selection.options.pick == "first" else picking.LAST
     slot = pair_key(entrant, forecasts.event[rows], dataset.events.size)
     kept = picking.pick(slot, forecasts.made[rows], forecasts.is_live[rows], window)
     event = forecasts.event[rows[kept]]

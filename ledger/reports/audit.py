@@ -12,7 +12,7 @@ from ledger.analysis.select import Selection, select_by_kind
 from ledger.core import names
 from ledger.core.entries import Forecast
 from ledger.core.state import LedgerState
-from ledger.scoring.arrays import Ints
+from ledger.scoring.arrays import Ints, is_present
 from ledger.store.reader import Reader
 
 KINDS = ("void", "overdue", "open", "late", "displaced", "retracted", "corrected", "joined", "moved")
@@ -45,7 +45,7 @@ def relevant_edits(selection: Selection) -> list[Edit]:
         return []
     is_chosen = selection.forecast_in_filter & forecasts.stands
     chosen, chosen_live, live = (
-        np.bincount(forecasts.event[rows], minlength=events.size)[events.owner] > 0
+        is_present(forecasts.event[rows], events.size)[events.owner]
         for rows in (is_chosen, is_chosen & forecasts.is_live, forecasts.is_live)
     )
     filtered_on = {names.normalize(key) for key, _ in selection.where}

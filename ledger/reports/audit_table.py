@@ -60,10 +60,9 @@ class _Cause(NamedTuple):
 
 def audit_report(report: SkillReport) -> AuditReport:
     """What was set aside, entered or changed after the fact among the forecasts that a report chose."""
-    kinds = report.by_kind or (report,)
-    rows = frames.stacked([_audit_rows(one) for one in kinds])
+    rows = frames.stacked([_audit_rows(part) for part in report.all_parts])
     rows = rows.sort_values("kind", key=lambda kind: kind.map(audit.KINDS.index), kind="stable", ignore_index=True)
-    deciding = [row for one in kinds for entrant in one.entrants for row in entrant.deciding]
+    deciding = [row for part in report.all_parts for entrant in part.entrants for row in entrant.deciding]
     return AuditReport(report.meta, report.headline, rows, frames.frame_like(report.scores, deciding))
 
 
@@ -136,12 +135,9 @@ def _cause(dataset: Dataset, kind: str, forecast: int, own_write: int) -> _Cause
         entries = [entry for number in related for entry in events.revised.standing(events.revised.events[number])]
         for entry in sorted(entries, key=lambda entry: -entry.seq):
             if isinstance(entry, Change) and entry.field in _CAUSING_FIELDS[kind]:
-                did = (
-                    f"{entry.name} joined to {entry.value}"
-                    if entry.target
-                    else repicked or f"close set to {show(entry.value)}"
-                )
-                return _Cause(entry.write.number, entry.reason, did)
+                joined = f"{entry.name} joined to {entry.value}" if entry.target else ""
+                detail = joined or repicked or f"close set to {show(entry.value)}"
+                return _Cause(entry.write.number, entry.reason, detail)
             if isinstance(entry, Resolution) and entry.known and kind != "displaced":
                 return _Cause(entry.write.number, entry.reason, repicked or f"known {show(entry.known)}")
     resolution = int(events.resolved_by[owner])

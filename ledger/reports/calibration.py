@@ -32,13 +32,10 @@ AND = " and "
 
 _MAX_UNPOOLED_LABELS = 12
 _FEWEST_IN_EXAMPLE = 10
-_FAULTS = {
-    TOO_HIGH: "too high",
-    TOO_LOW: "too low",
-    OVER: "too bold",
-    UNDER: "too cautious",
-}
-_REDRAWS, _REDRAWN_ROWS, _ROWS_PER_CALL = (3, 200), 3_000_000, 3_000
+_FAULTS = {TOO_HIGH: "too high", TOO_LOW: "too low", OVER: "too bold", UNDER: "too cautious"}
+_MIN_REDRAWS, _MAX_REDRAWS = 3, 200
+_REDRAWN_ROWS, _ROWS_PER_ENTRANT = 3_000_000, 3_000
+"""The redraws share a budget of rows, in which each entrant costs some besides their own."""
 _BINS = ("outcome", *calibration.Bins._fields)
 _PARTS = (*calibration.Decomposition._fields, "mcb_noise")
 _TESTS = (
@@ -74,6 +71,14 @@ class CalibrationReport:
     group_keys: dict[str, str]
     coverage: pd.DataFrame
     group_coverage: pd.DataFrame
+
+
+class Tables(NamedTuple):
+    """The calibration of some entrants."""
+
+    bins: pd.DataFrame
+    decomposition: pd.DataFrame
+    tests: pd.DataFrame
 
 
 def calibration_report(selection: Selection, by: Sequence[str] = ()) -> CalibrationReport:
@@ -113,13 +118,11 @@ def with_coverage(
     return replace(report, meta=joined_meta(metas, [chances, numeric]), coverage=coverage, group_coverage=grouped)
 
 
-def tables(
-    selection: Selection, table: ScoredTable, *, decompose: bool = True, numbered: bool = False
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def tables(selection: Selection, table: ScoredTable, *, decompose: bool = True, numbered: bool = False) -> Tables:
     """The bins, the decomposition and the tests for the entrants in a table. `numbered` adds an `entrant` column."""
     events, runs = table.dataset.events, table.by_entrant
-    work = np.where(events.is_yes_no, 1, events.width)[table.event].sum() + _ROWS_PER_CALL * len(runs)
-    redraws = int(np.clip(_REDRAWN_ROWS // max(work, 1), *_REDRAWS))
+    work = np.where(events.is_yes_no, 1, events.width)[table.event].sum() + _ROWS_PER_ENTRANT * len(runs)
+    redraws = int(np.clip(_REDRAWN_ROWS // max(work, 1), _MIN_REDRAWS, _MAX_REDRAWS))
 
     def figures(batch: slice) -> tuple[frames.Part, list[frames.Part], frames.Part]:
         scored = table[batch]
@@ -136,7 +139,7 @@ def tables(
     bins, tests = [bins for bins, _, _ in batches], [tests for _, _, tests in batches]
     parts = [part for _, parts, _ in batches for part in parts]
     number = ("entrant",) if numbered else ()
-    return (
+    return Tables(
         frames.entrant_frame(table.entrants, bins, (*number, *_BINS)),
         frames.entrant_frame(table.entrants, parts, (*number, "metric", *_PARTS)),
         frames.entrant_frame(table.entrants, tests, (*number, *_TESTS)),
@@ -275,8 +278,8 @@ def _tests(scored: ScoredTable, chances: Chances, outcome: np.ndarray) -> frames
         kept = _without_mirrors(scored, chances, outcome)
         chances, outcome = chances.of_outcomes(kept), outcome[kept]
     bias, confidence = leans(chances, scored.cluster_code)
-    figures = np.column_stack((bias.z, bias.p_value, confidence.z, confidence.p_value)).tolist()
-    z, verdict = zip(*(_verdict(_Lean(*row[:2]), _Lean(*row[2:])) for row in figures), strict=True)
+    biases, confidences = (map(_Lean, tests.z.tolist(), tests.p_value.tolist()) for tests in (bias, confidence))
+    z, verdict = zip(*map(_verdict, biases, confidences), strict=True)
     is_too_few = (entrants.sizes < verdicts.MIN_EVENTS) | (scored.clusters.runs.sizes < verdicts.MIN_CLUSTERS)
 
     def of_tested(values: np.ndarray, tests: ScoreTests, blank: Any) -> np.ndarray:

@@ -10,9 +10,9 @@ from ledger.analysis.grouping import BY, event_rows, group_by
 from ledger.analysis.keys import ABSENT
 from ledger.analysis.sources import FREQUENCY, HINDSIGHT
 from ledger.core import names
-from ledger.reports.frames import frame_like, rows_by_entrant, stacked
+from ledger.reports.frames import Row, frame_like, rows_by_entrant, stacked
 from ledger.reports.groups import group_label
-from ledger.reports.headlines import Row, judged_against, reference_name
+from ledger.reports.headlines import judged_against, reference_name
 from ledger.reports.meta import ReportMeta
 from ledger.reports.skill import SkillReport
 from ledger.scoring import verdicts

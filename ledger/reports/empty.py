@@ -67,7 +67,7 @@ def _unmatched_filter(selection: Selection) -> str:
     if not passes.any():
         return "No event has outcomes that can be given chances."
     for key in dict.fromkeys(key for key, _ in selection.where):
-        pairs = [pair for pair in selection.where if pair[0] == key]
+        pairs = [(name, value) for name, value in selection.where if name == key]
         if not (passes & events_where(dataset, pairs, selection.options)).any():
             return f"No event has {' or '.join(f'{key}={value}' for key, value in pairs)}."
     wanted = " and ".join(f"{key}={value}" for key, value in selection.where)
@@ -79,7 +79,7 @@ def _unmatched_filter(selection: Selection) -> str:
 
 
 def _no_forecasts(selection: Selection) -> str:
-    kind = f"{selection.options.basis} " if selection.options.basis in ("live", "history") else ""
+    kind = f"{selection.options.basis} " if selection.options.has_one_basis else ""
     whose = f" by {listed(selection.chosen)}" if selection.chosen else ""
     if not whose and len(selection.rivals) == 1:
         whose = f" by anyone but {selection.rivals[0].name}"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,8 +39,9 @@ class RangeRecord:
 
 @dataclass(frozen=True)
 class ForecastRecord:
-    """`status` is counts, replaced, unscored update, late or retracted. `scores` is empty until there is an outcome.
+    """One forecast on an event.
 
+    `status` is counts, replaced, unscored update, late, retracted or withdrawn. `scores` is empty with no outcome.
     On an event that is scored over time, `share` is the part of the window for which it stood, or will if left alone.
     A numeric forecast has no `probabilities`, but `quantiles`, by level, and the `ranges` that they make.
     """
@@ -148,17 +150,8 @@ def record(reader: Reader, state: LedgerState, event: Event, now: int) -> EventR
     shares = None if window is None else _shares(state, event, window)
     why_first = why_first_counts(reader, state, event) if first != last and window is None else ""
     first_counts = bool(why_first) or event.rolling
-    records = tuple(
-        _forecast_records(
-            state,
-            event,
-            forecasts,
-            first if first_counts else last,
-            reader.stamps(best_before=event.cutoff),
-            first_counts,
-            shares,
-        )
-    )
+    counting, stamps = first if first_counts else last, reader.stamps(best_before=event.cutoff)
+    records = tuple(_forecast_records(state, event, forecasts, counting, stamps, first_counts, shares))
     answers = lookups.answers(reader, [member.number for member in family])
     shown = event.forecasts_by_forecaster()
     is_void = resolution is not None and resolution.outcome == names.VOID
@@ -238,19 +231,26 @@ def _entrant(forecast: Forecast) -> tuple[str, bool]:
     return names.normalize(forecast.forecaster), forecast.live
 
 
-def _in_time(state: LedgerState, event: Event) -> tuple[list[Forecast], Ints, Ints]:
+class _InTime(NamedTuple):
     """The forecasts that are not late, with a number for each one's forecaster and basis, and when it was made."""
+
+    forecasts: list[Forecast]
+    slot: Ints
+    made: Ints
+
+
+def _in_time(state: LedgerState, event: Event) -> _InTime:
     in_time = [forecast for forecast in event.forecasts if not state.is_late(event, forecast)]
     slots: dict[tuple[str, bool], int] = {}
     slot = np.array([slots.setdefault(_entrant(forecast), len(slots)) for forecast in in_time], np.int64)
-    return in_time, slot, np.array([state.made(forecast) for forecast in in_time], np.int64)
+    return _InTime(in_time, slot, np.array([state.made(forecast) for forecast in in_time], np.int64))
 
 
 def _window(state: LedgerState, event: Event) -> over_time.Window | None:
     """The window over which an event is scored by default, if it is."""
     if not event.rolling or event.kind == NUMBER:
         return None
-    terms, (_, _, made) = timing.terms(state, event), _in_time(state, event)
+    terms, made = timing.terms(state, event), _in_time(state, event).made
     first_published = made[made != cutoff.UNSTATED].min(initial=times.NEVER)
     known = cutoff.cutoff(times.NEVER, event.known_at, event.resolved_at)
     moments = terms.opens, event.declaration.write.recorded, first_published, terms.closes, known

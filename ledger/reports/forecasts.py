@@ -77,7 +77,7 @@ def _outcomes(selection: Selection, event: Ints) -> np.ndarray | ExtensionArray:
 
 
 def _is_counted(selection: Selection) -> np.ndarray:
-    """Which of the dataset's forecasts a report with the same options scores: over time, all that stood."""
+    """Which forecasts a report with the same options scores: over time, the first and all that stood."""
     is_counted = np.zeros(len(selection.dataset.forecasts.entry), dtype=bool)
     is_counted[selection.scored_forecasts] = True
     if selection.timing:

@@ -51,7 +51,7 @@ def block_labels(table: ScoredTable, grouping: Grouping, entrant: Ints, block: I
         return np.zeros(0, dtype=object)
     blocks, events = split(table, grouping.layers), table.dataset.events
     by_entrant, first_row = Runs(blocks.entrant), blocks.runs.starts
-    first, last = events.cutoff_day()[table.event[np.stack((first_row, first_row + blocks.runs.sizes - 1))]]
+    first, last = events.cutoff_day()[table.event[np.stack((first_row, blocks.runs.lasts))]]
 
     repeats = (by_entrant.place > 0) & (first == np.roll(first, 1)) & (last == np.roll(last, 1))
     undated = blocks.runs.sum(~is_dated(events)[table.event])

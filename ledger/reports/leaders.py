@@ -13,6 +13,9 @@ from ledger.reports.headlines import EntrantScores
 from ledger.scoring import verdicts
 from ledger.scoring.metrics import BRIER, WIS, Metric
 
+_FIGURES = ("metric", "n", "score", "reference", "skill", "skill_low", "skill_high", "verdict")
+"""The columns of `scores` that a `HeadToHead` takes."""
+
 
 class Line(NamedTuple):
     """A forecaster on one basis."""
@@ -43,7 +46,7 @@ def best_first(selection: Selection, entrants: list[EntrantScores], metric: Metr
     if any(entrant.main["metric"] != metric.name for entrant in entrants):
         metric = _fallback(metric)
     # Numbers may be on different levels, which only a ranking makes alike.
-    if not selection.is_numeric and (selection.table.by_entrant.sizes == selection.is_scored.sum()).all():
+    if not selection.is_numeric and selection.has_same_events:
         return sorted(
             entrants, key=lambda entrant: next(row["score"] for row in entrant.rows if row["metric"] == metric.name)
         )
@@ -74,27 +77,22 @@ def head_to_head(selection: Selection, first: Line, second: Line, metric: Metric
     rows: dict[str, dict[str, Any]] = {}
     if len(pair.table):
         scores = [part.scores for part in measure(pair, [second.forecaster]).comparisons]
-        table = frames.entrant_frame(pair.table.entrants, scores, HeadToHead._fields[2:])
+        table = frames.entrant_frame(pair.table.entrants, scores, _FIGURES)
         rows = {row["metric"]: row for row in frames.rows_by_entrant(table).get(first, [])}
     row = rows.get(metric.name)
     if row is None or not np.isfinite(row["score"] + row["reference"]):
         row = rows.get(_fallback(metric).name, {"metric": metric.name})
-    return HeadToHead(
-        first.forecaster, second.forecaster, **{name: row[name] for name in HeadToHead._fields[2:] if name in row}
-    )
+    return HeadToHead(first.forecaster, second.forecaster, **{name: row[name] for name in _FIGURES if name in row})
 
 
 def calibration_in_words(selection: Selection, entrant: EntrantScores) -> str:
     """Say whether one entrant's chances mean what they say; nothing if there are too few to tell."""
     if selection.is_numeric or entrant.main["n"] < verdicts.MIN_EVENTS:
         return ""
-    lines, line = (
-        [Line(line.forecaster, line.basis) for line in selection.table.entrants],
-        Line(entrant.forecaster, entrant.basis),
-    )
-    own = selection.table.where(selection.table.entrant == lines.index(line))
-    bins, _, tests = calibration.tables(selection, own, decompose=False)
-    return calibration.in_words(frames.rows_by_entrant(bins)[line], frames.rows_by_entrant(tests)[line][0])
+    table, line = selection.table, Line(entrant.forecaster, entrant.basis)
+    tables = calibration.tables(selection, table.where(table.entrant == table.place_of(*line)), decompose=False)
+    (test,) = frames.rows_by_entrant(tables.tests)[line]
+    return calibration.in_words(frames.rows_by_entrant(tables.bins)[line], test)
 
 
 def lines_of(entrants: Sequence[EntrantScores]) -> list[Line]:

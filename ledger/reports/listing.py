@@ -124,7 +124,7 @@ def event_lines(reader: Reader, dataset: Dataset, reminders: Reminders, numbers:
     is_viewer = np.array([names.normalize(name) == names.normalize(viewer) for name in forecasts.names])
     rows = rows[np.lexsort((rows, is_viewer[forecasts.forecaster[rows]], forecasts.event[rows]))]
     by_event, shown = Runs(forecasts.event[rows]), np.full(dataset.events.size, -1)
-    shown[by_event.keys] = rows[by_event.starts + by_event.sizes - 1]
+    shown[by_event.keys] = rows[by_event.lasts]
     lines = _lines(dataset, numbers, shown[numbers])
     numeric = reader.state(numbers[dataset.events.is_numeric[numbers]].tolist(), forecasts=False).events
     has_more = dataset.events.is_numeric | reminders.is_due | reminders.is_idle
@@ -164,9 +164,9 @@ def _lines(dataset: Dataset, numbers: Ints, shown: Ints) -> list[EventLine]:
     texts = dataset.event_texts(numbers), dataset.event_texts(numbers, "title")
     for number, row, name, title in zip(numbers.tolist(), shown.tolist(), *texts, strict=True):
         labels, position = events.outcomes[number].labels, events.outcome[number]
-        outcome = names.VOID if position == VOIDED else labels[position] if position >= 0 and labels else None
-        if position >= 0 and not labels:
-            outcome = kinds.stored_number(events.number[number])
+        outcome = names.VOID if position == VOIDED else None
+        if position >= 0:
+            outcome = labels[position] if labels else kinds.stored_number(events.number[number])
         line = EventLine(
             handle=f"@{number}",
             event=name,

@@ -17,8 +17,7 @@ from ledger.errors import InvalidInput, option
 from ledger.parsing.values import one_of
 from ledger.reports import headlines
 from ledger.reports.empty import no_outcomes_yet, why_empty
-from ledger.scoring import verdicts
-from ledger.scoring.arrays import Bools, Floats, codes_of, ratio
+from ledger.scoring.arrays import Bools, Floats, codes_of, is_present, ratio
 from ledger.scoring.metrics import ALL_METRICS, BRIER, LOG_LOSS, LOG_WIS, METRICS, SCALED_WIS, WIS, Metric
 from ledger.wording import counted, listed, quoted
 
@@ -26,7 +25,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _NAMED_ENTRANTS = 3
-_LEAST_SCALED = 0.8
+_MIN_SCALED_SHARE = 0.8
+_SUSPECT_RUN = 10
+"""From this many scored events, it is suspect if all had the same outcome."""
 
 
 @dataclass(frozen=True)
@@ -116,11 +117,8 @@ def report_metric(selection: Selection, asked: str | None = None) -> Metric:
         return metric
     is_ordered = selection.dataset.events.is_ordered
     if not asked:
-        return (
-            metric
-            if is_ordered[selection.is_scored].all() and is_ordered[selection.set_aside.table.event].all()
-            else BRIER
-        )
+        all_ordered = is_ordered[selection.is_scored].all() and is_ordered[selection.set_aside.table.event].all()
+        return metric if all_ordered else BRIER
     if len(selection.table) and not is_ordered[selection.is_scored].any():
         message = f"{metric.title} applies only to ordered events, and none was scored."
         raise InvalidInput(message, f"Use {option('metric', BRIER.name)}.")
@@ -143,7 +141,8 @@ def _numeric_metric(selection: Selection, asked: str | None) -> Metric:
 
 def comparing_metric(selection: Selection, metric: Metric) -> Metric:
     """The metric on which to set forecasts against each other: raw WIS if scaling would leave out too many."""
-    is_partial = metric == SCALED_WIS and len(selection.table) and selection.table.fits(metric).mean() < _LEAST_SCALED
+    table = selection.table
+    is_partial = metric == SCALED_WIS and len(table) and table.fits(metric).mean() < _MIN_SCALED_SHARE
     return WIS if is_partial else metric
 
 
@@ -190,8 +189,8 @@ def _counts(selection: Selection) -> dict[str, int]:
     events, forecasts = dataset.events, dataset.forecasts
     chosen = selection.forecast_in_filter & forecasts.stands
     concerned = selection.event_in_filter
-    if selection.chosen or selection.options.basis in ("live", "history"):
-        concerned = np.bincount(forecasts.event[chosen], minlength=events.size) > 0
+    if selection.chosen or selection.options.has_one_basis:
+        concerned = is_present(forecasts.event[chosen], events.size)
     resolved = concerned & events.has_outcome
     stored = selection.counted_forecasts
     is_stamped = dataset.is_stamped(stored[forecasts.is_live[stored]])
@@ -230,7 +229,7 @@ def same_outcome_warning(selection: Selection) -> list[str]:
         return []
     events, scored = selection.dataset.events, np.flatnonzero(selection.is_scored)
     happened = events.labels.at(scored, events.outcome[scored])
-    if len(scored) < verdicts.MIN_CLUSTERS or (happened != happened[0]).any():
+    if len(scored) < _SUSPECT_RUN or (happened != happened[0]).any():
         return []
     label = quoted(events.labels.names[happened[0]])
     return [f"Every scored outcome is {label}: the source may list the winner first, or leave the others out."]
@@ -282,9 +281,8 @@ def _time_notes(selection: Selection) -> list[str]:
         notes.append(
             f"In {counted(certain, 'case')} an update gave no chance to what happened, so log loss is infinite."
         )
-    if untimed := int(
-        np.count_nonzero(selection.is_scored & _wants_timing(selection) & ~selection.timing.scored.is_timed)
-    ):
+    has_no_window = selection.is_scored & _wants_timing(selection) & ~selection.timing.scored.is_timed
+    if untimed := int(np.count_nonzero(has_no_window)):
         notes.append(
             f"On {counted(untimed, 'event')} with no close, or no opening before it, the first forecast is scored."
         )

@@ -32,9 +32,9 @@ def largest_movements(selection: Selection, entrants: Mapping[str, int], limit: 
     `entrants` has a place in the selection's entrants for each name.
     """
     dataset = selection.dataset
-    timed = {name: _timed_forecasts(selection, entrant) for name, entrant in entrants.items()}
+    dated = {name: _dated_forecasts(selection, entrant) for name, entrant in entrants.items()}
     distance = np.zeros(dataset.events.size)
-    for table in timed.values():
+    for table in dated.values():
         updated = table[np.bincount(table.event)[table.event] > 1]
         chance = pd.Series(updated.chance_of_outcome()).groupby(updated.event)
         moved = chance.max() - chance.min()
@@ -46,13 +46,13 @@ def largest_movements(selection: Selection, entrants: Mapping[str, int], limit: 
     )
     names, titles = dataset.event_texts(furthest), dataset.event_texts(furthest, "title")
     movements = [
-        Movement(title or name, outcome, {who: _updates(table[table.event == event]) for who, table in timed.items()})
+        Movement(title or name, outcome, {who: _updates(table[table.event == event]) for who, table in dated.items()})
         for event, name, title, outcome in zip(furthest, names, titles, outcomes, strict=True)
     ]
     return movements, len(moved_events)
 
 
-def _timed_forecasts(selection: Selection, place: int) -> ScoredTable:
+def _dated_forecasts(selection: Selection, place: int) -> ScoredTable:
     """Every forecast of one entrant that has a time, was in time, and is on an event that they were scored on."""
     table, forecasts = selection.table, selection.dataset.forecasts
     entrant = table.entrants[place]

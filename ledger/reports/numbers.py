@@ -9,7 +9,7 @@ import pandas as pd
 from ledger.analysis.numbers import NumberTable
 from ledger.analysis.table import ScoredTable
 from ledger.reports import frames
-from ledger.scoring import quantiles
+from ledger.scoring import calibration, quantiles
 from ledger.scoring.arrays import Bools, Clusters, Ints, Runs, ratio
 
 _MEANS = ("wis", *quantiles.Parts._fields, "bias", "ae_median")
@@ -60,7 +60,7 @@ def coverage_table(table: ScoredTable, leading: Sequence[str] = ()) -> pd.DataFr
         order = np.argsort(at, kind="stable")
         runs = Runs(table.entrant[at[order]])
         hits, units = runs.sum(holds[order]), Clusters(runs, cluster[at[order]]).runs.sizes
-        low, high = quantiles.wilson(hits, runs.sizes)
+        low, high = calibration.wilson(hits / runs.sizes, runs.sizes)
         counts = zip((hits * units / runs.sizes).tolist(), units.tolist(), strict=True)
         parts.append(
             {

@@ -84,7 +84,7 @@ class SeasonPage:
 
 def season_page(report: SkillReport) -> SeasonPage:
     """Work out the page's contents."""
-    selections = [kind.selection for kind in report.by_kind or (report,)]
+    selections = [part.selection for part in report.all_parts]
     open_forecasts: list[listing.EventLine] = []
     open_count = 0
     for selection in selections:
@@ -101,7 +101,7 @@ def _part(report: SkillReport) -> PagePart:
     charted = [entrant for entrant in standings if measure_of(entrant.main) == measure_of(standings[0].main)]
     charted = ([entrant for entrant in charted if entrant.main["n"] >= MIN_EVENTS] or charted)[:FEATURED]
     has_few_events = report.meta.counts["scored"] < MIN_EVENTS
-    places = {entrant.label: _place(selection, entrant) for entrant in charted}
+    places = {entrant.label: table.place_of(entrant.forecaster, entrant.basis) for entrant in charted}
     cost = _cost_metric(report, has_few_events)
     movements: list[movement.Movement] = []
     series: list[SeriesRanges] = []
@@ -166,13 +166,13 @@ def on_one_measure(entrants: Sequence[EntrantScores]) -> list[EntrantScores]:
 
 def featured(selection: Selection, entrant: EntrantScores) -> Featured:
     """What one entrant's charts show."""
-    table = selection.table[selection.table.entrant == _place(selection, entrant)]
+    table = selection.table[selection.table.entrant == selection.table.place_of(entrant.forecaster, entrant.basis)]
     season = _skill_so_far(selection, table, entrant.main)
     if selection.is_numeric:
         return Featured(entrant, season, bins=pd.DataFrame(), test={})
-    bins, _, tests = calibration.tables(selection, table, decompose=False)
-    (test,) = frames.rows_by_entrant(tests)[entrant.forecaster, entrant.basis]
-    return Featured(entrant, season, bins, test)
+    tables = calibration.tables(selection, table, decompose=False)
+    (test,) = frames.rows_by_entrant(tables.tests)[entrant.forecaster, entrant.basis]
+    return Featured(entrant, season, tables.bins, test)
 
 
 def event_titles(dataset: Dataset, names: Collection[str]) -> dict[str, str]:
@@ -183,11 +183,6 @@ def event_titles(dataset: Dataset, names: Collection[str]) -> dict[str, str]:
         all_titles = pd.Series(dataset.event_texts(events, "title"), index=dataset.event_texts(events), dtype=object)
         titles |= {str(name): title for name, title in all_titles[all_titles.index.isin(titles)].items() if title}
     return titles
-
-
-def _place(selection: Selection, entrant: EntrantScores) -> int:
-    lines = [(line.forecaster, line.basis) for line in selection.table.entrants]
-    return lines.index((entrant.forecaster, entrant.basis))
 
 
 def _head_to_heads(report: SkillReport) -> list[leaders.HeadToHead]:
@@ -237,7 +232,7 @@ def _skill_so_far(selection: Selection, table: ScoredTable, main: Row) -> pd.Dat
         # Raw units have no anytime interval, and with correlated gains it would not show what luck leaves open.
         low = high = np.full(len(looks), np.nan)
     reference_loss = np.cumsum(looks.sum(r))
-    last_event = table.event[last_row[order][looks.starts + looks.sizes - 1]]
+    last_event = table.event[last_row[order][looks.lasts]]
     return pd.DataFrame(
         {
             "cutoff": frames.local_times(table.dataset.calendar, table.dataset.events.cutoff[last_event]),

@@ -91,7 +91,7 @@ def unresolved(reader: Reader) -> Unresolved:
         exists[~exists] = [state.exists(state.events[number]) for number in undeclared]
     is_open = cutoff.is_open(schedule.closes, schedule.locked, reader.now)
     due = np.flatnonzero(exists & reminders.is_due(~is_open, schedule.due, reader.now))
-    asked_at = np.where(schedule.due < times.NEVER, schedule.due, schedule.closes)
+    asked_at = reminders.asked_at(schedule.due, schedule.closes)
     due = due[np.argsort(asked_at[due], kind="stable")]
     return Unresolved(schedule.number[exists & is_open].tolist(), schedule.number[due].tolist())
 
@@ -175,7 +175,7 @@ def _own_live(reader: Reader, event: Event) -> list[Forecast]:
 
 
 def _turnouts(reader: Reader, state: LedgerState) -> dict[int, turnout.Turnout]:
-    """History is no answer to a question that is still open."""
+    """Count who answered each event. While an event is open, only live forecasts count."""
     owners: dict[bool, dict[int, int]] = {}
     for number, event in state.events.items():
         owner = state.owner(event)
@@ -187,6 +187,7 @@ def _turnouts(reader: Reader, state: LedgerState) -> dict[int, turnout.Turnout]:
 def _question(reader: Reader, state: LedgerState, asked: Event, turnouts: dict[int, turnout.Turnout]) -> Question:
     event = state.owner(asked)
     outcome, is_open = event.resolution.outcome if event.resolution else "", event.is_open(reader.now)
+    will_close = bool(event.closes) and is_open
     answers = turnouts.get(event.number, turnout.Turnout())
     return Question(
         number=asked.number,
@@ -196,11 +197,9 @@ def _question(reader: Reader, state: LedgerState, asked: Event, turnouts: dict[i
         unit=event.unit,
         state=events.state_name(bool(outcome), outcome == names.VOID, is_open),
         outcome=outcome,
-        closes=state.calendar.local(event.closes_at)
-        if event.closes and is_open
-        else state.calendar.value(event.closes),
+        closes=state.calendar.local(event.closes_at) if will_close else state.calendar.value(event.closes),
         due=state.calendar.value(event.due),
-        seconds_left=(event.closes_at - reader.now) // times.SECOND if event.closes and is_open else None,
+        seconds_left=(event.closes_at - reader.now) // times.SECOND if will_close else None,
         answered=answers.forecasters,
         has_answered=answers.has_own,
     )

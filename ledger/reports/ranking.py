@@ -69,7 +69,7 @@ def scored_answers(selection: Selection, metric: Metric, event: int | None = Non
     if selection.is_numeric:
         par = ratio(np.bincount(table.event, loss), np.bincount(table.event))[table.event]
     else:
-        par = shown_losses(selection, metric, Uniform(), table)[1]
+        _, par = shown_losses(selection, metric, Uniform(), table)
     cluster = table.cluster_of_event()
     if not table.every_update:
         return Answers(table, table.by_entrant, table.event, cluster[table.event], loss, par)
@@ -111,8 +111,7 @@ def standings(
     score, points = runs.mean(answers.loss), runs.sum(answers.points)
     is_finite = np.isfinite(score)
     if missing:
-        equal_chances = answers.par[np.unique(answers.event, return_index=True)[1]].mean()
-        score = equal_chances - points / 100 / events
+        score = _mean_over_events(answers.par, answers.event) - points / 100 / events
         fit = _fit_filled(answers, is_finite)
     else:
         fit = _fit(answers, is_finite)
@@ -154,7 +153,7 @@ def standings(
         missing=missing,
     )
     if isinstance(table, NumberTable):
-        sets = [levels.tolist() for levels, _ in table.levels.by_set(DEFAULT_LEVELS)]
+        sets = _level_sets(table)
         frame.attrs["levels"] = sets[0] if len(sets) == 1 else None
     return frame
 
@@ -164,11 +163,9 @@ def level_notes(selection: Selection) -> list[str]:
     table = selection.table
     if not isinstance(table, NumberTable) or not len(table):
         return []
-    notes, common = (
-        ["For numbers, points count from the mean loss of all who forecast each event."],
-        table.on_common_levels(),
-    )
-    sets = [levels.tolist() for levels, _ in common.levels.by_set(DEFAULT_LEVELS)]
+    notes = ["For numbers, points count from the mean loss of all who forecast each event."]
+    common = table.on_common_levels()
+    sets = _level_sets(common)
     if len(sets) != 1 or len(common) < len(table):
         dropped = counted(len(table) - len(common), "forecast")
         notes.append(
@@ -177,6 +174,17 @@ def level_notes(selection: Selection) -> list[str]:
     elif len(list(table.levels.by_set())) > 1:
         notes.append(f"All are scored on the levels that all gave: {listed(sets[0])}.")
     return notes
+
+
+def _level_sets(table: NumberTable) -> list[list[float]]:
+    """The distinct sets of levels on which a table's rows are scored."""
+    return [levels.tolist() for levels, _ in table.levels.by_set(DEFAULT_LEVELS)]
+
+
+def _mean_over_events(values: Floats, event: Ints) -> float:
+    """The mean of a value that all rows on an event share, counting each event once."""
+    _, first_rows = np.unique(event, return_index=True)
+    return float(values[first_rows].mean())
 
 
 def _fit(answers: Answers, is_fitted: Bools) -> ranking.Fit:
@@ -196,7 +204,7 @@ def _fit_filled(answers: Answers, is_fitted: Bools) -> ranking.Fit:
     whole = ranking.Fit(shared, component, *np.full((3, len(runs)), np.nan))
     if kept.any():
         event, equal_chances = answers.event[kept], answers.par[kept]
-        filler = equal_chances[np.unique(event, return_index=True)[1]].mean()
+        filler = _mean_over_events(equal_chances, event)
         forecaster, excess = codes_of(runs.index[kept])[1], answers.loss[kept] - equal_chances
         fit = ranking.fit_filled(forecaster, event, answers.cluster[kept], excess, filler, int(is_fitted.sum()))
         for column, values in zip(whole, fit, strict=True):

@@ -42,10 +42,9 @@ def longest_series(table: NumberTable, limit: int) -> tuple[list[SeriesRanges], 
 def _ranges(table: NumberTable) -> SeriesRanges | None:
     events, by_coverage = table.dataset.events, dict[float, list[pd.DataFrame]]()
     for block in table.quantile_blocks():
-        is_median = block.levels == 0.5
         shared = {
             "cutoff": events.cutoff[table.event[block.at]],
-            "median": block.own[:, is_median.argmax()] if is_median.any() else np.nan,
+            "median": quantiles.median(block.levels, block.own),
             "outcome": block.observed,
         }
         for central in quantiles.central_ranges(block.levels):

@@ -114,9 +114,14 @@ class SkillReport:
         return self.selection.is_numeric
 
     @property
+    def all_parts(self) -> "tuple[SkillReport, ...]":
+        """A report for each kind of event that the ledger has, scored or not."""
+        return self.by_kind or (self,)
+
+    @property
     def parts(self) -> "list[SkillReport]":
         """A report for each kind of event that has something scored, chances first."""
-        return [report for report in self.by_kind or (self,) if len(report.selection.table)]
+        return [report for report in self.all_parts if len(report.selection.table)]
 
 
 def joined(reports: Sequence[SkillReport]) -> SkillReport:
@@ -261,9 +266,8 @@ def _note_zeros(meta: ReportMeta, selection: Selection, chance_of_outcome: Float
         return
     for code in np.unique(forecasts.forecaster[zeros])[:10].tolist():
         events = forecasts.event[zeros[forecasts.forecaster[zeros] == code]]
-        named = listed(selection.dataset.event_texts(events[:5])) + (
-            f" and {len(events) - 5:,} more" if len(events) > 5 else ""
-        )
+        more = f" and {len(events) - 5:,} more" if len(events) > 5 else ""
+        named = listed(selection.dataset.event_texts(events[:5])) + more
         meta.notes.append(
             f"{forecasts.names[code]} gave no chance to what happened in {named}, so log loss is infinite."
         )
@@ -303,7 +307,7 @@ def _note_references(meta: ReportMeta, selection: Selection, measured: Measureme
 
 def _note_comparability(meta: ReportMeta, selection: Selection, entrants: list[EntrantScores]) -> None:
     """Say where the entrants' scores cannot be compared, or two metrics rank them oppositely."""
-    same_events = bool((selection.table.by_entrant.sizes == selection.is_scored.sum()).all())
+    same_events = selection.has_same_events
     if meta.counts["forecasters"] > 1 and not same_events and not selection.options.common:
         meta.notes.append("The forecasters covered different events, so their scores do not compare.")
         meta.advice.append("common")

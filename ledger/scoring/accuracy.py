@@ -1,4 +1,4 @@
-"""Forecasts as calls."""
+"""Turn chances into a called outcome, and score the calls: precision, recall, F1, ROC AUC and average precision."""
 
 from typing import NamedTuple
 
@@ -66,7 +66,7 @@ def separation(runs: Runs, p: Floats, y: Bools) -> Separation:
     """
     order = runs.order_by(-p)
     p, y, place = p[order], y[order], runs.place
-    ties = Runs(np.cumsum((place == 0) | (np.diff(p, prepend=np.nan) != 0)))
+    ties = runs.split_on_change(p)
     tie_runs, hits, positives = Runs(runs.index[ties.starts]), ties.sum(y), runs.sum(y)
     hits_so_far = np.cumsum(hits) - tie_runs.each(np.cumsum(positives) - positives)
     called_so_far = place[ties.starts] + ties.sizes
@@ -93,11 +93,12 @@ def at_thresholds(runs: Runs, p: Floats, y: Bools, thresholds: Floats) -> AtThre
     steps = len(thresholds) + 1
     cell = pair_key(runs.index, np.searchsorted(thresholds, np.round(p, _PLACES), side="right"), steps)
 
-    def reaching(cells: Ints) -> Ints:
+    def count_reaching(cells: Ints) -> Ints:
+        """For each run and threshold, how many of these rows have a chance at or above it."""
         counts = np.bincount(cells, minlength=len(runs) * steps).reshape(len(runs), steps)
         return np.cumsum(counts[:, ::-1], axis=1)[:, -2::-1].ravel()
 
-    called, true_positives = reaching(cell), reaching(cell[y])
+    called, true_positives = count_reaching(cell), count_reaching(cell[y])
     n, support = (np.repeat(values, len(thresholds)) for values in (runs.sizes, runs.sum(y).astype(np.int64)))
     shares = _shares(true_positives, support, called)
     right = n - support - called + 2 * true_positives

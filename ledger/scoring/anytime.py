@@ -11,10 +11,10 @@ from ledger.scoring.contrast import Contrast
 from ledger.scoring.metrics import Metric
 
 _RATES = np.array([1 / 64, 1 / 16, 1 / 4, 1 / 2, 1, 2, 4])
-"""λ_j, which is halved for an unbounded score."""
+"""λ_j / κ, where κ is ½ for an unbounded score and otherwise 1."""
 _WEIGHTS = np.array([0.05, 0.05, 0.10, 0.20, 0.35, 0.15, 0.10])
 """w_j."""
-_MOST_AT_STAKE = 0.9
+_MAX_STAKE = 0.9
 """The shift m keeps 1 + λ(d − m) from falling further than this below 1."""
 _THRESHOLD = 40
 """1 / 2.5%."""
@@ -54,10 +54,10 @@ def _evidence(d: Floats, lowest: Floats, steps: Runs, rates: Floats) -> Floats:
     factor = np.empty_like(d)  # Reused, since allocating would take as long as the arithmetic.
     worst = lowest.min()
     for j, rate in enumerate(rates):
-        if worst + _MOST_AT_STAKE / rate >= 0:  # Every m is 0.
+        if worst + _MAX_STAKE / rate >= 0:  # Every m is 0.
             np.multiply(d, rate, out=factor)
         else:
-            m = np.minimum(lowest + _MOST_AT_STAKE / rate, 0, out=factor)
+            m = np.minimum(lowest + _MAX_STAKE / rate, 0, out=factor)
             evidence[j] = rate * steps.sum(m)
             np.subtract(d, m, out=factor)
             factor *= rate

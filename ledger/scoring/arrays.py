@@ -45,6 +45,17 @@ def codes_of(values: Ints) -> tuple[Ints, Ints]:
     return np.unique(values, return_inverse=True)
 
 
+def is_present(codes: Ints, size: int) -> Bools:
+    """For each number below `size`, whether it is among the codes."""
+    return np.bincount(codes, minlength=size) > 0
+
+
+def row_batches(rows: int, columns: int, cells: int) -> Iterator[slice]:
+    """Ranges of a matrix's rows, each with about this many cells."""
+    step = max(cells // columns, 1)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
 def pair_key(major: NDArray[Any], minor: NDArray[Any], minor_count: int) -> Ints:
     """One number for each pair, which sorts as the pairs do. `divmod(key, minor_count)` gives the pair back."""
     keys: Ints = major * minor_count + minor
@@ -109,6 +120,18 @@ class Runs:
         """Each row's place in its group, from 0."""
         return np.arange(self.rows) - np.repeat(self.starts, self.sizes)
 
+    @property
+    def lasts(self) -> Ints:
+        """Each group's last row."""
+        return self.starts + self.sizes - 1
+
+    def split_on_change(self, values: NDArray[Any]) -> "Runs":
+        """Smaller groups, each of successive rows that have one value."""
+        begins = np.ones(self.rows, dtype=bool)
+        begins[1:] = values[1:] != values[:-1]
+        begins[self.starts] = True
+        return Runs(np.cumsum(begins))
+
     def slices(self) -> Iterator[tuple[int, slice]]:
         """Each group's key and rows."""
         for key, start, size in zip(self.keys.tolist(), self.starts.tolist(), self.sizes.tolist(), strict=True):
@@ -142,7 +165,7 @@ class Runs:
         return self.sum(values) / self.sizes
 
     def each(self, values: NDArray[Any]) -> NDArray[Any]:
-        """One value per group, repeated for each of its rows."""
+        """Each group's value, repeated for its rows. A single group's value is left for numpy to broadcast."""
         return values if len(self) == 1 else np.repeat(values, self.sizes)
 
 
@@ -171,8 +194,8 @@ class Clusters:
 
     def influence(self, values: Floats, mean: Floats) -> Floats:
         """Σ_{i in g} (x_i − x̄) / (n − n_g): how far its run's mean would fall without each unit."""
-        totals_at_mean, others = self.sizes * self.runs.each(mean), self.runs.each(self.rows.sizes) - self.sizes
-        influences: Floats = (self.total(values) - totals_at_mean) / others
+        n, n_g = self.runs.each(self.rows.sizes), self.sizes
+        influences: Floats = (self.total(values) - n_g * self.runs.each(mean)) / (n - n_g)
         return influences
 
     def jackknife(self, products: Floats) -> Floats:

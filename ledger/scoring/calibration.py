@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from ledger.scoring.arrays import Bools, Floats, Ints, Runs, pair_key
 from ledger.scoring.metrics import Metric
@@ -12,7 +11,8 @@ BINS = 10
 SEED = 20_160_701
 _STEPS = 10**12
 """Chances that are equal to one part in this many are taken to be equal."""
-_Z = float(ndtri(0.975))
+_Z = 1.959963984540054
+"""The normal distribution's 97.5% point."""
 
 
 class Bins(NamedTuple):
@@ -68,7 +68,8 @@ class _Counts(NamedTuple):
     @np.errstate(invalid="ignore")
     def mean_loss(self, table: Floats) -> Floats:
         """Each run's mean, from the losses of a hit and a miss. An infinite one that nothing incurred is left out."""
-        losses = table[:, 0] * self.hits, table[:, 1] * (self.n - self.hits)
+        hit_loss, miss_loss = table.T
+        losses = hit_loss * self.hits, miss_loss * (self.n - self.hits)
         total = sum(self.runs.sum_where(~np.isnan(loss), loss) for loss in losses)
         return np.asarray(total / self.runs.sum(self.n))
 
@@ -113,8 +114,8 @@ class Corp:
         flat, whole = counts.isotonic(), counts.pooled(counts.runs.starts)
         for metric, table in self._loss_tables.items():
             score = counts.mean_loss(table)
-            isotonic, uncertainty = flat.score_of_own_rates(metric), whole.score_of_own_rates(metric)
-            parts[metric] = Decomposition(score, mcb=score - isotonic, dsc=uncertainty - isotonic, unc=uncertainty)
+            score_iso, unc = flat.score_of_own_rates(metric), whole.score_of_own_rates(metric)
+            parts[metric] = Decomposition(score, mcb=score - score_iso, dsc=unc - score_iso, unc=unc)
         return parts
 
     def noise(self, redraws: int) -> dict[Metric, Floats]:

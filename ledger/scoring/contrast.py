@@ -6,7 +6,7 @@ R[i,k] is the reference's loss on event i under outcome k, and D[i,k] is that le
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -35,15 +35,15 @@ class LossTables(NamedTuple):
     The floor for rare events needs `chances`, which are both forecasts' probabilities.
     """
 
-    mine: Floats
-    theirs: Floats
+    own: Floats
+    reference: Floats
     outcome: Ints
     chances: tuple[Floats, Floats] | None = None
 
     def capped(self) -> tuple[Floats, Floats]:
         """D and R, with no loss above LOSS_CEILING."""
-        theirs = np.minimum(self.theirs, LOSS_CEILING)
-        return theirs - np.minimum(self.mine, LOSS_CEILING), theirs
+        reference = np.minimum(self.reference, LOSS_CEILING)
+        return reference - np.minimum(self.own, LOSS_CEILING), reference
 
     def implied(self, wanted: Bools) -> Implied:
         """The implied terms of the wanted rows."""
@@ -52,7 +52,8 @@ class LossTables(NamedTuple):
             return table if wanted.all() else table.T.compress(wanted, axis=1).T
 
         assert self.chances is not None
-        m = (wanted_rows(self.chances[0]) + wanted_rows(self.chances[1])) / 2
+        p, q = self.chances
+        m = (wanted_rows(p) + wanted_rows(q)) / 2
         gains, losses = map(wanted_rows, self.capped())
         gains, losses = gains - _dot(m, gains)[:, None], losses - _dot(m, losses)[:, None]
         likeliest, weighted_gains = m.max(axis=1), m * gains
@@ -65,7 +66,7 @@ class LossTables(NamedTuple):
         )
 
 
-class _Part(NamedTuple):
+class _LazyTables(NamedTuple):
     """Some `rows` of a contrast. Their tables are large and seldom needed twice, so they are made again if they are."""
 
     rows: Ints | slice
@@ -90,24 +91,24 @@ class Contrast:
     mean_dd: Floats
     mean_dr: Floats
     mean_rr: Floats
-    parts: tuple[_Part, ...] = ()
+    parts: tuple[_LazyTables, ...] = ()
 
     @classmethod
-    def of(cls, mine: Floats, theirs: Floats, outcome: Ints, chances: tuple[Floats, Floats] | None = None) -> Self:
+    def of(cls, own: Floats, reference: Floats, outcome: Ints, chances: tuple[Floats, Floats] | None = None) -> Self:
         """From the fields of `LossTables`."""
-        return cls.of_tables(partial(LossTables, mine, theirs, outcome, chances))
+        return cls.of_tables(partial(LossTables, own, reference, outcome, chances))
 
     @classmethod
     def of_tables(cls, make_tables: Callable[[], LossTables]) -> Self:
         """From a function that makes the loss tables."""
-        mine, theirs, outcome, chances = tables = make_tables()
-        score, r = at_outcome(mine, outcome), at_outcome(theirs, outcome)
+        own, reference, outcome, chances = tables = make_tables()
+        score, r = at_outcome(own, outcome), at_outcome(reference, outcome)
         with np.errstate(invalid="ignore"):
-            gains, d = theirs - mine, r - score
+            gains, d = reference - own, r - score
         lowest, highest = gains.min(axis=1), gains.max(axis=1)
-        if max(mine.max(initial=0), theirs.max(initial=0)) > LOSS_CEILING:
-            gains, theirs = tables.capped()
-        outcomes = mine.shape[1]
+        if max(own.max(initial=0), reference.max(initial=0)) > LOSS_CEILING:
+            gains, reference = tables.capped()
+        outcomes = own.shape[1]
         return cls(
             score,
             r,
@@ -115,18 +116,18 @@ class Contrast:
             lowest,
             highest,
             mean_d=gains.mean(axis=1),
-            mean_r=theirs.mean(axis=1),
+            mean_r=reference.mean(axis=1),
             mean_dd=_dot(gains, gains) / outcomes,
-            mean_dr=_dot(gains, theirs) / outcomes,
-            mean_rr=_dot(theirs, theirs) / outcomes,
-            parts=(_Part(slice(None), make_tables),) if chances else (),
+            mean_dr=_dot(gains, reference) / outcomes,
+            mean_rr=_dot(reference, reference) / outcomes,
+            parts=(_LazyTables(slice(None), make_tables),) if chances else (),
         )
 
     @classmethod
     def merged(cls, contrasts: Iterable[tuple[Ints | slice, Self]], n: int) -> Self:
         """Contrasts that each cover the given places among `n` rows, put together in row order."""
         columns = {field.name: np.empty(n) for field in fields(cls) if field.name != "parts"}
-        parts: list[_Part] = []
+        parts: list[_LazyTables] = []
         for rows, contrast in contrasts:
             if len(contrast.d) == n:
                 return contrast
@@ -141,10 +142,9 @@ class Contrast:
 
     def divided_by(self, scale: Floats) -> Self:
         """The same, with each row's losses divided by its scale. The chances, if it had any, are dropped."""
-        linear = (self.score, self.r, self.d, self.lowest, self.highest, self.mean_d, self.mean_r)
-        squared = (self.mean_dd, self.mean_dr, self.mean_rr)
-        columns: list[Any] = [*(values / scale for values in linear), *(values / scale**2 for values in squared)]
-        return type(self)(*columns)
+        divisors = dict.fromkeys(("score", "r", "d", "lowest", "highest", "mean_d", "mean_r"), scale)
+        divisors |= dict.fromkeys(("mean_dd", "mean_dr", "mean_rr"), scale**2)
+        return type(self)(**{name: getattr(self, name) / divisor for name, divisor in divisors.items()})
 
     def implied(self, wanted: Bools) -> Implied:
         """The implied terms of the wanted rows alone. They are 0 for a row whose chances were not given."""

@@ -15,7 +15,7 @@ PADDING = 4
 """How many events' worth of the outcomes that might have happened is added to the variance."""
 RARE_SHARE, RARE_COUNT = 0.1, 100
 """Events are rare while surprises are under this share of them, and would fill fewer than this many clusters."""
-MOST_CORRELATION = 0.9
+MAX_CORRELATION = 0.9
 """A cap on the correlation of successive gains, which keeps the widened interval finite."""
 
 
@@ -58,17 +58,18 @@ def estimate(
     score, r = clusters.rows.mean(contrast.score), clusters.rows.mean(contrast.r)
     d = r - score
 
-    v = _jackknife(contrast, clusters, d, r).plus(PADDING / (n * (g - 1)), padding(contrast, clusters.rows, d, r))
+    u = padding(contrast, clusters.rows, d, r)
+    v = _jackknife(contrast, clusters, d, r).plus(PADDING / (n * (g - 1)), u)
     if surprises is not None:
         rare = (g > 1) & (surprises < RARE_SHARE * n) & (surprises * g < RARE_COUNT * n)
         if rare.any():
-            floor = _rare_event_floor(contrast, clusters, surprises, rare)
-            v = v.plus(np.where(floor.dd > v.dd, 1 - v.dd / floor.dd, 0), floor)
+            w = _rare_event_floor(contrast, clusters, surprises, rare)
+            v = v.plus(np.where(w.dd > v.dd, 1 - v.dd / w.dd, 0), w)
 
     t = t_quantile(g - 1)
     if time is not None:
-        rho = np.clip(serial_correlation(contrast.d, clusters, time), 0, MOST_CORRELATION)
-        t = t * np.sqrt((1 + rho) / (1 - rho))
+        phi = np.clip(serial_correlation(contrast.d, clusters, time), 0, MAX_CORRELATION)
+        t = t * np.sqrt((1 + phi) / (1 - phi))
     half_width = t * np.sqrt(np.maximum(v.dd, 0))
     skill = np.where(np.isinf(r) | (r == 0), np.nan, 1 - ratio(score, r))
     return Estimate(n, score, r, d, d - half_width, d + half_width, skill, *_fieller(d, r, v, t))
@@ -76,9 +77,9 @@ def estimate(
 
 @np.errstate(invalid="ignore")
 def serial_correlation(gain: Floats, clusters: Clusters, time: Ints) -> Floats:
-    """For each run of rows, the lag-1 autocorrelation of its clusters' gains, in order of their earliest `time`.
+    """For each run of rows, φ* = φ + (1 + 4φ)/G; or 0 where the gains do not vary.
 
-    The plain estimate runs low by about (1 + 4 · plain)/G, which is added back. It is 0 where the gains do not vary.
+    φ is the lag-1 autocorrelation of the clusters' gains, in order of their earliest `time`. By itself it runs low.
     """
     runs = clusters.runs
     if clusters.unit is not None:
@@ -86,8 +87,8 @@ def serial_correlation(gain: Floats, clusters: Clusters, time: Ints) -> Floats:
         np.minimum.at(earliest, clusters.unit, time)
         time = earliest
     excess = clusters.total(gain - clusters.rows.each(clusters.rows.mean(gain)))[np.lexsort((time, runs.index))]
-    plain = ratio(runs.sum_where(runs.place > 0, excess * np.roll(excess, 1)), runs.sum(excess * excess))
-    return np.nan_to_num(plain + (1 + 4 * plain) / runs.sizes)
+    phi = ratio(runs.sum_where(runs.place > 0, excess * np.roll(excess, 1)), runs.sum(excess * excess))
+    return np.nan_to_num(phi + (1 + 4 * phi) / runs.sizes)
 
 
 def t_quantile(degrees: Ints) -> Floats:

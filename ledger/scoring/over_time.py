@@ -63,9 +63,9 @@ def standing(line: Ints, made: Ints, until: Ints, window: Window) -> tuple[Float
     """
     order = lexical_order(line, made)
     lines = Runs(line[order])
-    is_last = lines.place == lines.each(lines.sizes) - 1
     replaced = np.empty_like(made)
-    replaced[order] = np.where(is_last, NEVER, np.roll(made[order], -1))
+    replaced[order] = np.roll(made[order], -1)
+    replaced[order[lines.lasts]] = NEVER
     replaced[(made == UNSTATED) & (replaced < NEVER)] = UNSTATED
     start = window.elapsed(made)
     return start, np.maximum(start, window.elapsed(np.minimum(replaced, until)))

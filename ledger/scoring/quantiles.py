@@ -7,17 +7,16 @@ The weighted interval score and its parts are those of Bracher, Ray, Gneiting an
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import betainc
 
 from ledger.core import kinds
-from ledger.scoring import calibration
-from ledger.scoring.arrays import Bools, Floats, ratio
+from ledger.scoring.arrays import Bools, Floats, row_batches
 from ledger.scoring.contrast import Contrast
 
 _ADVICE_RISK = 0.025
 """The most often that ranges of the right width are told to widen, or to narrow."""
 _CELLS_AT_ONCE = 2**17
+"""Few enough that a batch's loss tables take a few megabytes."""
 
 
 class Parts(NamedTuple):
@@ -34,14 +33,6 @@ class CentralRange(NamedTuple):
     coverage: float
     lower: int
     upper: int
-
-
-class Bounds(NamedTuple):
-    """The least and the greatest gain that any outcome could bring, and an outcome that brings the least."""
-
-    lowest: Floats
-    highest: Floats
-    worst_outcome: Floats
 
 
 class _LossTables(NamedTuple):
@@ -61,17 +52,18 @@ def wis(levels: Floats, q: Floats, y: Floats) -> Floats:
 
 def parts(levels: Floats, q: Floats, y: Floats) -> Parts:
     """WIS split into the ranges' width, and how far they lay above and below the outcome. NaN for asymmetric levels."""
-    ranges, median = central_ranges(levels), _median_position(levels)
-    if 2 * len(ranges) + (median is not None) != len(levels):
+    ranges, has_median = central_ranges(levels), _median_position(levels) is not None
+    if 2 * len(ranges) + has_median != len(levels):
         return Parts(*np.full((3, len(y)), np.nan))
     lower_positions = [central.lower for central in ranges]
     lower, upper = q[:, lower_positions], q[:, [central.upper for central in ranges]]
     dispersion = ((upper - lower) * levels[lower_positions]).sum(axis=1)
     over = np.maximum(lower - y[:, None], 0).sum(axis=1)
     under = np.maximum(y[:, None] - upper, 0).sum(axis=1)
-    if median is not None:
-        over = over + np.maximum(q[:, median] - y, 0) / 2
-        under = under + np.maximum(y - q[:, median], 0) / 2
+    if has_median:
+        m = median(levels, q)
+        over = over + np.maximum(m - y, 0) / 2
+        under = under + np.maximum(y - m, 0) / 2
     divisor = len(levels) / 2  # K + ½ with a median, and K without.
     return Parts(dispersion / divisor, over / divisor, under / divisor)
 
@@ -93,10 +85,15 @@ def bias(levels: Floats, q: Floats, y: Floats) -> Floats:
     return biases
 
 
+def median(levels: Floats, q: Floats) -> Floats:
+    """Each forecast's median, m. NaN if ½ is not among the levels."""
+    position = _median_position(levels)
+    return np.full(len(q), np.nan) if position is None else q[:, position]
+
+
 def median_error(levels: Floats, q: Floats, y: Floats) -> Floats:
     """The absolute error of the median, |m − y|. NaN if ½ is not among the levels."""
-    median = _median_position(levels)
-    errors: Floats = np.full(len(y), np.nan) if median is None else np.abs(q[:, median] - y)
+    errors: Floats = np.abs(median(levels, q) - y)
     return errors
 
 
@@ -104,12 +101,6 @@ def central_ranges(levels: Floats) -> list[CentralRange]:
     """Every pair of levels τ and 1 − τ, narrowest first."""
     positions = {round(float(level), kinds.LEVEL_DECIMALS): position for position, level in enumerate(levels)}
     return [CentralRange(span.chance, int(span.low), int(span.high)) for span in kinds.central_ranges(positions)]
-
-
-def wilson(covered: ArrayLike, n: ArrayLike) -> tuple[Floats, Floats]:
-    """Wilson's 95% interval for the share of ranges that held the outcome. NaN where n is 0."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return calibration.wilson(ratio(np.asarray(covered), np.asarray(n)), np.asarray(n))
 
 
 def width_advice(covered: float, n: float, coverage: float) -> str:
@@ -122,47 +113,40 @@ def width_advice(covered: float, n: float, coverage: float) -> str:
     return ""
 
 
-def gain_bounds(levels: Floats, q: Floats, reference_q: Floats) -> Bounds:
-    """The extremes, over all outcomes, of the reference's WIS less the forecast's.
+def worst_outcome(levels: Floats, q: Floats, reference_q: Floats) -> Floats:
+    """For each forecast, an outcome at which its gain, the reference's WIS less its own, is least.
 
     The gain is linear between quantiles and flat beyond them, and it bends upwards only at the reference's.
     """
-    bounds = Bounds(*np.empty((3, len(q))))
-    for rows in _batches(q):
+    outcome = np.empty(len(q))
+    for rows in row_batches(len(q), len(levels), _CELLS_AT_ONCE):
         tables = _loss_tables(levels, q[rows], reference_q[rows])
         gains = tables.reference_losses - tables.losses
         worst = np.where(tables.is_reference_quantile, gains, np.inf).argmin(axis=1)
-        bounds.lowest[rows], bounds.highest[rows] = gains.min(axis=1), gains.max(axis=1)
-        bounds.worst_outcome[rows] = tables.outcomes[np.arange(len(worst)), worst]
-    return bounds
+        outcome[rows] = tables.outcomes[np.arange(len(worst)), worst]
+    return outcome
 
 
-def contrast(levels: Floats, q: Floats, reference_q: Floats, y: Floats, scale: Floats | float = 1.0) -> Contrast:
-    """A forecast against a reference, in WIS divided by `scale`, with both forecasts' quantiles as the outcomes k."""
-    scales = np.broadcast_to(scale, len(y))
+def contrast(levels: Floats, q: Floats, reference_q: Floats, y: Floats, scale: Floats | None = None) -> Contrast:
+    """A forecast against a reference, in WIS over any `scale`, with both forecasts' quantiles as the outcomes k."""
     lowest, highest, mean_d, mean_r, mean_dd, mean_dr, mean_rr = np.empty((7, len(y)))
-    for rows in _batches(q):
+    for rows in row_batches(len(q), len(levels), _CELLS_AT_ONCE):
         tables = _loss_tables(levels, q[rows], reference_q[rows])
         # Short rows are summed several times faster when the table is laid out by column.
-        gains = np.asfortranarray(tables.reference_losses - tables.losses) / scales[rows, None]
-        losses = np.asfortranarray(tables.reference_losses) / scales[rows, None]
+        gains = np.asfortranarray(tables.reference_losses - tables.losses)
+        losses = np.asfortranarray(tables.reference_losses)
         lowest[rows], highest[rows] = gains.min(axis=1), gains.max(axis=1)
         mean_d[rows], mean_r[rows] = gains.mean(axis=1), losses.mean(axis=1)
         mean_dd[rows], mean_rr[rows] = (gains * gains).mean(axis=1), (losses * losses).mean(axis=1)
         mean_dr[rows] = (gains * losses).mean(axis=1)
-    score, r = wis(levels, q, y) / scales, wis(levels, reference_q, y) / scales
-    return Contrast(score, r, r - score, lowest, highest, mean_d, mean_r, mean_dd, mean_dr, mean_rr)
+    score, r = wis(levels, q, y), wis(levels, reference_q, y)
+    raw = Contrast(score, r, r - score, lowest, highest, mean_d, mean_r, mean_dd, mean_dr, mean_rr)
+    return raw if scale is None else raw.divided_by(scale)
 
 
 def _median_position(levels: Floats) -> int | None:
     positions = np.flatnonzero(np.round(levels, kinds.LEVEL_DECIMALS) == 0.5)
     return int(positions[0]) if len(positions) else None
-
-
-def _batches(q: Floats) -> list[slice]:
-    """Slices of the rows, small enough that their tables take a few megabytes."""
-    step = max(_CELLS_AT_ONCE // q.shape[1], 1)
-    return [slice(start, start + step) for start in range(0, len(q), step)]
 
 
 def _loss_tables(levels: Floats, q: Floats, reference_q: Floats) -> _LossTables:

@@ -1,12 +1,11 @@
 """Ranking forecasters who answered different events: loss = a_forecaster + b_event, by least squares."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy
 
-from ledger.scoring.arrays import Floats, Ints, codes_of
+from ledger.scoring.arrays import Floats, Ints, codes_of, row_batches
 from ledger.scoring.intervals import t_quantile
 
 if TYPE_CHECKING:
@@ -121,7 +120,7 @@ class _ByForecaster:
     def sandwich(self, sums: "Sparse") -> Floats:
         """The diagonal of (X'X)⁺ S S' (X'X)⁺, as the squares of S' (X'X)⁺, some clusters at a time."""
         by_unit, variance = _dense_if_full(sums.T.tocsr()), np.zeros(len(self._inverse))
-        for batch in _batches(*by_unit.shape):
+        for batch in row_batches(*by_unit.shape, _BATCH_CELLS):
             influence = by_unit[batch] @ self._inverse
             variance += np.einsum("ij,ij->j", influence, influence)
         return variance
@@ -153,16 +152,10 @@ class _ByEvent:
         through_events = self._inner @ _as_array(spread.T @ _dense_if_full(sums))
         mean = (direct.sum(axis=0) + self._spread.sum(axis=0) @ through_events) / forecasters
         variance = np.empty(forecasters)
-        for batch in _batches(forecasters, units):
+        for batch in row_batches(forecasters, units, _BATCH_CELLS):
             influence = direct[batch].toarray() + spread[batch] @ through_events - mean
             variance[batch] = np.einsum("ij,ij->i", influence, influence)
         return variance
-
-
-def _batches(rows: int, columns: int) -> Iterator[slice]:
-    """Ranges of a matrix's rows, each with about _BATCH_CELLS cells."""
-    step = max(_BATCH_CELLS // columns, 1)
-    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def _dense_if_full(matrix: "Sparse") -> Any:
@@ -178,7 +171,7 @@ def _less_gram(diagonal: Ints | Floats, matrix: "Sparse") -> Floats:
     """diag(d) − M M'."""
     rows, result = _dense_if_full(matrix), np.diag(diagonal.astype(np.float64))
     columns = rows.T if isinstance(rows, np.ndarray) else rows.T.tocsr()
-    for batch in _batches(*result.shape):
+    for batch in row_batches(len(result), len(result), _BATCH_CELLS):
         result[batch] -= _as_array(rows[batch] @ columns)
     return result
 

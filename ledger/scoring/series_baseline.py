@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ledger.core.times import HOUR, NEVER
-from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of, pair_key
+from ledger.scoring.arrays import Bools, Floats, Ints, Runs, codes_of, pair_key, row_batches
 
 WINDOW = 100
 """How many of the latest outcomes are used, besides any that became known together with the oldest of them."""
@@ -68,8 +68,8 @@ class SeriesBaseline:
         error = np.minimum(outcome_error, change_error)[self._stop]
         self.scale: Floats = np.where(error > _LEAST_SCALE, error, np.nan)
 
-    def quantiles(self, events: Ints, levels: Floats, log: bool = False) -> Floats:
-        """These events' baselines, `[n, J]`; NaN where there is none. With `log`, ln(1 + x) of them, floored at 0."""
+    def quantiles(self, events: Ints, levels: Floats) -> Floats:
+        """These events' baselines, `[n, J]`; NaN where there is none."""
         stops, window_of_event = codes_of(np.where(self.has_baseline[events], self._stop[events], 0))
         table = np.full((len(stops), len(levels)), np.nan)
         for batch, positions in self._windows(stops):
@@ -79,8 +79,6 @@ class SeriesBaseline:
             changes = self._changes[positions[follows]]
             values[follows] = past[follows, -1:] + _weibull_quantiles(np.hstack((changes, -changes)), levels)
             table[batch] = np.maximum(values, np.where(past.min(axis=1, keepdims=True) < 0, -np.inf, 0))
-        if log:
-            table = np.log1p(np.maximum(table, 0))
         return table[window_of_event]
 
     def _windows(self, stops: Ints) -> Iterator[tuple[Ints, Ints]]:
@@ -90,10 +88,9 @@ class SeriesBaseline:
         for length, rows in Runs(lengths[by_length]).slices():
             if length == 0:
                 continue
-            places, step = by_length[rows], max(_CELLS_AT_ONCE // length, 1)
-            for first in range(0, len(places), step):
-                batch = places[first : first + step]
-                yield batch, stops[batch, None] + np.arange(-length, 0)
+            places = by_length[rows]
+            for batch in row_batches(len(places), length, _CELLS_AT_ONCE):
+                yield places[batch], stops[places[batch], None] + np.arange(-length, 0)
 
 
 def _weibull_quantiles(samples: Floats, levels: Floats) -> Floats:

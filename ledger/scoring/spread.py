@@ -73,8 +73,9 @@ def _luck_variance(
     variance = n * clusters.jackknife(np.square(clusters.influence(u, u_mean)))
     pooled_variance = sets.sum_where(tested, (g - 1) * variance) / sets.sum_where(tested, g - 1)
 
-    unseen = padding(contrast, clusters.rows, by_group.gain, by_group.reference)
+    moments = padding(contrast, clusters.rows, by_group.gain, by_group.reference)
+    mean_square = moments.dd - 2 * theta * moments.dr + theta**2 * moments.rr  # Of D[i,k] − θ R[i,k] − ū_g.
     # The padding grows by the root of the clusters' mean size, or a few large ones would give false calls.
-    pad = PADDING * (unseen.dd - 2 * theta * unseen.dr + theta**2 * unseen.rr) * np.sqrt(n / g) / (g - 1)
+    pad = PADDING * mean_square * np.sqrt(n / g) / (g - 1)
     v: Floats = np.maximum(variance + pad, sets.each(pooled_variance)) / (n * by_group.reference**2)
     return v

@@ -11,7 +11,6 @@ BETTER, WORSE = "better", "worse"
 AHEAD, BEHIND = "ahead so far", "behind so far"
 UNCLEAR = "no clear difference"
 BASE_RATE = "only knows the base rate"
-
 DEPENDS = "depends on what was left out"
 
 MIN_EVENTS, MIN_CLUSTERS, MIN_SURPRISES = 20, 10, 10

@@ -8,7 +8,7 @@ import scoringrules
 from scipy.stats import binomtest
 
 from ledger.core.times import HOUR, NEVER
-from ledger.scoring import quantiles, verdicts
+from ledger.scoring import calibration, quantiles, verdicts
 from ledger.scoring.arrays import Clusters, Runs
 from ledger.scoring.series_baseline import SeriesBaseline, time_clusters
 
@@ -64,10 +64,8 @@ def test_wis_and_the_gain_at_every_outcome_agree_with_scoringrules(levels, monke
         return loss(reference_q, outcome) - loss(q, outcome)
 
     assert quantiles.wis(levels, q, y) == pytest.approx(loss(q, y))
-    gains, bounds = np.array([gain(x) for x in np.arange(-30.0, 30)]), quantiles.gain_bounds(levels, q, reference_q)
-    assert bounds.lowest == pytest.approx(gains.min(axis=0))
-    assert bounds.highest == pytest.approx(gains.max(axis=0))
-    assert gain(bounds.worst_outcome) == pytest.approx(gains.min(axis=0))
+    gains = np.array([gain(x) for x in np.arange(-30.0, 30)])
+    assert gain(quantiles.worst_outcome(levels, q, reference_q)) == pytest.approx(gains.min(axis=0))
 
     contrast, outcomes = quantiles.contrast(levels, q, reference_q, y, scale), np.hstack((q, reference_q)).T
     d, r = np.array([gain(k) for k in outcomes]) / scale, np.array([loss(reference_q, k) for k in outcomes]) / scale
@@ -85,7 +83,7 @@ def test_central_ranges_pair_levels_despite_rounding():
 @pytest.mark.parametrize("n", [1, 12, 60])
 def test_coverage_intervals_and_advice_agree_with_scipy(n):
     for covered in range(n + 1):
-        assert quantiles.wilson(covered, n) == pytest.approx(binomtest(covered, n).proportion_ci(method="wilson"))
+        assert calibration.wilson(covered / n, n) == pytest.approx(binomtest(covered, n).proportion_ci(method="wilson"))
         low, high = binomtest(covered, n).proportion_ci(method="exact")
         assert quantiles.width_advice(covered, n, 0.8) == ("wider" if high < 0.8 else "narrower" if low > 0.8 else "")
 
@@ -108,7 +106,6 @@ def test_baselines_worked_by_hand(outcomes, expected, scale):
     baseline, last = daily_baseline(outcomes), np.array([11])
     assert baseline.has_baseline.tolist() == [False] * 11 + [True]
     assert baseline.quantiles(last, DECILES)[0] == pytest.approx(expected)
-    assert baseline.quantiles(last, DECILES, log=True)[0] == pytest.approx(np.log1p(expected))
     assert baseline.scale[11] == pytest.approx(scale, nan_ok=True)
 
 
