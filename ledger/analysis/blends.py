@@ -182,10 +182,9 @@ class MeanOfForecasters(ForecastSource, ABC):
         is_left = np.ones(len(table), dtype=bool)
         if table.is_restored is not None:
             at = np.flatnonzero(table.is_restored)
-            yield (
-                part := self._mean_rows(self._unedited, table, at, table.dataset.forecasts.question[table.forecast[at]])
-            )
-            is_left[part.at] = False
+            restored = self._mean_rows(self._unedited, table, at, table.dataset.forecasts.question[table.forecast[at]])
+            yield restored
+            is_left[restored.at] = False
         yield self._mean_rows(self._scored, table, np.flatnonzero(is_left), table.event[is_left])
 
     def ingredients(self, events: Ints) -> Ints:
