@@ -120,7 +120,7 @@ class _ByForecaster:
     def sandwich(self, sums: "Sparse") -> Floats:
         """The diagonal of (X'X)⁺ S S' (X'X)⁺, as the squares of S' (X'X)⁺, some clusters at a time."""
         by_unit, variance = _dense_if_full(sums.T.tocsr()), np.zeros(len(self._inverse))
-        for batch in row_batches(*by_unit.shape, _BATCH_CELLS):
+        for batch in row_batches(sums.shape[1], len(variance), _BATCH_CELLS):
             influence = by_unit[batch] @ self._inverse
             variance += np.einsum("ij,ij->j", influence, influence)
         return variance
