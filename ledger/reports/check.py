@@ -89,10 +89,12 @@ def check(report: SkillReport, gate: Gate) -> Check:
                 notes.append(f"{name}'s numbers were not checked. They {_NO_BASELINE}")
     for name in settings["as"]:
         own = [part for part in parts if names.normalize(name) in map(names.normalize, part.forecasters["forecaster"])]
-        against = [asked for part in own or parts for asked in part.meta.settings["against"]]
-        others = [asked for asked in against if names.normalize(asked) != names.normalize(name)]
-        missing = [asked for asked in others if (names.normalize(name), asked) not in covered]
-        failures += [f"Nothing was scored for {name} against {reference_name(asked)}." for asked in missing]
+        failures += [
+            f"Nothing was scored for {name} against {reference_name(asked, part.meta.metric.name)}."
+            for part in own or parts
+            for asked in part.meta.settings["against"]
+            if names.normalize(asked) != names.normalize(name) and (names.normalize(name), asked) not in covered
+        ]
     if not judged and not failures:
         failures.append(report.meta.why_empty if report.meta.is_too_early else "Nothing was scored.")
     groups, group_keys = report.groups.iloc[:0].assign(ok=False), {}
@@ -151,7 +153,8 @@ def _check_groups(report: SkillReport, gate: Gate) -> tuple[pd.DataFrame, list[s
                 if row["against"] == whole["against"]
             }
             for group in own | available[asked]:
-                row = own.get(group, {"n": 0, "against": whole["against"]} | dict(zip(keys, group, strict=True)))
+                skipped = {"n": 0, "metric": whole["metric"], "against": whole["against"]}
+                row = own.get(group, skipped | dict(zip(keys, group, strict=True)))
                 events = available[asked].get(group, 0)
                 failure = (_failure if group in own else _too_few)(entrant.label, asked, row, gate, events)
                 failures += [f"In {group_label(row, keys)}: {failure}"] if failure else []
@@ -204,7 +207,7 @@ def _failure(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
 
 def _too_few(who: str, asked: str, row: Row, gate: Gate, available: int) -> str:
     """How a row falls short in its number of events; empty if it has enough."""
-    reference = reference_name(row["against"])
+    reference = reference_name(row["against"], row["metric"])
     min_events = verdicts.MIN_EVENTS * (asked not in names.BASELINES) if gate.min_events is None else gate.min_events
     if row["n"] < min_events:
         return (

@@ -88,7 +88,7 @@ def reference_name(against: str, metric: str = BRIER.name) -> str:
     return "naive forecast" if _is_series_past(against, metric) else _BASELINE_NAMES.get(against, against)
 
 
-def everyday_name(against: str, metric: str = BRIER.name) -> str:
+def everyday_name(against: str, metric: str) -> str:
     """A reference as a headline names it. For numbers, `frequency` is no base rate."""
     return _SERIES_PAST if _is_series_past(against, metric) else _EVERYDAY_NAMES.get(against, against)
 
@@ -198,7 +198,7 @@ def set_aside(rows: Sequence[Row], whose: str = "") -> str:
         f"{row[name]:.1%}" if math.isfinite(row[name]) else "infinitely bad" for name in ("worst_skill", "skill")
     )
     change = f"still be {worst}" if worst == plain else f"be {worst}, not {plain}"
-    reference = everyday_name(row["against"], row.get("metric", BRIER.name))
+    reference = everyday_name(row["against"], row["metric"])
     return f"{fact}: as {misses}, skill against {reference} would {change}."
 
 

@@ -372,8 +372,7 @@ def _set_aside_notes(selection: Selection, metric: Metric) -> list[str]:
         return []
     columns, notes = worst_against_plain_reference(selection, metric), []
     for entrant in np.argsort(-columns["set_aside"], kind="stable")[:_NAMED_ENTRANTS].tolist():
-        row = {"against": selection.plain_reference.name, "verdict": None} | {
-            name: values[entrant] for name, values in columns.items()
-        }
+        figures = {name: values[entrant] for name, values in columns.items()}
+        row = {"metric": metric.name, "against": selection.plain_reference.name, "verdict": None, **figures}
         notes.append(headlines.set_aside([row], selection.table.entrants[entrant].forecaster))
     return list(filter(None, notes))

@@ -245,3 +245,20 @@ def test_a_series_that_hardly_varies_has_no_scale(ledger):
     rows = {"event": days.astype(str), "closes": days, "q_0.1": -1e50, "q_0.9": 1e50, "outcome": [0, 1e-300] * 20}
     ledger.import_(pd.DataFrame(rows), history=True, series="s")
     assert set(ledger.report().scores["metric"]) == {"wis"}
+
+
+def test_a_note_on_numbers_set_aside_names_the_naive_forecast(warm, clock):
+    play(warm, clock, "next", 22, me=ranged(20, 22, 24))
+    play(warm, clock, "dropped", "void", me=ranged(20, 22, 24))
+    (note,) = (note for note in warm.misses(as_="me").attrs["notes"] if "set aside" in note)
+    assert "skill against the naive forecast" in note
+
+
+def test_a_failed_check_of_numbers_names_the_naive_forecast(warm, clock):
+    play(warm, clock, "next", 22, me=ranged(20, 22, 24))
+    play(warm, clock, "skipped", 21, rival=ranged(20, 22, 24))
+    too_few = "me is scored against naive forecast on {}, under the minimum of 5."
+    failures = warm.check(as_="me", min_events=5, by="day").failures
+    assert failures[0] == too_few.format("1 event")
+    assert failures[-1].endswith(too_few.format("0 events"))
+    assert "Nothing was scored for early against naive forecast." in warm.check(as_="early").failures
