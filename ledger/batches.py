@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -46,6 +46,14 @@ class EntryBatch:
     lines: bytes
     records: Sequence[WriteRecord] = ()
 
+    def write_position(self, seq: Integers | int) -> Any:
+        """Return the position among `writes` of one entry's write, or of each of several entries'."""
+        return self.write_positions[seq - self.seqs.start]
+
+    def write_ends(self) -> list[int]:
+        """Return the number of each write's last entry in this batch."""
+        return list((self.seqs.start - 1 + np.cumsum(np.bincount(self.write_positions))).tolist())
+
     def leaves(self) -> Leaves:
         """Return the leaves and notes of a batch that has its records."""
         notes = {entry.seq: entry.note for entry in self.others if isinstance(entry, NotedEntry) and entry.note}
@@ -55,7 +63,7 @@ class EntryBatch:
                 notes.update(zip(noted["seq"].to_pylist(), noted["note"].to_pylist(), strict=True))
 
         def salt(seq: int) -> str:
-            return note_salt(self.records[self.write_positions[seq - self.seqs.start]].secret, seq)
+            return note_salt(self.records[self.write_position(seq)].secret, seq)
 
         return Leaves(self.seqs.start, self.lines, [PrivateNote(seq, salt(seq), notes[seq]) for seq in sorted(notes)])
 

@@ -23,6 +23,7 @@ TYPO_GRACE = HOUR
 
 
 def _either(condition: Value, then: Value, otherwise: Value) -> Value:
+    """`then if condition else otherwise`, in arithmetic."""
     return otherwise + (then - otherwise) * condition
 
 
@@ -30,6 +31,11 @@ def cutoff(closes: Value, known: Value, resolved: Value) -> Value:
     """The earlier of the close and the time at which the outcome was known."""
     outcome = _either(known < NEVER, known, resolved)
     return _either(closes < outcome, closes, outcome)
+
+
+def made_at(live: Value, recorded: Value, published: Value) -> Value:
+    """The time by which a forecast is ordered and judged: when it was recorded if live, else when it was published."""
+    return _either(live, recorded, _either(published < NEVER, published, UNSTATED))
 
 
 def is_late(live: Value, made: Value, seq: Value, closes: Value, known: Value, resolved: Value, locked: Value) -> Value:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from ledger.core import times
 from ledger.core.entries import (
     CATEGORICAL,
+    FORMAT_2_FIELDS,
     Change,
     Declaration,
     Entry,
@@ -39,8 +40,10 @@ SALTS_PER_BLOCK = 64
 BASIS = {True: "live", False: "history"}
 _BEFORE_VALUES = {live: f',"basis":"{basis}","values":[' for live, basis in BASIS.items()}
 _PLAIN_END = '],"devig":"","published":"","note":""}'
-_IS_LIVE = {"live": True, "history": False}
-_FORMAT_2_CHANGES = ("name", "unit", "opens", "due", "rolling")
+_IS_LIVE = {basis: live for live, basis in BASIS.items()}
+
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+"""The errors that come of reading a value that no write could have made."""
 
 
 class WrongFormat(ValueError):
@@ -56,7 +59,7 @@ def _check_write_format(write: Write) -> None:
 
 def _check_fits_format_1(entry: Entry) -> None:
     defaults = tuple(entry._field_defaults.values())  # Only format 2's fields have defaults, and they come last.
-    is_new_kind = isinstance(entry, Note) or (isinstance(entry, Change) and entry.field in _FORMAT_2_CHANGES)
+    is_new_kind = isinstance(entry, Note) or (isinstance(entry, Change) and entry.field in FORMAT_2_FIELDS)
     if is_new_kind or (defaults and entry[-len(defaults) :] != defaults):
         raise WrongFormat(f"entry {entry.seq} is of format 1, but holds a field of format 2")
 
@@ -172,7 +175,8 @@ def _forecast_end(entry: Forecast, secret: bytes) -> str:
     return f"{end}{levels}{_optional(until=entry.until)}}}"
 
 
-def _hidden(entry: Forecast | Resolution | Note, secret: bytes) -> str:
+def _hidden(entry: NotedEntry, secret: bytes) -> str:
+    """Return what stands in an entry's leaf for its note."""
     return hidden_note(secret, entry.seq, entry.note) if entry.note != "" else ""
 
 
@@ -252,10 +256,7 @@ _JSON = json.JSONDecoder(parse_float=_Decimal, object_pairs_hook=_object_without
 
 
 def decode(leaf: bytes) -> tuple[Entry, str]:
-    """Return a leaf's entry without its note, and the hash of that note.
-
-    Anything malformed raises ValueError, KeyError or TypeError.
-    """
+    """Return a leaf's entry without its note, and the hash of that note. A bad leaf raises one of `MALFORMED`."""
     keys = _JSON.decode(leaf.decode())
     write = _write(keys["write"], keys["recorded"], keys["command"], keys.get("author", ""), keys["v"])
     entry = _entry(keys, _whole_number(keys["seq"]), write)

@@ -21,6 +21,9 @@ WITHDRAWN = ""
 TAG_FIELD = "tag:"
 """What precedes a tag's key in the `field` of a change."""
 
+FORMAT_2_FIELDS = ("name", "unit", "opens", "due", "rolling")
+"""The fields that a change of format 1 cannot set."""
+
 
 class Write(NamedTuple):
     """What the entries of one command share. `recorded` is on the ledger's clock."""

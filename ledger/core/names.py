@@ -11,7 +11,6 @@ from ledger.wording import listed, quoted
 YES_NO = ("yes", "no")
 VOID = "void"
 BASELINES = ("uniform", "frequency", "hindsight")
-PERIODS = ("year", "month", "week")
 
 Tags = tuple[tuple[str, str], ...]
 

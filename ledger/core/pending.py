@@ -1,4 +1,4 @@
-"""A write in the making. Each entry passes the rules before it is added."""
+"""Collect the entries of one write. Each passes the rules before it is added."""
 
 from collections.abc import Sequence
 
@@ -63,7 +63,7 @@ class PendingWrite:
         )
         # This is `_append` without the detour through `state.apply`, since an import comes here for every row.
         rules.admit(self.state, entry)
-        event.hold(entry)
+        event.add_forecast(entry)
         self.entries.append(entry)
         self._seq += 1
         return entry

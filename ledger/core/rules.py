@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ledger.core import cutoff, limits, names, times
 from ledger.core.entries import (
     CATEGORICAL,
+    FORMAT_2_FIELDS,
     TAG_FIELD,
     WITHDRAWN,
     Change,
@@ -28,8 +29,6 @@ CLOCK_SLACK = 300 * times.SECOND
 FINAL_COMMANDS = ("init", "retract")
 """Writes that cannot be retracted, and so never hold the clock back."""
 GIVE_A_REASON = f"Say why with {option('reason', 'TEXT')}; it goes on the record."
-
-_FORMAT_2_FIELDS = ("name", "unit", "opens", "due", "rolling")
 
 
 def recorded_time(calendar: times.Calendar, clock: int, last: Write, latest: Write | None, command_name: str) -> int:
@@ -64,6 +63,7 @@ def admit(state: LedgerState, entry: EventEntry) -> None:
 
 
 def _require_format_2(entry: EventEntry) -> None:
+    """Refuse an entry that uses something of format 2, if its write is of an earlier format."""
     if entry.write.format < 2:
         raise InvalidInput(f"Write {entry.write.number} is of format {entry.write.format}, which cannot hold this.")
 
@@ -178,7 +178,7 @@ def _admit_resolution(state: LedgerState, event: Event, entry: Resolution) -> No
 
 def _admit_change(state: LedgerState, event: Event, entry: Change) -> None:
     field = entry.field
-    if field in _FORMAT_2_FIELDS:
+    if field in FORMAT_2_FIELDS:
         _require_format_2(entry)
     if field == "closes":
         _admit_close(state, event, entry)

@@ -79,7 +79,7 @@ class Event:
         """Return whether it takes forecasts: it has not closed, and has never been resolved or voided."""
         return bool(cutoff.is_open(self.closes_at, self.locked, now))
 
-    def hold(self, forecast: Forecast) -> None:
+    def add_forecast(self, forecast: Forecast) -> None:
         """Add a new forecast of its own."""
         self.entries.append(forecast)
         self.forecasts.append(forecast)
@@ -168,7 +168,7 @@ class LedgerState:
         return members
 
     def made(self, forecast: Forecast) -> int:
-        """Return the time by which a forecast is ordered and judged."""
+        """Return the time by which a forecast is ordered and judged. `cutoff.made_at` does this for columns."""
         if forecast.live:
             return forecast.write.recorded
         return self.calendar.earliest(forecast.published) if forecast.published else cutoff.UNSTATED
@@ -192,7 +192,7 @@ class LedgerState:
         """Add the next entry, without asking whether the rules allow it."""
         stands = entry.write.number not in self.retracted
         if stands and type(entry) is Forecast:
-            self.events[entry.event].hold(entry)
+            self.events[entry.event].add_forecast(entry)
         elif isinstance(entry, Declaration):
             self.events[entry.event] = Event(entry, self.calendar.earliest(entry.closes))
             key = names.normalize(entry.name)

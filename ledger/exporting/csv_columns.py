@@ -1,11 +1,9 @@
-"""Write a large ledger's CSV a window of events at a time, with the same bytes as `CsvLayout.rows` gives.
+"""Write a large ledger's CSV a window of events at a time, with the same bytes as `CsvLayout.write_event` gives.
 
 The header depends on every event, so a first pass spools the windows and picks the events to load whole: those with
 more to them than plain forecasts and one resolution, and the first to need each column. The rest go by column.
 """
 
-import csv
-import io
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing
 from typing import IO
@@ -21,7 +19,7 @@ from ledger.core import cutoff, encoding, names
 from ledger.core.entries import WITHDRAWN, Declaration, Forecast, Resolution
 from ledger.core.state import LedgerState
 from ledger.core.times import NEVER, Calendar
-from ledger.exporting.csv_layout import CsvLayout, standing_events
+from ledger.exporting.csv_layout import CsvLayout, csv_line, standing_events, tags_by_key
 from ledger.importing.table import guarded
 from ledger.store import arrow_columns, record_columns, whole_record
 from ledger.store.reader import Reader
@@ -135,7 +133,7 @@ def _plain_rows(
     closes, place = instants(events["closes"], calendar), _events(forecasts) - first
     live, seq, recorded = (arrow.to_numpy(forecasts[field]) for field in ("live", "seq", "recorded"))
     published = instants(forecasts["published"], calendar)
-    made = np.where(live, recorded, np.where(published < NEVER, published, cutoff.UNSTATED))
+    made = cutoff.made_at(live, recorded, published)
     times = closes, instants(known, calendar), resolved, resolution_number("seq", NEVER)
     in_time = ~cutoff.is_late(live, made, seq, *(time[place] for time in times))
     forecasts, place, live, recorded = _keep(forecasts, in_time), place[in_time], live[in_time], recorded[in_time]
@@ -169,7 +167,10 @@ def _plain_rows(
     cells += _value_cells(layout, forecasts, arrow.take(events["outcomes"], place))
     cells += [forecasts["devig"]] * layout.has_odds
     cells += [arrow.replace(forecasts["published"], live, _instant_texts(recorded[live]))]
-    cells += [arrow.where(live, "live", "history"), arrow.integers(sequence).cast(pa.string())]
+    cells += [
+        arrow.where(live, encoding.BASIS[True], encoding.BASIS[False]),
+        arrow.integers(sequence).cast(pa.string()),
+    ]
     lines = arrow.join([*cells, _text(forecasts["note"]), arrow.take(ending, place)], ",")
     if len(bare := np.flatnonzero(is_plain & (counts == 0))):
         bare_lines = arrow.join([arrow.take(name, bare), arrow.take(ending, bare)], "," * (len(cells) + 1))
@@ -203,7 +204,7 @@ def _keep(table: pa.RecordBatch, mask: Mask) -> pa.RecordBatch:
 
 
 def _tag_reader(key: str) -> Callable[[str], str]:
-    return lambda tags: {names.normalize(tag): value for tag, value in encoding.tags_from(tags)}.get(key, "")
+    return lambda tags: tags_by_key(encoding.tags_from(tags)).get(key, "")
 
 
 def _instant_texts(times: Integers) -> pa.Array:
@@ -222,9 +223,7 @@ def _text(column: pa.Array) -> pa.Array:
 
 def _quoted(column: pa.Array) -> pa.Array:
     def cell(text: str) -> str:
-        line = io.StringIO(newline="")
-        csv.writer(line, lineterminator="\n").writerow([text, ""])
-        return line.getvalue().removesuffix(",\n")
+        return csv_line([text, ""]).removesuffix(",\n")  # An empty cell alone would be quoted.
 
     cells: pa.Array = arrow_columns.escaped(column.cast(pa.large_string()), b',"\n', cell)
     return cells.cast(pa.string())

@@ -7,6 +7,7 @@ from functools import cache
 from typing import IO, Final
 
 from ledger.core import names, times
+from ledger.core.encoding import BASIS
 from ledger.core.entries import NUMBER, Forecast
 from ledger.core.names import YES_NO
 from ledger.core.state import Event, LedgerState
@@ -31,6 +32,18 @@ _OPTIONAL_DETAILS: dict[str, Callable[[Event], str]] = {
 def standing_events(state: LedgerState) -> list[Event]:
     """Return the events that have rows, in order."""
     return [event for _, event in sorted(state.events.items()) if _has_rows(state, event)]
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    """Return one row as a line of CSV."""
+    line = io.StringIO(newline="")
+    csv.writer(line, lineterminator="\n").writerow(cells)
+    return line.getvalue()
+
+
+def tags_by_key(tags: names.Tags) -> dict[str, str]:
+    """Return the value of each tag by its normalized key."""
+    return {names.normalize(key): value for key, value in tags}
 
 
 def _has_rows(state: LedgerState, event: Event) -> bool:
@@ -78,9 +91,7 @@ class CsvLayout:
 
     def header_line(self) -> str:
         """Return the first line."""
-        line = io.StringIO(newline="")
-        csv.writer(line, lineterminator="\n").writerow(map(guarded, self.header))
-        return line.getvalue()
+        return csv_line(map(guarded, self.header))
 
     def write_event(self, file: IO[str], state: LedgerState, event: Event) -> None:
         """Write an event's rows, unless it was joined to another or taken back."""
@@ -98,7 +109,7 @@ class CsvLayout:
     def rows(self, state: LedgerState, event: Event) -> Iterator[Sequence[object]]:
         """Yield an event's rows."""
         forecasts, name = _scorable(state, event), guarded(event.name)
-        tags = {names.normalize(key): value for key, value in event.tags}
+        tags = tags_by_key(event.tags)
         event_cells = (
             self._outcome_cell(event),
             event.closes,
@@ -115,7 +126,7 @@ class CsvLayout:
         for sequence, forecast in enumerate(forecasts, 1):
             values = forecast.values if forecast.event == event.number else state.values(event, forecast)
             published = times.format_instant(forecast.write.recorded) if forecast.live else forecast.published
-            basis, note = "live" if forecast.live else "history", forecast.note and guarded(forecast.note)
+            basis, note = BASIS[forecast.live], forecast.note and guarded(forecast.note)
             devig, forecaster = (forecast.devig,) if self.has_odds else (), self._guarded(forecast.forecaster)
             last_cells = (*event_cells, forecast.until) if self.has_until else event_cells
             is_one_chance = "," not in values and not forecast.levels
@@ -191,8 +202,14 @@ def _without_first_recordings(forecasts: list[Forecast]) -> list[Forecast]:
 
 
 def _known(event: Event, forecasts: list[Forecast]) -> str:
-    """Return the stated time, or else the one that stood in for it, where a history import would assume another."""
-    if event.resolution is None or event.known or (event.closes_at <= event.resolved_at and not event.resolution.live):
-        return event.known if event.resolution else ""
+    """Return the `known` cell: the stated time, or else when the outcome was recorded.
+
+    It is empty for a history outcome that was recorded after the close, since an import then assumes the same.
+    """
+    if event.resolution is None:
+        return ""
+    if event.known or (event.closes_at <= event.resolved_at and not event.resolution.live):
+        return event.known
+    # A forecast at the known time is late, so one that was recorded at the same instant moves it on by a microsecond.
     same_tick = any(forecast.live and forecast.write.recorded == event.resolved_at for forecast in forecasts)
     return times.format_instant(event.resolved_at + same_tick)

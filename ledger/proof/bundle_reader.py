@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ledger.core import encoding, limits, merkle
+from ledger.core.encoding import MALFORMED
 from ledger.core.entries import Entry, NotedEntry, Stamp, WriteRecord
 from ledger.errors import DamagedLedger, InvalidInput, LedgerError, file_errors
 from ledger.proof import checkpoint
 from ledger.proof.bundle import CHECKPOINT, ENTRIES, MANIFEST, NOTES, PROOFS, STAMPS
 from ledger.proof.checkpoint import Checkpoint
-from ledger.proof.replay import MALFORMED
 from ledger.proof.verify import DOUBTS, Verification, Verifier
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def check_by_column(
 
     try:
         with _folder_of(path) as folder:
-            manifest, head = json.loads(_read_bytes(folder / MANIFEST)), _read_checkpoint(folder / CHECKPOINT)
+            manifest, head = _read_manifest(folder), _read_checkpoint(folder / CHECKPOINT)
             if manifest["format"] not in encoding.FORMATS:
                 return None
             stamped = [_read_checkpoint(checkpoint_file) for _, checkpoint_file in _token_files(folder / STAMPS)]
@@ -115,7 +115,7 @@ def is_large(path: Path) -> bool:
     """Return whether a bundle says that it is a whole record, and large enough to be worth reading as columns."""
     try:
         with _folder_of(path) as folder:
-            is_whole = json.loads(_read_bytes(folder / MANIFEST))["scope"] == "whole"
+            is_whole = _read_manifest(folder)["scope"] == "whole"
             return is_whole and _read_checkpoint(folder / CHECKPOINT).size > LARGE
     except (LedgerError, *_UNREADABLE):
         return False
@@ -147,7 +147,7 @@ def _check(folder: _AnyPath, verifier: Verifier) -> list[tuple[WriteRecord, Sequ
     """Check every file of a bundle, and return its writes."""
     if not (folder / MANIFEST).is_file():
         raise DamagedLedger(f"It is not a bundle: it has no {MANIFEST}.")
-    manifest = json.loads(_read_bytes(folder / MANIFEST))
+    manifest = _read_manifest(folder)
     if (version := manifest["format"]) not in encoding.FORMATS:
         raise DamagedLedger(f"The bundle is in format {version}; this version reads up to {max(encoding.FORMATS)}.")
     verifier.replay.excerpt = excerpt = {"whole": False, "event": True}[manifest["scope"]]
@@ -261,6 +261,10 @@ def _read_lines(file: _AnyPath) -> Iterator[bytes]:
         while line := stream.readline(limits.SMALL_FILE_BYTES):
             # No leaf holds a raw line end, so those that a checkout or an editor changed can be dropped.
             yield line.rstrip(b"\r\n")
+
+
+def _read_manifest(folder: _AnyPath) -> Any:
+    return json.loads(_read_bytes(folder / MANIFEST))
 
 
 def _read_checkpoint(file: _AnyPath) -> Checkpoint:

@@ -30,7 +30,8 @@ from ledger.core.kinds import KINDS
 from ledger.core.times import NEVER, Calendar
 from ledger.errors import LedgerError
 
-_TIMES = ("closes", "known", "resolved", "locked")
+_RESOLUTION_TIMES = ("known", "resolved", "locked")
+_TIMES = ("closes", *_RESOLUTION_TIMES)
 _EVENT = np.dtype(
     [(field, np.int64) for field in ("seq", "key", "last_made", *_TIMES)] + [("form", np.int32), ("is_marked", bool)]
 )
@@ -64,7 +65,7 @@ class ColumnReplay:
         writes = {}
         for kind, table in batch.tables.items():
             seq, event = _numbers(table, "seq"), _numbers(table, "event")
-            writes[kind] = batch.write_positions[seq - batch.seqs.start]
+            writes[kind] = batch.write_position(seq)
             self._require_declared(event, seq + (kind is Declaration))
             self._mark(event, is_retract[writes[kind]])
         if resolutions := batch.tables.get(Resolution):
@@ -191,8 +192,9 @@ class ColumnReplay:
     def _forecast(self, table: pa.RecordBatch, recorded: Integers, is_import: Mask) -> None:
         event, seq, live = (_numbers(table, field) for field in ("event", "seq", "live"))
         published, events = self._instants(table, "published"), self._events[event]
-        known, resolved, locked = (np.where(events["locked"] < seq, events[field], NEVER) for field in _TIMES[1:])
-        made = np.where(live, recorded, np.where(published < NEVER, published, cutoff.UNSTATED))
+        was_resolved = events["locked"] < seq
+        known, resolved, locked = (np.where(was_resolved, events[field], NEVER) for field in _RESOLUTION_TIMES)
+        made = cutoff.made_at(live, recorded, published)
         is_late = cutoff.is_late(False, made, seq, events["closes"], known, resolved, locked)
         is_sound = np.where(live, cutoff.is_open(events["closes"], locked, recorded), is_import & ~is_late)
         is_sound &= ~cutoff.is_in_future(published, recorded) & self._has_sound_values(table, event)
@@ -213,7 +215,7 @@ class ColumnReplay:
         lowest, highest = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
 
         def fits(form_number: int, levels: str, devig: str, count: int) -> bool:
-            # A forecast of this shape whose values are certainly sound.
+            """Return whether the event takes a forecast of this shape, by trying one whose values are sound."""
             form = self._forms[form_number]
             even = levels or ",".join([repr(float(count) if devig else 1 / count)] * count)
             forecast = _BLANK_FORECAST._replace(values=even, levels=levels, devig=devig)

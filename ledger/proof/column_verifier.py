@@ -61,7 +61,7 @@ class ColumnVerifier:
         if self._writes and self._writes[-1] == batch.writes[0]:
             del self._writes[-1], self._ends[-1]
         self._writes += batch.writes
-        self._ends += (batch.seqs.start - 1 + np.cumsum(np.bincount(batch.write_positions))).tolist()
+        self._ends += batch.write_ends()
 
     def _add_leaves(self, batch: EntryBatch) -> None:
         hashes, before = merkle.leaf_hashes(encoding.split_lines(batch.lines)), batch.seqs.start - 1

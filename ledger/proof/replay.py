@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from ledger.core import rules
+from ledger.core.encoding import MALFORMED
 from ledger.core.entries import Change, Declaration, Entry, EventEntry, Header, Note, Retraction, Write
 from ledger.core.state import LedgerState
 from ledger.core.times import Calendar
 from ledger.errors import InvalidInput, LedgerError
 from ledger.scoring.metrics import METRICS
-
-MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
-"""The errors that come of a value that no write could have made."""
 
 
 class Replay:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ledger.core import cutoff, hashing, merkle
-from ledger.core.encoding import WrongFormat
+from ledger.core.encoding import MALFORMED, WrongFormat
 from ledger.core.entries import Entry, Stamp, Write, WriteRecord
 from ledger.errors import LedgerError
 from ledger.proof.checkpoint import Checkpoint
-from ledger.proof.replay import MALFORMED, Replay
+from ledger.proof.replay import Replay
 
 if TYPE_CHECKING:
     from ledger.proof.column_replay import ColumnReplay

@@ -84,8 +84,7 @@ class BundleColumns:
         with store.backend.session() as session, session.locked(write_row_last=True):
             store.backend.create_tables(session)
             for batch in self._spool:
-                ends = batch.seqs.start - 1 + np.cumsum(np.bincount(batch.write_positions))
-                for write, size in zip(batch.writes, ends.tolist(), strict=True):
+                for write, size in zip(batch.writes, batch.write_ends(), strict=True):
                     records[write.number] = WriteRecord(write, size, "", b"", frontiers.get(size, b""), b"")
                 _, unfinished = records.popitem()
                 session.insert(WRITES, list(map(rows.from_record, records.values())))
@@ -119,7 +118,7 @@ def _insert(session: Session, batch: EntryBatch, forecasters: dict[str, int]) ->
         first_seqs, given = (arrow.take(table[field], firsts).to_pylist() for field in ("seq", "forecaster"))
         uses += zip(first_seqs, given, strict=True)
     for seq, name in sorted(uses):
-        rows.add_forecasters(session, batch.writes[batch.write_positions[seq - batch.seqs.start]], [name], forecasters)
+        rows.add_forecasters(session, batch.writes[batch.write_position(seq)], [name], forecasters)
     for kind, table in batch.tables.items():
         cells, target = arrow_columns.compacted(table) | {"seq": table["seq"]}, record_columns.TABLES[kind]
         if kind is Forecast:
@@ -234,5 +233,5 @@ class _Lines:
 def _is_spelled(spell: Callable[[str], str], text: str) -> bool:
     try:
         return spell(text) == text
-    except record_columns.ODD_CELL:
+    except encoding.MALFORMED:
         return False

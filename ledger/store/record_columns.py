@@ -56,7 +56,6 @@ SPELLINGS: dict[str, Callable[[str], str]] = {
 
 _SEPARATOR = "\x1e"
 """The record separator. Only a note can hold one."""
-ODD_CELL = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
 _PARTS_AHEAD = 2
 
 
@@ -113,7 +112,7 @@ def _batch(
         if (events := tables.get(Declaration)) and not events["key"].equals(normalized(events["name"])):
             raise ValueError("an event is filed under another name")
         lines = _lines(seqs, records, ends, positions, tables, others)
-    except ODD_CELL:
+    except encoding.MALFORMED:
         tables, others = {}, reader.between(seqs.start - 1, seqs[-1])
         if not others:
             raise ValueError(f"entries {seqs.start} to {seqs[-1]} are missing") from None
@@ -206,7 +205,7 @@ def event_windows(reader: Reader, size: int) -> Iterator[EventWindow]:
                 kind: _sorted(_table(kind, "recorded", joined, forecasters), "event", "seq")
                 for kind, joined in (fetched or {}).items()
             }
-        except ODD_CELL:
+        except encoding.MALFORMED:
             tables = {}
         if tables and len(tables[Declaration]) != last - first + 1:
             raise ValueError("an event is missing")

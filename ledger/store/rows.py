@@ -10,8 +10,8 @@ from typing import Any
 from sqlalchemy import Column, Table, func, select
 
 from ledger.core import names
+from ledger.core.encoding import MALFORMED, outcomes_text, tags_text
 from ledger.core.encoding import outcomes_from as outcomes_from
-from ledger.core.encoding import outcomes_text, tags_text
 from ledger.core.encoding import tags_from as tags_from
 from ledger.core.entries import (
     Change,
@@ -41,7 +41,7 @@ def decoding(name: str) -> Iterator[None]:
     """Report a cell that no write could have made as damage to the ledger called `name`."""
     try:
         yield
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+    except MALFORMED as error:
         message = f"{name} is damaged: a row cannot be read ({type(error).__name__}: {str(error)[:100]})."
         raise DamagedLedger(message, f"Run {command('verify')}, and restore a backup.") from error
 
