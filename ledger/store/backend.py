@@ -263,6 +263,7 @@ class Session:
     Attributes
     ----------
     driver : the driver's own connection.
+    committing : whether a commit has begun and not ended.
     is_checked : whether it has met a ledger of today's revision.
     is_locked : whether it is taking or holds the write lock.
     is_spent : whether it must be closed when its work is done.
@@ -275,8 +276,9 @@ class Session:
         self.driver: Any = connection.connection.driver_connection
         self.committing = self.is_checked = self.is_locked = self.is_spent = False
         self.info: dict[str, Any] = {}
-        self._holds_rows = False
-        self._held: dict[tuple[Table, int], Rows] = {}
+        self._buffers_rows = False
+        self._buffer: dict[tuple[Table, int], Rows] = {}
+        """The rows that wait to be inserted, by table and number of columns."""
 
     def close(self) -> None:
         """Close the connection, which may have failed already."""
@@ -287,16 +289,16 @@ class Session:
 
     def rows(self, statement: Query | Executable | str, **values: Any) -> Rows:
         """Run a statement, and return its rows as the driver gives them."""
-        if self._held:
-            self._send_held()
+        if self._buffer:
+            self._flush()
         return self._run(statement, values)
 
-    def rows_unless_held(self, table: Table, statement: Query, **values: Any) -> Rows:
-        """Like `rows`, for a query that a held row changes only if it is in `table` and has these values."""
+    def rows_flushing_if_needed(self, table: Table, statement: Query, **values: Any) -> Rows:
+        """Like `rows`, but buffered rows are inserted first only if one is in `table` and has these values."""
         wanted = {table.c.keys().index(name): value for name, value in values.items() if name in table.c}
-        held = (row for (held_table, _), rows in self._held.items() if held_table is table for row in rows)
-        if any(all(row[place] == value for place, value in wanted.items()) for row in held):
-            self._send_held()
+        buffered = (row for (its_table, _), rows in self._buffer.items() if its_table is table for row in rows)
+        if any(all(row[place] == value for place, value in wanted.items()) for row in buffered):
+            self._flush()
         return self._run(statement, values)
 
     def _run(self, statement: Query | Executable | str, values: dict[str, Any]) -> Rows:
@@ -321,15 +323,15 @@ class Session:
 
     def insert(self, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
         """Append rows of equal length, which hold the first columns in order. The others take their defaults."""
-        if self._holds_rows and len(rows) == 1 and table in (FORECASTS, WRITES):
-            self._held.setdefault((table, len(rows[0])), []).extend(rows)
+        if self._buffers_rows and len(rows) == 1 and table in (FORECASTS, WRITES):
+            self._buffer.setdefault((table, len(rows[0])), []).extend(rows)
         elif rows:
-            self._send_held()
+            self._flush()
             self.backend.insert(self, table, rows)
 
-    def _send_held(self) -> None:
-        held, self._held = self._held, {}
-        for (table, _), rows in held.items():
+    def _flush(self) -> None:
+        buffered, self._buffer = self._buffer, {}
+        for (table, _), rows in buffered.items():
             self.backend.insert(self, table, rows)
 
     @contextmanager
@@ -337,14 +339,14 @@ class Session:
         """Run one all-or-nothing transaction, with no other writer.
 
         With `write_row_last`, entries may come before their write's row, and the caller checks what they refer to.
-        Single forecasts and writes are then held until something is read, so that those of many writes go in together.
+        Single forecasts and writes are then buffered until something is read, so that many go in together.
         """
         with self.backend.writers_turn():
-            self.is_locked, self._holds_rows = True, write_row_last
+            self.is_locked, self._buffers_rows = True, write_row_last
             try:
                 self.backend.lock(self, write_row_last=write_row_last)
                 yield
-                self._send_held()
+                self._flush()
                 self.committing = True
                 self.backend.commit(self)
                 self.committing = False
@@ -354,4 +356,4 @@ class Session:
                     self.connection.exec_driver_sql("ROLLBACK")
                 raise
             finally:
-                self.is_locked, self._holds_rows, self._held = False, False, {}
+                self.is_locked, self._buffers_rows, self._buffer = False, False, {}

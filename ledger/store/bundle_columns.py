@@ -20,7 +20,7 @@ from ledger.core import encoding, kinds, limits
 from ledger.core.entries import CATEGORICAL, Declaration, Forecast, NotedEntry, Resolution, Stamp, WriteRecord
 from ledger.store import arrow_columns, column_leaves, record_columns, rows
 from ledger.store.backend import Session
-from ledger.store.models import STAMPS, WRITES
+from ledger.store.models import WRITES
 from ledger.store.store import Store
 
 _KINDS: dict[str, Kind] = {"event": Declaration, "forecast": Forecast, "resolution": Resolution}
@@ -91,7 +91,7 @@ class BundleColumns:
                 records = {unfinished.write.number: unfinished}
                 _insert(session, batch, forecasters)
             session.insert(WRITES, list(map(rows.from_record, records.values())))
-            session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])
+            rows.insert_stamps(session, stamps)
 
 
 def _with_notes(table: pa.RecordBatch, notes: Mapping[int, str]) -> pa.RecordBatch:
@@ -106,6 +106,7 @@ def _with_notes(table: pa.RecordBatch, notes: Mapping[int, str]) -> pa.RecordBat
 
 
 def _named(entries: Iterable[Any]) -> tuple[Integers, pa.Array]:
+    """Return the entries' event numbers and event names."""
     listed = list(entries)
     return np.array([entry.event for entry in listed], np.int64), arrow.strings([entry.name for entry in listed])
 
@@ -120,11 +121,10 @@ def _insert(session: Session, batch: EntryBatch, forecasters: dict[str, int]) ->
     for seq, name in sorted(uses):
         rows.add_forecasters(session, batch.writes[batch.write_position(seq)], [name], forecasters)
     for kind, table in batch.tables.items():
-        cells, target = arrow_columns.compacted(table) | {"seq": table["seq"]}, record_columns.TABLES[kind]
+        cells = arrow_columns.compacted(table) | {"seq": table["seq"]}
         if kind is Forecast:
             cells["forecaster"] = arrow.take(arrow.integers([forecasters[name] for name in given]), codes)
-        columns = {column.name: cells[record_columns.FIELDS.get(column.name, column.name)] for column in target.c}
-        session.backend.insert_columns(session, target, columns)
+        rows.insert_columns(session, kind, cells)
     for _, entries in groupby(batch.others, lambda entry: entry.write):
         rows.insert_entries(session, list(entries), forecasters)
 
@@ -231,6 +231,7 @@ class _Lines:
 
 
 def _is_spelled(spell: Callable[[str], str], text: str) -> bool:
+    """Return whether JSON is already in its canonical spelling."""
     try:
         return spell(text) == text
     except encoding.MALFORMED:

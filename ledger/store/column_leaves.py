@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ledger import arrow
 from ledger.arrow import Integers
-from ledger.batches import Kind as Kind
+from ledger.batches import Kind
 from ledger.core import encoding
 from ledger.core.entries import CATEGORICAL, FORMAT, Declaration, Resolution, Write
 from ledger.store import arrow_columns

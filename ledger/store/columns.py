@@ -15,26 +15,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 from numpy.lib.stride_tricks import sliding_window_view
-from sqlalchemy import (
-    Boolean,
-    Column,
-    ColumnElement,
-    FromClause,
-    Integer,
-    Select,
-    Text,
-    bindparam,
-    cast,
-    func,
-    null,
-    or_,
-    select,
-)
+from sqlalchemy import Column, ColumnElement, FromClause, Integer, Select, Text, bindparam, func, null, or_, select
 
 from ledger.core.entries import CATEGORICAL
 from ledger.core.times import NEVER
 from ledger.scoring.arrays import Floats, Ints, constant, is_constant, sorting_order
-from ledger.store import rows
+from ledger.store import rows, sql
 from ledger.store.backend import Session
 from ledger.store.models import CHANGES, EVENTS, FORECASTS, HAS_DETAILS, NOTES, RESOLUTIONS, WRITES
 from ledger.store.reader import Reader, entry_ranges
@@ -172,8 +158,7 @@ def _chunk(source: FromClause, names: tuple[str, ...], unread: tuple[str, ...]) 
 def _joined(column: ColumnElement[Any], name: str) -> Any:
     if name in _FREE_TEXTS:
         column = func.length(column, type_=Integer)
-    value = cast(column, Integer) if isinstance(column.type, Boolean) else column
-    return func.aggregate_strings(value if isinstance(value.type, Text) else cast(value, Text), "\n")
+    return func.aggregate_strings(sql.as_text(column), "\n")
 
 
 def _parsed(key: Column[int], parsers: Mapping[str, _Parser], texts: Sequence[str | None], size: int) -> Columns:

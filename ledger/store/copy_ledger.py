@@ -9,9 +9,10 @@ from ledger import outputs
 from ledger.core.access import Right
 from ledger.errors import InvalidInput, StorageError, file_errors
 from ledger.feedback import Feedback
+from ledger.store import rows
 from ledger.store.backend import Backend, Session
 from ledger.store.location import Location
-from ledger.store.models import ENTRY_TABLES, FORECASTERS, INVITATIONS, STAMPS, WRITES
+from ledger.store.models import ENTRY_TABLES, FORECASTERS, INVITATIONS, WRITES
 from ledger.store.reader import Reader, entry_ranges
 from ledger.store.sqlite import Sqlite
 from ledger.store.store import Store
@@ -80,7 +81,7 @@ def _copy_rows(reader: Reader, target: Backend) -> None:
             for chunk in entry_ranges(0, end):
                 # Otherwise the target's session would report the source's failure as its own.
                 with reader.session.backend.explaining_errors():
-                    rows = reader.session.rows(select(column.table).where(column.between(*chunk)).order_by(column))
-                session.insert(column.table, rows)
-        session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])
+                    stored = reader.session.rows(select(column.table).where(column.between(*chunk)).order_by(column))
+                session.insert(column.table, stored)
+        rows.insert_stamps(session, stamps)
         session.insert(INVITATIONS, invitations)

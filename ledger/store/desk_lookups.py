@@ -6,20 +6,19 @@ from sqlalchemy import and_, func, or_, select
 
 from ledger.core import times
 from ledger.core.entries import WITHDRAWN
-from ledger.store.models import CHANGES, EVENTS, RESOLUTIONS, RETRACTIONS, WRITES
+from ledger.store.models import CHANGES, EVENTS, RESOLUTIONS, WRITES
 from ledger.store.reader import Reader
+from ledger.store.sql import RETRACTED_WRITES, STANDING_RESOLUTIONS
 
 
 def possibly_unresolved(reader: Reader, first: int, last: int, limit: int, *, due: bool) -> list[int]:
     """Return the newest events between two numbers that may be unresolved and due, or unresolved and not due.
 
-    None that is so is left out, but only its state tells whether one that is returned is so. Without `due`, every
+    The query misses no such event but may return others, so the caller checks each one's state. Without `due`, every
     open event is among them, even one whose due date has come.
     """
-    of_event = RESOLUTIONS.c.event == EVENTS.c.id
-    resolutions = select(RESOLUTIONS.c.seq).where(of_event)
-    stands = RESOLUTIONS.c.write.not_in(select(RETRACTIONS.c.target))
-    never_resolved = ~resolutions.where(stands).exists()
+    resolutions = select(RESOLUTIONS.c.seq).where(RESOLUTIONS.c.event == EVENTS.c.id)
+    never_resolved = ~STANDING_RESOLUTIONS.exists()
     # A stated time begins with its date, in some zone, so two days allow for any zone.
     day = times.utc(reader.now + (2 if due else -2) * times.DAY).date().isoformat()
     if due:
@@ -42,13 +41,13 @@ def last_resolved(reader: Reader, limit: int) -> list[int]:
 
 
 def last_write_by(reader: Reader, author: str, commands: Collection[str], among: int) -> int | None:
-    """Return the number of an author's last write of some kinds that stands, among the ledger's last few."""
+    """Return the number of an author's last write by these commands that stands, `among` that many recent writes."""
     last = reader.head.write.number
     statement = select(WRITES.c.number).where(
         WRITES.c.number.between(last - among, last),
         WRITES.c.author == author,
         or_(*(WRITES.c.command == command for command in commands)),
-        WRITES.c.number.not_in(select(RETRACTIONS.c.target)),
+        WRITES.c.number.not_in(RETRACTED_WRITES),
     )
     number: int | None = reader.session.value(statement.order_by(WRITES.c.number.desc()).limit(1))
     return number

@@ -21,11 +21,13 @@ from ledger.store.models import (
     RETRACTIONS,
     WRITES,
 )
-from ledger.store.reader import CHUNK, Reader, entry_ranges, stands
+from ledger.store.reader import CHUNK, Reader, entry_ranges
+from ledger.store.sql import STANDING_RESOLUTIONS, is_within, stands
 
 RECENT_EVENTS = 1_000
 """How many of the newest events are compared with the name of a new one."""
 _LENGTH_SLACK = 4
+"""By how many characters a name's length may differ from that of a slip for it."""
 _COUNTED = {"events": EVENTS, "forecasts": FORECASTS, "resolutions": RESOLUTIONS, "changes": CHANGES, "notes": NOTES}
 
 
@@ -109,7 +111,10 @@ def _before_recent(reader: Reader) -> int:
 
 
 def recent_names_like(reader: Reader, name: str, parts: Sequence[str]) -> list[tuple[int, str]]:
-    """Return the numbers and normalized names of recent events: the renamed, and those of this length and parts."""
+    """Return the number and normalized name of each recent event that `name` may be a slip for, newest first.
+
+    Those are the renamed ones, and the ones whose name is about as long and contains the first five `parts`.
+    """
     length, before = len(names.normalize(name)), _before_recent(reader)
     declared = select(EVENTS.c.id, EVENTS.c.key).where(
         EVENTS.c.id > before,
@@ -146,11 +151,11 @@ def ever_in_series(reader: Reader, series: str, most: int) -> set[int] | None:
 
 def last_retractable_by(reader: Reader, is_author: Callable[[str], bool]) -> int | None:
     """Return the number of an author's last write that stands and is of a kind that can be retracted."""
-    last_of_each = select(WRITES.c.author, func.max(WRITES.c.number)).group_by(WRITES.c.author)
-    last_of_each = last_of_each.where(WRITES.c.command.not_in(rules.FINAL_COMMANDS), stands(WRITES.c.number))
+    last_by_author = select(WRITES.c.author, func.max(WRITES.c.number)).group_by(WRITES.c.author)
+    last_by_author = last_by_author.where(WRITES.c.command.not_in(rules.FINAL_COMMANDS), stands(WRITES.c.number))
     last, page_size = reader.head.write.number, 10
     while last > 0:
-        page = last_of_each.where(WRITES.c.number.between(last - page_size + 1, last))
+        page = last_by_author.where(WRITES.c.number.between(last - page_size + 1, last))
         if own := [number for author, number in reader.session.rows(page, size=reader.head.size) if is_author(author)]:
             return int(max(own))
         last, page_size = last - page_size, min(4 * page_size, CHUNK)
@@ -182,8 +187,7 @@ def names_ending_with(reader: Reader, endings: Collection[str]) -> dict[str, str
 
 def unresolved(reader: Reader, between: tuple[int, int], most: int = 20_000) -> list[int]:
     """Return the newest events with no resolution that stands, and all that had one withdrawn, between two numbers."""
-    stands = RESOLUTIONS.c.write.not_in(select(RETRACTIONS.c.target))
-    is_resolved = select(RESOLUTIONS.c.seq).where(RESOLUTIONS.c.event == EVENTS.c.id, stands).exists()
+    is_resolved = STANDING_RESOLUTIONS.exists()
     never = select(EVENTS.c.id).where(EVENTS.c.id.between(*between), ~is_resolved).order_by(EVENTS.c.id.desc())
     withdrawn = select(RESOLUTIONS.c.event).where(
         RESOLUTIONS.c.outcome == WITHDRAWN, RESOLUTIONS.c.event.between(*between)
@@ -235,8 +239,7 @@ def answers(reader: Reader, events: Collection[int]) -> list[Answer]:
     statement = (
         select(FORECASTERS.c.name, FORECASTS.c.live)
         .join_from(FORECASTS, FORECASTERS, FORECASTS.c.forecaster == FORECASTERS.c.id)
-        # Adding 0 keeps the database from searching by entry number, which would read the whole table.
-        .where(FORECASTS.c.event.in_(events), FORECASTS.c.seq + 0 <= bindparam("size"), stands(FORECASTS.c.write))
+        .where(FORECASTS.c.event.in_(events), is_within(FORECASTS, bindparam("size")), stands(FORECASTS.c.write))
         .group_by(FORECASTERS.c.name, FORECASTS.c.live)
         .order_by(func.min(FORECASTS.c.seq))
     )

@@ -3,7 +3,7 @@
 import selectors
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote
@@ -50,6 +50,10 @@ def _insert_values(table: Table, width: int, count: int) -> str:
     """Return the statement that inserts a few rows. A flag may be given as a number."""
     marks = ["%s::int::boolean" if isinstance(column.type, Boolean) else "%s" for column in table.c]
     return insert_into(table, width) + ",".join([f"({','.join(marks[:width])})"] * count)
+
+
+def _copy_into(table: Table, columns: Iterable[str]) -> str:
+    return f"COPY {table.name} {column_list(columns)} FROM STDIN"
 
 
 class Postgres(Backend):
@@ -146,7 +150,7 @@ class Postgres(Backend):
         if len(rows) * len(rows[0]) <= _FEW_VALUES:
             self.fetch(session, _insert_values(table, len(rows[0]), len(rows)), [cell for row in rows for cell in row])
             return
-        statement = f"COPY {table.name} {column_list(table.c.keys()[: len(rows[0])])} FROM STDIN"
+        statement = _copy_into(table, table.c.keys()[: len(rows[0])])
         with session.driver.cursor() as cursor, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
@@ -158,8 +162,7 @@ class Postgres(Backend):
         for cells in columns.values():
             parts += [escaped(as_text(cells), bytes(_COPY_ESCAPES), lambda cell: cell.translate(_COPY_ESCAPES)), "\t"]
         lines = text_bytes(joined([*parts[:-1], "\n"]))
-        statement = f"COPY {table.name} {column_list(columns)} FROM STDIN"
-        with session.driver.cursor() as cursor, cursor.copy(statement) as copy:
+        with session.driver.cursor() as cursor, cursor.copy(_copy_into(table, columns)) as copy:
             copy.write(lines)
 
     def is_among(self, column: ColumnElement[Any], values: list[str] | list[int]) -> ColumnElement[bool]:

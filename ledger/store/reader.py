@@ -48,22 +48,17 @@ from ledger.store.models import (
     VERSION_TABLE,
     WRITES,
 )
+from ledger.store.sql import retracted_within, stands
 from ledger.store.visibility import Visibility
 
 CHUNK = 50_000
 """How many entries one statement reads or writes."""
 _KEYS_AT_ONCE = 5_000
-
-_MOST_REMEMBERED, _FEW = 10_000, 5
+_MOST_REMEMBERED = 10_000
+"""How many answers `Reader.remember` keeps before it starts again."""
+_FEW_KEYS = 5
 _ONE: Any = literal_column("1")
 """A limit that is written into a statement, so that a plan which the database keeps can count on it."""
-
-
-def stands(write: ColumnElement[int]) -> ColumnElement[bool]:
-    """Return the condition that a write is not retracted among the first entries, whose number is bound as `size`."""
-    return (
-        ~select(RETRACTIONS.c.seq).where(RETRACTIONS.c.target == write, RETRACTIONS.c.seq <= bindparam("size")).exists()
-    )
 
 
 def _last_event(size: ColumnElement[int]) -> Select[Any]:
@@ -72,7 +67,7 @@ def _last_event(size: ColumnElement[int]) -> Select[Any]:
 
 @cache
 def _opening_query() -> Query:
-    """Return the query of all that a reader starts from, which is one row: see `Reader.__init__`."""
+    """Return the query of one row: the revision, the last event, the outline's digest and the last write's columns."""
     head = select(WRITES).order_by(WRITES.c.number.desc()).limit(_ONE).subquery()
     last_writes = union_all(
         *(
@@ -115,7 +110,7 @@ _NEWEST_RETRACTABLE = (
 _HEADER = Query(
     select(HEADER.c.id, HEADER.c.zone, HEADER.c.metric, *_WRITE_COLUMNS).join(WRITES).where(HEADER.c.seq == 1)
 )
-_RETRACTED = select(RETRACTIONS.c.target).where(RETRACTIONS.c.seq <= bindparam("size"))
+_RETRACTED = retracted_within(bindparam("size"))
 _LAST_EVENT = _last_event(bindparam("size"))
 
 
@@ -205,7 +200,7 @@ class Reader:
 
     def _remember_few(self, question: str, keys: frozenset[Any], answer: Callable[[frozenset[Any]], T]) -> T:
         """Like `remember`, for a question about some keys. An answer about many is not worth its memory."""
-        return self.remember((question, keys), lambda: answer(keys)) if len(keys) <= _FEW else answer(keys)
+        return self.remember((question, keys), lambda: answer(keys)) if len(keys) <= _FEW_KEYS else answer(keys)
 
     def unrestricted(self) -> "Reader":
         """Return a reader of the same writes that hides nothing. The caller answers for what it passes on."""
@@ -351,7 +346,7 @@ class Reader:
             member = state.events[number]
             for spelling in self._spellings_of([forecaster]) if state.owner(member) is event else ():
                 asked = {"event": number, "forecaster": spelling.number, "size": self.head.size}
-                for row in self.session.rows_unless_held(FORECASTS, _first_and_last_live_query(), **asked):
+                for row in self.session.rows_flushing_if_needed(FORECASTS, _first_and_last_live_query(), **asked):
                     with rows.decoding(self.name):
                         forecasts.add(
                             rows.to_forecast(row[:width], Write(*row[width:]), member.declared_name, spelling.name)

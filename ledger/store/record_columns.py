@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +17,11 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Executable,
-    Integer,
     Table,
     Text,
     and_,
     bindparam,
     case,
-    cast,
     func,
     literal_column,
     select,
@@ -34,20 +32,20 @@ from ledger.arrow import Integers
 from ledger.batches import EntryBatch, Kind
 from ledger.core import encoding, names
 from ledger.core.access import Right
-from ledger.core.entries import Declaration, Entry, Forecast, Resolution, WriteRecord
+from ledger.core.entries import Declaration, Entry, Forecast, WriteRecord
 from ledger.errors import StorageError
-from ledger.store import arrow_columns, column_leaves, rows, whole_record
+from ledger.store import arrow_columns, column_leaves, rows, sql, whole_record
 from ledger.store.backend import Rows, Session
 from ledger.store.models import CHANGES, ENTRY_TABLES, EVENTS, FORECASTERS, FORECASTS, RESOLUTIONS, WRITES
 from ledger.store.reader import Reader, entry_ranges
+from ledger.store.rows import FIELDS, TABLES
 
 T = TypeVar("T")
 Span = tuple[int, int]
 """A first and a last number."""
+_LookedUp = Literal["name", "recorded"]
+"""What is fetched with a forecast or a resolution: its event's name, or its write's time."""
 
-TABLES: dict[Kind, Table] = {Declaration: EVENTS, Forecast: FORECASTS, Resolution: RESOLUTIONS}
-FIELDS = {"id": "event", "chances": "values"}
-"""The entries' fields that are stored under another name."""
 SPELLINGS: dict[str, Callable[[str], str]] = {
     "outcomes": lambda text: encoding.outcomes_text(encoding.outcomes_from(text)),
     "tags": lambda text: encoding.tags_text(encoding.tags_from(text)),
@@ -86,9 +84,10 @@ class _Fetched(NamedTuple):
 
 
 def _fetch_entries(session: Session, span: Span) -> _Fetched:
+    _, last = span
     small = [table for table in ENTRY_TABLES if table not in TABLES.values()]
     return _Fetched(
-        {kind: _fetch_joined(session, table.c.seq, "name", span, span[1]) for kind, table in TABLES.items()},
+        {kind: _fetch_joined(session, table.c.seq, "name", span, last) for kind, table in TABLES.items()},
         {table: session.rows(select(table).where(table.c.seq.between(*span))) for table in small},
     )
 
@@ -182,7 +181,7 @@ def event_windows(reader: Reader, size: int) -> Iterator[EventWindow]:
     reader.actor.require(Right.READ_EVERYTHING)
     forecasters, last_event = _Forecasters(reader), reader.last_event()
     for column in (FORECASTS.c.event, RESOLUTIONS.c.event):
-        is_visible = column.table.c.seq + 0 <= reader.head.size
+        is_visible = sql.is_within(column.table, reader.head.size)
         for is_outside in (column < 1, column > last_event):
             if reader.session.rows(select(column).where(is_outside, is_visible).limit(1)):
                 raise ValueError("an entry is on an event that does not exist")
@@ -250,7 +249,7 @@ def _read_ahead(
             yield waiting.popleft().result()
 
 
-def _columns(table: Table, looked_up: str) -> dict[str, ColumnElement[Any]]:
+def _columns(table: Table, looked_up: _LookedUp) -> dict[str, ColumnElement[Any]]:
     """Return a table's columns by field. An entry on an event also gets its event's `name`, or its `recorded` time."""
     columns: dict[str, ColumnElement[Any]] = {FIELDS.get(column.name, column.name): column for column in table.c}
     if table is EVENTS:
@@ -261,30 +260,27 @@ def _columns(table: Table, looked_up: str) -> dict[str, ColumnElement[Any]]:
     return columns | {"recorded": case((table.c.live, recorded), else_=0) if table is FORECASTS else recorded}
 
 
-def _fetch_joined(session: Session, key: Column[int], looked_up: str, span: Span, size: int) -> Sequence[Any]:
+def _fetch_joined(session: Session, key: Column[int], looked_up: _LookedUp, span: Span, size: int) -> Sequence[Any]:
     """Fetch the rows whose key is in the span, among the first `size` entries, as `_table` takes them."""
     statement = _joining(key, looked_up, is_sqlite=session.connection.dialect.name == "sqlite")
-    return session.rows(statement, first=span[0], last=span[1], size=size)[0]
+    first, last = span
+    return session.rows(statement, first=first, last=last, size=size)[0]
 
 
 @cache
-def _joining(key: Column[int], looked_up: str, *, is_sqlite: bool) -> Executable:
-    def as_text(column: ColumnElement[Any]) -> ColumnElement[Any]:
-        if is_sqlite or isinstance(column.type, Text):
-            return column
-        return cast(cast(column, Integer) if column.type.python_type is bool else column, Text)
-
+def _joining(key: Column[int], looked_up: _LookedUp, *, is_sqlite: bool) -> Executable:
+    """Select a span's number of rows, how many of them have cells of the right types, and each column's text."""
     # SQLite lets any cell hold any type. It sorts numbers before text and text before bytes, faster than `typeof`.
     text, blob = literal_column("''", Text), literal_column("x''", Text)
     has_types = [(c >= text) & (c < blob) if isinstance(c.type, Text) else c < text for c in key.table.c]
     well_typed = func.count(case((and_(*has_types), 1))) if is_sqlite else func.count()
-    joined = [func.aggregate_strings(as_text(column), _SEPARATOR) for column in _columns(key.table, looked_up).values()]
-    # Adding 0 keeps the database from searching by entry number when it should search by event.
-    is_wanted = key.between(bindparam("first"), bindparam("last")) & (key.table.c.seq + 0 <= bindparam("size"))
+    columns = _columns(key.table, looked_up).values()
+    joined = [func.aggregate_strings(column if is_sqlite else sql.as_text(column), _SEPARATOR) for column in columns]
+    is_wanted = key.between(bindparam("first"), bindparam("last")) & sql.is_within(key.table, bindparam("size"))
     return select(func.count(), well_typed, *joined).select_from(key.table).where(is_wanted)
 
 
-def _table(kind: Kind, looked_up: str, fetched: Sequence[Any], forecasters: "_Forecasters") -> pa.RecordBatch:
+def _table(kind: Kind, looked_up: _LookedUp, fetched: Sequence[Any], forecasters: "_Forecasters") -> pa.RecordBatch:
     """Split joined columns into their cells. Raises ValueError if one is odd."""
     size, well_typed, *texts = fetched
     if well_typed != size:

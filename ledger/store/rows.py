@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from operator import add, attrgetter, itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Column, Table, func, select
 
@@ -22,13 +22,23 @@ from ledger.core.entries import (
     Note,
     Resolution,
     Retraction,
+    Stamp,
     Write,
     WriteRecord,
     make_forecast,
 )
 from ledger.errors import DamagedLedger, command
 from ledger.store.backend import Query, Rows, Session
-from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, HEADER, NOTES, RESOLUTIONS, RETRACTIONS
+from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, HEADER, NOTES, RESOLUTIONS, RETRACTIONS, STAMPS
+
+if TYPE_CHECKING:
+    from ledger.batches import Kind
+    from ledger.store.arrow_columns import Cells
+
+TABLES: "dict[Kind, Table]" = {Declaration: EVENTS, Forecast: FORECASTS, Resolution: RESOLUTIONS}
+"""The table of each kind of entry that comes in large numbers."""
+FIELDS = {"id": "event", "chances": "values"}
+"""The field of an entry that a column holds, where their names differ."""
 
 _SEQ = itemgetter(Forecast._fields.index("seq"))
 _LAST_FORECASTER = Query(select(func.max(FORECASTERS.c.id)))
@@ -97,6 +107,18 @@ def insert_entries(session: Session, entries: Sequence[Entry], forecasters: Mapp
     """Insert the rows for entries of one write, given their forecasters' numbers."""
     for table, new_rows in _from_entries(entries, forecasters).items():
         session.insert(table, new_rows)
+
+
+def insert_columns(session: Session, kind: "Kind", fields: Mapping[str, "Cells"]) -> None:
+    """Insert entries of one kind, given a column for each field. A write or a forecaster is given by its number."""
+    table = TABLES[kind]
+    columns = {column.name: fields[FIELDS.get(column.name, column.name)] for column in table.c}
+    session.backend.insert_columns(session, table, columns)
+
+
+def insert_stamps(session: Session, stamps: Iterable[Stamp], first: int = 1) -> None:
+    """Insert timestamp tokens, numbered from `first`."""
+    session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, first)])
 
 
 def _from_entries(entries: Sequence[Entry], forecasters: Mapping[str, int]) -> dict[Table, Rows]:

@@ -84,7 +84,7 @@ class Store:
             forecasters: dict[str, int] = {}
             for record, entries in writes:
                 _insert_write(session, record, entries, forecasters)
-            session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])
+            rows.insert_stamps(session, stamps)
 
     @contextmanager
     def read(self, actor: Actor) -> Iterator[Reader]:
@@ -214,7 +214,7 @@ class Store:
         with self.backend.session() as session, session.locked():
             number = (session.value(select(func.max(STAMPS.c.id))) or 0) + 1
             stamp = stamp._replace(saved=self.backend.clock(session))
-            session.insert(STAMPS, [(number, *stamp._replace(digest=hashing.stamp_digest(stamp)))])
+            rows.insert_stamps(session, [stamp._replace(digest=hashing.stamp_digest(stamp))], number)
 
     def _revision(self, session: Session) -> str | None:
         """Return the schema's revision, or None if there is no ledger here. One from a newer version is refused."""

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy import Boolean, Column, ColumnElement, Integer, Text, cast, func, select
+from sqlalchemy import Column, ColumnElement, Text, func, select
 
 from ledger import arrow
-from ledger.store import arrow_columns, rows
+from ledger.store import arrow_columns, rows, sql
 from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, NOTES, RESOLUTIONS, WRITES
 from ledger.store.reader import Reader
 
@@ -43,9 +43,9 @@ def stored(reader: Reader, keys: pa.Array | pa.ChunkedArray) -> Stored:
     """Read every event that was declared under one of these normalized names. Renames are not followed."""
     with rows.decoding(reader.name):
         numbers = _numbers(reader, keys)
-        events = _about(reader, EVENTS.c.id, numbers, "write", *_DECLARED, *_DETAILS, order="id")
-        resolutions = _about(reader, RESOLUTIONS.c.event, numbers, "write", "outcome", "known")
-        forecasts = _about(reader, FORECASTS.c.event, numbers, "write", "forecaster", *_FORECAST)
+        events = _read_by_event(reader, EVENTS.c.id, numbers, "write", *_DECLARED, *_DETAILS, order="id")
+        resolutions = _read_by_event(reader, RESOLUTIONS.c.event, numbers, "write", "outcome", "known")
+        forecasts = _read_by_event(reader, FORECASTS.c.event, numbers, "write", "forecaster", *_FORECAST)
         events = events.rename_columns({"id": "event"})
         revised = _revised(reader, numbers, events, resolutions, forecasts)
         recorded = _looked_up(reader, resolutions["write"], WRITES.c.number, WRITES.c.recorded)
@@ -73,12 +73,11 @@ def _numbers(reader: Reader, keys: pa.Array | pa.ChunkedArray) -> pa.Array:
     return pc.unique(numbers[: np.searchsorted(arrow.to_numpy(numbers), last, "right")])
 
 
-def _about(reader: Reader, event: Column[int], numbers: pa.Array, *wanted: str, order: str = "seq") -> pa.Table:
+def _read_by_event(reader: Reader, event: Column[int], numbers: pa.Array, *wanted: str, order: str = "seq") -> pa.Table:
     """Read the visible rows whose `event` is one of the rising `numbers`."""
     source = reader.visible(event.table)
     columns = [source.c[name] for name in dict.fromkeys([event.name, order, *wanted])]
-    # Adding 0 keeps the database from searching by entry number, which would read the whole table.
-    is_before = source.c.seq + 0 <= reader.head.size
+    is_before = sql.is_within(source, reader.head.size)
     parts = [_table(columns, 0, [None] * len(columns))]
     for start in range(0, len(numbers), _AT_ONCE):
         chunk = numbers[start : start + _AT_ONCE]
@@ -93,14 +92,9 @@ def _about(reader: Reader, event: Column[int], numbers: pa.Array, *wanted: str, 
 
 
 def _read(reader: Reader, columns: Sequence[Any], condition: ColumnElement[bool]) -> pa.Table:
-    joined = [func.aggregate_strings(_as_text(column), "\n") for column in columns]
+    joined = [func.aggregate_strings(sql.as_text(column), "\n") for column in columns]
     ((size, *cells),) = reader.session.rows(select(func.count(), *joined).where(condition))
     return _table(columns, size, cells)
-
-
-def _as_text(column: ColumnElement[Any]) -> ColumnElement[Any]:
-    value = cast(column, Integer) if isinstance(column.type, Boolean) else column
-    return value if isinstance(value.type, Text) else cast(value, Text)
 
 
 def _table(columns: Sequence[Any], size: int, joined: Sequence[str | None]) -> pa.Table:
@@ -119,8 +113,7 @@ def _looked_up(reader: Reader, numbers: pa.ChunkedArray, key: Column[int], wante
     distinct = pc.unique(numbers).to_pylist()
     cells: dict[int, Any] = dict(reader.matching(key, distinct, key.name, wanted.name))
     values = [cells[number] for number in distinct]
-    is_text = isinstance(wanted.type, Text)
-    array = arrow_columns.texts(values).cast(pa.string()) if is_text else arrow.integers(values)
+    array = arrow.strings(values) if isinstance(wanted.type, Text) else arrow.integers(values)
     return array.take(pc.index_in(numbers, arrow.integers(distinct)))
 
 
@@ -128,12 +121,12 @@ def _revised(
     reader: Reader, numbers: pa.Array, events: pa.Table, resolutions: pa.Table, forecasts: pa.Table
 ) -> pa.ChunkedArray:
     """Return whether each event has more to it than one declaration, its forecasts and at most one resolution."""
-    revised = [_about(reader, column, numbers)[column.name] for column in (CHANGES.c.event, CHANGES.c.target)]
+    revised = [_read_by_event(reader, column, numbers)[column.name] for column in (CHANGES.c.event, CHANGES.c.target)]
     revised.append(events["event"].filter(pc.is_in(events["key"], _repeated(events["key"]))))
     revised.append(resolutions["event"].filter(pc.is_in(resolutions["event"], _repeated(resolutions["event"]))))
     if reader.retracted:
         retracted = arrow.integers(list(reader.retracted))
-        for table in (events, resolutions, forecasts, _about(reader, NOTES.c.event, numbers, "write")):
+        for table in (events, resolutions, forecasts, _read_by_event(reader, NOTES.c.event, numbers, "write")):
             revised.append(table["event"].filter(pc.is_in(table["write"], retracted)))
     return pc.is_in(
         events["event"], pa.concat_arrays([numbers[:0], *(part for column in revised for part in column.chunks)])

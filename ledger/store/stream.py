@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Table
-
 from ledger.core import encoding, hashing, merkle
 from ledger.core.access import Actor
 from ledger.core.entries import Declaration, Entry, Forecast, Header, Resolution, Retraction, Write
@@ -14,7 +12,7 @@ from ledger.core.times import NEVER
 from ledger.errors import TooLate
 from ledger.store import rows
 from ledger.store.backend import Session
-from ledger.store.models import EVENTS, FORECASTS, RESOLUTIONS, WRITES
+from ledger.store.models import WRITES
 from ledger.store.reader import CHUNK, Reader
 
 if TYPE_CHECKING:
@@ -22,8 +20,8 @@ if TYPE_CHECKING:
 
     import pyarrow as pa
 
+    from ledger.batches import Kind
     from ledger.store.arrow_columns import Cells
-    from ledger.store.column_leaves import Kind
 
 _BATCHES_AHEAD = 3
 """How many batches may wait to be hashed."""
@@ -106,15 +104,15 @@ class WriteStream:
         The table has a column with no nulls for each field of the entry but `seq` and `write`, and may have others.
         `outcomes` and `tags` are their canonical text, and `key` is the normalized name.
         """
-        self._append_table(Declaration, EVENTS, table)
+        self._append_table(Declaration, table)
 
     def append_resolutions(self, table: "pa.Table") -> None:
         """Append a resolution for each row. The table is as for `append_declarations`."""
-        self._append_table(Resolution, RESOLUTIONS, table)
+        self._append_table(Resolution, table)
 
     def append_forecasts(self, table: "pa.Table") -> None:
         """Append a forecast for each row. The table is as for `append_declarations`."""
-        self._append_table(Forecast, FORECASTS, table)
+        self._append_table(Forecast, table)
 
     def finish(self, source: str) -> None:
         """Insert the write's own row, which vouches for its entries, if it has any. Only the store calls this."""
@@ -160,7 +158,7 @@ class WriteStream:
                 raise ValueError(f"entry {seq} refers to the wrong event or write")
         return events
 
-    def _append_table(self, kind: "Kind", target: Table, table: "pa.Table") -> None:
+    def _append_table(self, kind: "Kind", table: "pa.Table") -> None:
         import numpy as np
 
         from ledger import arrow
@@ -179,10 +177,10 @@ class WriteStream:
             if self._begin:
                 self._changes_outline = True
                 columns = {name: arrow_columns.compact(batch[name]) for name in batch.column_names}
-                self._write_batch(kind, target, range(self.size + 1, self.size + 1 + len(batch)), columns)
+                self._write_batch(kind, range(self.size + 1, self.size + 1 + len(batch)), columns)
             self.size, self.events = self.size + len(batch), events
 
-    def _write_batch(self, kind: "Kind", target: Table, seqs: range, columns: dict[str, "Cells"]) -> None:
+    def _write_batch(self, kind: "Kind", seqs: range, columns: dict[str, "Cells"]) -> None:
         """Insert a batch while another thread hashes it. The database and pyarrow work outside Python's lock."""
         from concurrent.futures import ThreadPoolExecutor
 
@@ -202,10 +200,9 @@ class WriteStream:
         self._hasher = self._hasher or ThreadPoolExecutor(1)
         self._hashing.append(self._hasher.submit(hash_batch))
         cells = columns | {"seq": arrow.integers(np.arange(seqs.start, seqs.stop)), "write": write.number}
-        cells["id"] = columns["event"]
         if kind is Forecast:
-            cells |= {"chances": columns["values"], "forecaster": self._forecaster_column(columns["forecaster"])}
-        session.backend.insert_columns(session, target, {column.name: cells[column.name] for column in target.c})
+            cells["forecaster"] = self._forecaster_column(columns["forecaster"])
+        rows.insert_columns(session, kind, cells)
 
     def _extend_tree(self, size: int, leaves: Iterable[bytes]) -> None:
         self._frontier = merkle.extend(self._frontier, size, merkle.leaf_hashes(leaves))

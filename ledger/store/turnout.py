@@ -9,8 +9,9 @@ from sqlalchemy import Subquery, case, distinct, func, select
 from ledger.core import names
 from ledger.core.entries import Write
 from ledger.core.state import LedgerState
-from ledger.store.models import FORECASTERS, FORECASTS, NOTES, RETRACTIONS, WRITES
+from ledger.store.models import FORECASTERS, FORECASTS, NOTES, WRITES
 from ledger.store.reader import Reader
+from ledger.store.sql import retracted_within
 
 _EVENTS_AT_ONCE = 5_000
 _MOST_SAVED_TOGETHER = 1_000
@@ -48,7 +49,7 @@ def _answers(reader: Reader, owners: Mapping[int, int], *, live_only: bool) -> S
     """Select the `owner` and the forecaster's `key` of each forecast that stands on some events."""
     joined = {event: owner for event, owner in owners.items() if event != owner}
     owner = case(joined, value=FORECASTS.c.event, else_=FORECASTS.c.event) if joined else FORECASTS.c.event
-    retracted = select(RETRACTIONS.c.target).where(RETRACTIONS.c.seq <= reader.head.size)
+    retracted = retracted_within(reader.head.size)
     return (
         select(owner.label("owner"), FORECASTERS.c.key)
         .join_from(FORECASTS, FORECASTERS, FORECASTS.c.forecaster == FORECASTERS.c.id)
@@ -59,7 +60,7 @@ def _answers(reader: Reader, owners: Mapping[int, int], *, live_only: bool) -> S
 
 
 def events_written(reader: Reader, writes: Collection[int], commands: Collection[str]) -> set[int]:
-    """Return the events of the forecasts and notes that end those of some writes that these commands made."""
+    """Return the event of each write's last entry, if that is a forecast or a note and one of the commands made it."""
     stored = reader.matching(WRITES.c.number, writes, "size", "command")
     last_entries = [size for size, command in stored if command in commands]
     everything = reader.unrestricted()

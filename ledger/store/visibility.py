@@ -9,7 +9,8 @@ from sqlalchemy import Column, ColumnElement, FromClause, Select, Table, bindpar
 from ledger.core import names
 from ledger.core.access import Actor
 from ledger.core.secrecy import owns
-from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, NOTES, RESOLUTIONS, RETRACTIONS, WRITES
+from ledger.store.models import CHANGES, EVENTS, FORECASTERS, FORECASTS, NOTES, RESOLUTIONS, WRITES
+from ledger.store.sql import STANDING_RESOLUTIONS
 
 if TYPE_CHECKING:
     from ledger.store.reader import Reader
@@ -50,11 +51,7 @@ class Visibility:
     @cached_property
     def _all_open(self) -> set[int]:
         reader = self._present
-        resolved = select(RESOLUTIONS.c.seq).where(
-            RESOLUTIONS.c.event == EVENTS.c.id,
-            RESOLUTIONS.c.seq <= reader.head.size,
-            RESOLUTIONS.c.write.not_in(select(RETRACTIONS.c.target)),
-        )
+        resolved = STANDING_RESOLUTIONS.where(RESOLUTIONS.c.seq <= reader.head.size)
         joined = select(CHANGES.c.event).where(CHANGES.c.target > 0)
         could_be_open = select(EVENTS.c.id).where(~resolved.exists()).union(joined)
         return reader.open_events(number for (number,) in reader.session.rows(could_be_open))

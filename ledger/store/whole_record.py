@@ -15,8 +15,9 @@ from ledger.core.entries import Entry, WriteRecord
 from ledger.errors import DamagedLedger, command
 from ledger.store import rows
 from ledger.store.backend import Rows
-from ledger.store.models import ENTRY_TABLES, EVENTS, FORECASTERS, FORECASTS, RETRACTIONS, STAMPS, WRITES
+from ledger.store.models import ENTRY_TABLES, EVENTS, FORECASTERS, FORECASTS, STAMPS, WRITES
 from ledger.store.reader import Reader
+from ledger.store.sql import retracted_within
 from ledger.wording import quoted
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ CHUNK = 20_000
 """How many entries are read at a time. A record with more is read as columns."""
 _EVENT_COLUMNS = [EVENTS.c.id, *(table.c.event for table in ENTRY_TABLES if "event" in table.c)]
 _DELETED_ROWS = 50_000
+"""How many more rows than remain may have been deleted, before a write's size is itself taken to be damaged."""
 _SMALL_WRITE = 1_000
 """Writes of up to this many entries are looked up together, by their entries' numbers."""
 
@@ -97,7 +99,7 @@ def entries_in(reader: Reader, tables: dict[Table, Rows]) -> list[Entry]:
 
 def events_in_retracted_writes(reader: Reader) -> set[int]:
     """Return the events that have an entry in a write that was taken back."""
-    targets = select(RETRACTIONS.c.target).where(RETRACTIONS.c.seq <= reader.head.size)
+    targets = retracted_within(reader.head.size)
     statements = [select(column).distinct().where(column.table.c.write.in_(targets)) for column in _EVENT_COLUMNS]
     return {event for statement in statements if reader.retracted for (event,) in reader.session.rows(statement)}
 
