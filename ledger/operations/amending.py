@@ -15,9 +15,7 @@ from ledger.errors import InvalidInput, command, option
 from ledger.operations import receipts, writing
 from ledger.operations.details import DetailsRequest, refuse_rolling_number
 from ledger.operations.lookup import find_event, find_named
-from ledger.operations.receipts import (
-    Updated,
-)
+from ledger.operations.receipts import Updated
 from ledger.parsing.arguments import Request, text
 from ledger.parsing.times import When
 from ledger.store.reader import Reader

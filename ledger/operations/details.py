@@ -30,7 +30,8 @@ class DetailsRequest(Request):
 
     def details(self, pending: PendingWrite, event: Event | None) -> Details:
         """Return the details as they are stored, for a new event or this one. A relative time counts from the write."""
-        closes = writing.time_reader(pending).typed(self.closes, pending.write.recorded, ahead=True)
+        time_reader, now = writing.time_reader(pending), pending.write.recorded
+        closes = time_reader.typed(self.closes, now, ahead=True)
         known_close = closes or (event.closes if event else "")
         return Details(
             ordered=self.ordered,
@@ -40,14 +41,14 @@ class DetailsRequest(Request):
             cluster=names.tidy(self.cluster or "", "cluster"),
             tags=read_tags(self.tag),
             unit=names.tidy(self.unit or "", "unit"),
-            opens=writing.time_reader(pending).opening(self.opens, pending.write.recorded, known_close),
-            due=writing.time_reader(pending).typed(self.due, pending.write.recorded, ahead=True),
+            opens=time_reader.opening(self.opens, now, known_close),
+            due=time_reader.typed(self.due, now, ahead=True),
             rolling=bool(self.rolling),
         )
 
 
 def refuse_rolling_number(details: Details, *, is_numeric: bool) -> None:
-    """Time with no forecast is scored as equal chances, and a number has no such thing."""
+    """Refuse a rolling numeric event. Time with no forecast is scored as equal chances, which a number lacks."""
     if details.rolling and is_numeric:
         hint = f"Leave it out. A report with {option('pick', 'all')} scores every update."
         raise InvalidInput(f"{option('rolling')} applies to chances, not to a number.", hint, code="other_kind")

@@ -46,9 +46,10 @@ def find_named(reader: Reader, given: Sequence[str], also: Sequence[str] = ()) -
 
 def find_outline(reader: Reader, name: str) -> tuple[LedgerState, Event]:
     """Like `find_event`, for a command that needs none of the event's forecasts and notes."""
-    state, event = _outline_named(reader, names.required(name, "event name"))
+    name = names.required(name, "event name")
+    state, event = _outline_named(reader, name)
     if event is None:
-        state, event = _outline_named(reader, _handle_by_title(reader, names.required(name, "event name")))
+        state, event = _outline_named(reader, _handle_by_title(reader, name))
     assert event
     return state, event
 

@@ -80,7 +80,8 @@ def invite(store: Store, actor: Actor, request: InviteRequest, *, replacing: int
     with store.read(actor) as reader, reader.session.locked():
         session, key = reader.session, names.normalize(name)
         previous, newest = invitations.last(session, key), invitations.last(session)
-        if replacing not in (None, previous.id if previous and previous.role else 0):
+        in_force = previous if previous and previous.role else None
+        if replacing not in (None, in_force.id if in_force else 0):
             raise InvalidInput(f"The link of {quoted(name)} was changed meanwhile.", code="other_link")
         # A forecast may have been written while this waited for the lock.
         last_write = Reader(session, reader.now, actor).head.write.number
@@ -88,7 +89,7 @@ def invite(store: Store, actor: Actor, request: InviteRequest, *, replacing: int
             id=0,
             name=previous.name if previous else name,
             key=key,
-            role=role or (previous and previous.role) or "member",
+            role=role or (in_force.role if in_force else "member"),
             digest=_digest(token),
             address=address or (newest.address if newest else str(DEFAULT_ADDRESS)),
             author=actor.name,
@@ -97,7 +98,7 @@ def invite(store: Store, actor: Actor, request: InviteRequest, *, replacing: int
         )
         invitations.append(session, invitation)
     link = join_link(invitation.address, token)
-    return Invited(invitation.name, invitation.role, link, token, replaces=bool(previous and previous.role))
+    return Invited(invitation.name, invitation.role, link, token, replaces=in_force is not None)
 
 
 def _private_until(inviter: Actor, key: str, last_write: int) -> int:
@@ -142,7 +143,7 @@ def holder_of(store: Store, secret: str) -> Actor | None:
 
 
 class Holders:
-    """Recognises secrets with one query, however many they are. A revocation by any process counts at once."""
+    """Recognises any number of secrets that it has met with one query. A revocation by any process counts at once."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -177,5 +178,5 @@ def join_link(address: str, secret: str) -> str:
 
 
 def _digest(secret: str) -> str:
-    """A secret is too long to guess, so one round of a plain hash is enough."""
+    """Return the hash that is stored for a secret. It is too long to guess, so one round of SHA-256 is enough."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -114,7 +114,9 @@ class Added:
         forecast = self.forecast
         said = f"{forecast.forecaster} {forecast.quantiles or forecast.values}"
         event = f"{self.handle} {quoted(forecast.event)}"
-        return _brief(self, event, said, *_times(self), *_slips(self), self.uncounted and "will not be scored")
+        return _short_repr(
+            self, event, said, *_times(self), *_similar_names(self), self.uncounted and "will not be scored"
+        )
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,7 @@ class Asked:
     opens: date | datetime | None = None
 
     def __repr__(self) -> str:
-        return _brief(self, f"{self.handle} {quoted(self.event)}", *_times(self), *_slips(self))
+        return _short_repr(self, f"{self.handle} {quoted(self.event)}", *_times(self), *_similar_names(self))
 
 
 @dataclass(frozen=True)
@@ -162,8 +164,12 @@ class Updated:
         event = self.event
         state = f"resolved as {event.outcome}" if event.outcome else event.state
         stated = (f"{name} {times.show_with_weekday(moment)}" for name, moment in self.times.items())
-        return _brief(
-            self, f"{event.handle} {quoted(event.name)}", state, *stated, _count(len(self.late), "late forecast")
+        return _short_repr(
+            self,
+            f"{event.handle} {quoted(event.name)}",
+            state,
+            *stated,
+            _counted_if_any(len(self.late), "late forecast"),
         )
 
 
@@ -184,7 +190,7 @@ class Retracted:
 
     def __repr__(self) -> str:
         entries = counted(self.entries, "entry", "entries")
-        return _brief(self, f"{entries} of write {self.target}", _count(len(self.locked), "locked event"))
+        return _short_repr(self, f"{entries} of write {self.target}", _counted_if_any(len(self.locked), "locked event"))
 
 
 @dataclass(frozen=True)
@@ -244,7 +250,7 @@ class Imported:
         counts = {"added": self.added, "resolved": self.resolved, "voided": self.voided, "corrected": self.corrected}
         counts |= {"skipped": sum(self.skipped.values()), "unmatched": self.unmatched, "late": len(self.late)}
         done = (f"{count:,} {what}" for what, count in counts.items() if count)
-        return _brief(self, counted(self.rows, "row"), *done, "dry run" if self.dry_run else "")
+        return _short_repr(self, counted(self.rows, "row"), *done, "dry run" if self.dry_run else "")
 
 
 @dataclass(frozen=True)
@@ -265,12 +271,12 @@ class Copied:
     checkpoint: "Checkpoint"
 
 
-def _brief(receipt: Added | Asked | Updated | Retracted | Imported, *facts: str) -> str:
+def _short_repr(receipt: Added | Asked | Updated | Retracted | Imported, *facts: str) -> str:
     write = f"write {receipt.write}" if receipt.write else "nothing written"
     return f"<{type(receipt).__name__}: {', '.join(filter(None, facts))} ({write})>"
 
 
-def _count(count: int, noun: str) -> str:
+def _counted_if_any(count: int, noun: str) -> str:
     return counted(count, noun) if count else ""
 
 
@@ -279,7 +285,7 @@ def _times(receipt: Added | Asked) -> list[str]:
     return [f"{name} {times.show_with_weekday(moment)}" for name, moment in moments.items() if moment]
 
 
-def _slips(receipt: Added | Asked) -> list[str]:
+def _similar_names(receipt: Added | Asked) -> list[str]:
     return [f"new but like {event.handle} {quoted(event.name)}" for event in receipt.similar]
 
 

@@ -16,15 +16,7 @@ from ledger.errors import InvalidInput, LedgerError, TooLate, command, option
 from ledger.operations import receipts, writing
 from ledger.operations.details import DetailsRequest, refuse_rolling_number
 from ledger.operations.lookup import find_if_present, find_outline, no_such_event
-from ledger.operations.receipts import (
-    Added,
-    Asked,
-    ChangedDetail,
-    Created,
-    Entered,
-    Noted,
-    SimilarEvent,
-)
+from ledger.operations.receipts import Added, Asked, ChangedDetail, Created, Entered, Noted, SimilarEvent
 from ledger.operations.similar import similar_events
 from ledger.parsing.arguments import Request
 from ledger.parsing.probabilities import ODDS_FORMATS, labels_and_values
@@ -88,7 +80,7 @@ class _GivenForecast:
 
 
 @dataclass(frozen=True)
-class _Stated:
+class _StatedEvent:
     """The event that `add` or `ask` created or amended. `kept_close` is true if a relative close was passed over."""
 
     pending: PendingWrite
@@ -101,7 +93,7 @@ class _Stated:
 
 @dataclass(frozen=True)
 class _PlannedForecast:
-    """`may_go_unscored` is true of an update that is not scored if the event's first forecast counts."""
+    """A forecast's receipt so far. `may_go_unscored` is true of an update that is not scored if the first counts."""
 
     receipt: Added
     event: Event
@@ -283,7 +275,7 @@ def _given_forecast(request: AddRequest) -> _GivenForecast:
 
 def _create_or_amend(
     reader: Reader, command_name: str, name: str, labels: kinds.Labels | None, request: DetailsRequest
-) -> _Stated:
+) -> _StatedEvent:
     """Begin a write that creates an event or sets its details. A number has no `labels`; None means unstated."""
     state, event = find_if_present(reader, name)
     pending = reader.pending(command_name, state)
@@ -295,32 +287,27 @@ def _create_or_amend(
         tags = tuple((key, value) for key, value in details.tags if value)
         kind, outcomes = (CATEGORICAL, names.outcomes(labels)) if labels else (NUMBER, ())
         event = pending.declare(name, outcomes, details._replace(tags=tags, kind=kind))
-        return _Stated(pending, event, created=True, similar=similar_events(reader, name))
+        return _StatedEvent(pending, event, created=True, similar=similar_events(reader, name))
     before = copy.copy(event)
     if event.unit and details.unit and names.normalize(event.unit) != names.normalize(details.unit):
         raise InvalidInput(
             f"{quoted(event.name)} is in {quoted(event.unit)}, not {quoted(details.unit)}.",
             f"Convert the forecast, or rename the unit with {command('event', event.name, unit=details.unit)}.",
         )
-    updater, relative = Updater(pending, STATE), writing.time_reader(pending).is_relative(request.closes, now)
+    updater, is_relative = Updater(pending, STATE), writing.time_reader(pending).is_relative
+    relative = is_relative(request.closes, now)
     kept_close = updater.keeps_close(event, relative=relative)
-    if event.opens and writing.time_reader(pending).is_relative(request.opens, now):
+    if event.opens and is_relative(request.opens, now):
         details = details._replace(opens="")  # Each repeat would move it.
-    if event.due and writing.time_reader(pending).is_relative(request.due, now):
+    if event.due and is_relative(request.due, now):
         details = details._replace(due="")
     if event.is_open(now):
         # A close in the past makes the forecast too late. With a reason, that is the error that the user gets.
         in_the_past = not kept_close and pending.state.calendar.earliest(details.closes) <= now
         reason = "stated with a forecast" if in_the_past else ""
-        updater.amend(
-            event,
-            details,
-            reason,
-            cleared=["due"] if request.due == "" else [],
-            labels=labels,
-            relative_close=relative,
-        )
-    return _Stated(pending, event, changes=receipts.changed_details(pending, before), kept_close=kept_close)
+        cleared = ["due"] if request.due == "" else []
+        updater.amend(event, details, reason, cleared=cleared, labels=labels, relative_close=relative)
+    return _StatedEvent(pending, event, changes=receipts.changed_details(pending, before), kept_close=kept_close)
 
 
 def note(store: Store, actor: Actor, request: NoteRequest) -> Noted:

@@ -9,9 +9,7 @@ from ledger.core.pending import PendingWrite
 from ledger.core.state import LedgerState
 from ledger.errors import InvalidInput, command
 from ledger.operations import receipts, writing
-from ledger.operations.receipts import (
-    Retracted,
-)
+from ledger.operations.receipts import Retracted
 from ledger.parsing.arguments import Request, whole_number
 from ledger.store import lookups
 from ledger.store.reader import Reader
@@ -52,7 +50,7 @@ def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
     def plan(reader: Reader) -> tuple[PendingWrite, Retracted]:
         seen = reader.head if request.last_write is None else reader.write_record(request.last_write)
         if seen is None:
-            raise InvalidInput(f"There is no write {request.last_write}.", f"{command('log')} lists the writes.")
+            raise _no_such_write(request.last_write)
         if number := lookups.last_retractable_by(reader.after(seen), lambda author: secrecy.is_own_name(actor, author)):
             return _plan_retraction(reader, actor, number, reason)
         hint = f"{command('log')} lists the writes and their authors."
@@ -64,13 +62,18 @@ def undo(store: Store, actor: Actor, request: UndoRequest) -> Retracted:
     return replace(receipt, taken_back=tuple(receipts.taken_back(pending, actor, entry) for entry in first_entries))
 
 
+def _no_such_write(number: int | None) -> InvalidInput:
+    return InvalidInput(f"There is no write {number}.", f"{command('log')} lists the writes.")
+
+
 def _plan_retraction(reader: Reader, actor: Actor, number: int, reason: str) -> tuple[PendingWrite, Retracted]:
     target, previous = reader.write_record(number), reader.write_record(number - 1)
     if target is None or not reader.exists:
-        raise InvalidInput(f"There is no write {number}.", f"{command('log')} lists the writes.")
+        raise _no_such_write(number)
     writing.require_retracting(actor, target.write)
     if reader.retracted_among([number]):
-        return reader.pending("retract", LedgerState(reader.calendar)), Retracted(None, number, 0, 0, (), ())
+        repeat = Retracted(write=None, target=number, entries=0, freed=0, locked=(), late=())
+        return reader.pending("retract", LedgerState(reader.calendar)), repeat
     stored = reader.between(previous.size if previous else 0, target.size)
     entries = [entry for entry in stored if not isinstance(entry, Header | Retraction)]
     touched = {entry.event for entry in entries}

@@ -122,11 +122,6 @@ class Store:
                 header = self._new_header(now, zone, metric)
                 return self._create(session, header, writer).header, True
 
-    def write(self, actor: Actor, plan: Plan[T], source: str = "", *, dry_run: bool = False) -> tuple[PendingWrite, T]:
-        """Make a write that is planned whole. Its command is the one that the plan began it with."""
-        written = self.stream(actor, lambda stream: _append(stream, *plan(stream.reader), source), "", dry_run=dry_run)
-        return written.pending, written.result
-
     def write_each(self, plans: Sequence[tuple[Actor, Plan[T]]]) -> list[Written[T] | LedgerError]:
         """Make a write for each author's plan, in order, with one reading of the clock and one commit.
 
@@ -147,8 +142,10 @@ class Store:
                     outcomes.append(_append(stream, pending, result))
             return outcomes
 
-        authors = [author for author, _ in plans]
-        return self.stream(authors[0], append_each, "") if plans else []
+        if not plans:
+            return []
+        first_author, _ = plans[0]
+        return self.stream(first_author, append_each, command="")  # Each plan names its own command.
 
     def stream(
         self, actor: Actor, plan: Callable[[WriteStream], T], command: str, source: str = "", *, dry_run: bool = False
@@ -290,12 +287,12 @@ class Store:
         return Reader(session, header.write.recorded, writer)
 
 
-def _append(stream: WriteStream, pending: PendingWrite, result: T, source: str = "") -> Written[T]:
+def _append(stream: WriteStream, pending: PendingWrite, result: T) -> Written[T]:
     """Append and finish a write that was planned whole, if it has any entries."""
     if pending.entries:
         stream.write, stream.deadline = pending.entries[0].write, pending.deadline
         stream.append(pending.entries)
-        stream.finish(source)
+        stream.finish(source="")
     return Written(pending, result, stream.reader.header, stream.head)
 
 

@@ -15,6 +15,7 @@ from ledger.core.access import Actor
 from ledger.core.entries import Change, Declaration, Forecast, Note, Resolution, Write
 from ledger.core.state import LedgerState
 from ledger.core.times import NEVER
+from ledger.operations import writing
 from ledger.store import columns, lookups
 
 FROZEN = ROOT / "fixtures" / "frozen"
@@ -45,7 +46,7 @@ def append(ledger, make_entries, **write_fields):
         pending.entries = make_entries(pending.write._replace(**write_fields))
         return pending, None
 
-    return ledger._store.write(Actor("ann"), plan)[0].entries
+    return writing.write(ledger._store, Actor("ann"), plan).pending.entries
 
 
 def test_the_bytes_are_as_documented():

@@ -28,7 +28,7 @@ def add_note(ledger, text):
         pending.entries.append(Note(reader.head.size + 1, pending.write, 1, "open", text))
         return pending, None
 
-    ledger._store.write(ledger._actor, plan)
+    ledger._store.write_each([(ledger._actor, plan)])
 
 
 @pytest.fixture
@@ -124,11 +124,13 @@ def test_a_member_may_bundle_a_closed_event(store):
 
 
 def test_the_write_path_sees_everything_and_names_the_actor(store):
-    def plan(reader):
-        return reader.pending("add", reader.state([1])), set(columns.forecasts(reader)["chances"].flat)
+    def plan(stream):
+        return stream.reader.pending("add", stream.reader.state([1])), set(
+            columns.forecasts(stream.reader)["chances"].flat
+        )
 
     for dry_run in (False, True):
-        pending, forecasts = store.write(ANN, plan, dry_run=dry_run)
+        pending, forecasts = store.stream(ANN, plan, "add", dry_run=dry_run)
         assert (forecasts, pending.write.author) == (EVERY_FORECAST, "ANN")
 
 
