@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import zipfile
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -12,7 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
 
-from ledger import outputs, urls
+from ledger import outputs
 from ledger.core.access import Actor, Right
 from ledger.errors import InvalidInput, LedgerError, command, option
 from ledger.operations.lookup import find_event, reading
@@ -74,12 +73,11 @@ def stamp(store: Store, actor: Actor, request: StampRequest) -> Stamped:
     with reading(store, actor, must_exist=True) as reader:
         head, stamps = _head(reader), reader.stamps()
     url = request.authority or remembered_authority(store, actor)
-    address = urls.hide_password_options(re.sub(r"(?<=//)[^/]*@", "", url.strip()))
+    address = authority.stored_address(url)
     roots = trusted_roots(store, request.trust)
     kept = next((saved for saved in stamps if (saved.size, saved.authority) == (head.size, address)), None)
     if kept is None:
         new = authority.stamp(head, url, roots, request.timeout)
-        new = new._replace(authority=urls.hide_password_options(new.authority))
         store.save_stamp(new)
         return Stamped(head, reader.calendar.local(new.time), new.authority, new=True)
     if roots:

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from rfc3161_client import HashAlgorithm, TimestampRequestBuilder
 
+from ledger import urls
 from ledger.core import limits
 from ledger.core.entries import Stamp
 from ledger.errors import InvalidInput, LedgerError, option
@@ -44,10 +45,16 @@ def stamp(checkpoint: Checkpoint, url: str, roots: tokens.Roots | None, timeout:
         root=bytes.fromhex(checkpoint.root),
         time=time,
         saved=0,
-        authority=address,
+        authority=stored_address(url),
         token=token,
         digest=b"",
     )
+
+
+def stored_address(url: str) -> str:
+    """Return an authority's URL as it is kept with its tokens: without a login or a password."""
+    address, _ = _split_login(url)
+    return urls.hide_password_options(address)
 
 
 def _split_login(url: str) -> tuple[str, dict[str, str]]:

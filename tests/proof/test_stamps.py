@@ -103,6 +103,13 @@ def test_the_authority_is_chosen_once_and_its_password_is_not_kept(cli, ledger, 
     assert (ledger.stamp().checkpoint.size, len(authority.requests)) == (5, 2)
 
 
+@pytest.mark.parametrize("respell", [lambda url: url.replace("http:", "HTTP:"), lambda url: url + "?"])
+def test_a_repeat_asks_for_no_second_token_however_the_url_is_spelled(ledger, authority, respell):
+    url = respell(authority.url)
+    assert [ledger.stamp(authority=given).new for given in (url, url, authority.url)] == [True, False, False]
+    assert len(authority.requests) == 1
+
+
 def test_stamped_and_unstamped_forecasts_are_counted_and_both_scored(cli, ledger, authority):
     ledger.add("quick", 0.6)
     ledger.resolve("quick", "yes")
