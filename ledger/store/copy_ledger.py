@@ -22,15 +22,15 @@ def copy(reader: Reader, target: Location, feedback: Feedback) -> None:
     """Write the whole record to a place that holds no ledger. An interrupted copy leaves that place as it was."""
     reader.actor.require(Right.READ_EVERYTHING)
     if isinstance(target, Path):
-        _copy_to_file(reader, target, feedback)
+        with closing(Sqlite(target, feedback)) as destination:
+            _copy_to_file(reader, target, destination)
     else:
         with closing(Store(target, feedback)) as server:
             _copy_rows(reader, server.backend)
 
 
-def _copy_to_file(reader: Reader, target: Path, feedback: Feedback) -> None:
-    """Make the copy under a scratch name, and give it its own when it is whole."""
-    destination = Sqlite(target, feedback)
+def _copy_to_file(reader: Reader, target: Path, destination: Sqlite) -> None:
+    """Make the copy under a scratch name, and give it its own when it is whole. `destination` opens the target."""
     if replaces_empty_file := destination.present():
         with destination.session() as session:
             _require_no_ledger(session)
@@ -39,7 +39,8 @@ def _copy_to_file(reader: Reader, target: Path, feedback: Feedback) -> None:
         outputs.create_folder(path.parent)
         with outputs.partial_path(path) as partial:
             outputs.create_file(partial)
-            _copy_rows(reader, Sqlite(partial, feedback, name=destination.name))
+            with closing(Sqlite(partial, destination.feedback, name=destination.name)) as scratch:
+                _copy_rows(reader, scratch)
             if replaces_empty_file:
                 # The lock waits for any command that has begun a ledger in the file meanwhile.
                 with destination.session() as session, session.locked():

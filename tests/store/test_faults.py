@@ -191,6 +191,24 @@ def test_a_copy_is_not_undone_by_the_journal_of_a_deleted_file(ledger):
     assert Ledger("backup.db").checkpoint() == ledger.checkpoint()
 
 
+def test_a_copy_leaves_no_connection_to_its_target_open(ledger, monkeypatch):
+    connect, to_target = sqlite3.connect, []
+
+    def recording(uri, **options):
+        connection = connect(uri, **options)
+        if "backups" in uri:
+            to_target.append(connection)
+        return connection
+
+    ledger.add("a", 0.5)
+    monkeypatch.setattr(sqlite3, "connect", recording)
+    ledger.copy("backups/new.db")
+    assert to_target
+    for connection in to_target:
+        with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+            connection.execute("SELECT 1")
+
+
 def test_a_copy_holds_one_state_while_another_process_writes(new_db, monkeypatch):
     db, backup = new_db(), new_db()
 
