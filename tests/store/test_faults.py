@@ -194,9 +194,9 @@ def test_a_copy_is_not_undone_by_the_journal_of_a_deleted_file(ledger):
 def test_a_copy_leaves_no_connection_to_its_target_open(ledger, monkeypatch):
     connect, to_target = sqlite3.connect, []
 
-    def recording(uri, **options):
-        connection = connect(uri, **options)
-        if "backups" in uri:
+    def recording(database, **options):
+        connection = connect(database, **options)
+        if "backups" in database:
             to_target.append(connection)
         return connection
 
