@@ -9,9 +9,10 @@ from ledger import outputs
 from ledger.core.access import Right
 from ledger.errors import InvalidInput, StorageError, file_errors
 from ledger.feedback import Feedback
+from ledger.store import rows
 from ledger.store.backend import Backend, Session
 from ledger.store.location import Location
-from ledger.store.models import ENTRY_TABLES, FORECASTERS, INVITATIONS, STAMPS, WRITES
+from ledger.store.models import ENTRY_TABLES, FORECASTERS, INVITATIONS, WRITES
 from ledger.store.reader import Reader, entry_ranges
 from ledger.store.sqlite import Sqlite
 from ledger.store.store import Store
@@ -21,15 +22,15 @@ def copy(reader: Reader, target: Location, feedback: Feedback) -> None:
     """Write the whole record to a place that holds no ledger. An interrupted copy leaves that place as it was."""
     reader.actor.require(Right.READ_EVERYTHING)
     if isinstance(target, Path):
-        _copy_to_file(reader, target, feedback)
+        with closing(Sqlite(target, feedback)) as destination:
+            _copy_to_file(reader, target, destination)
     else:
         with closing(Store(target, feedback)) as server:
             _copy_rows(reader, server.backend)
 
 
-def _copy_to_file(reader: Reader, target: Path, feedback: Feedback) -> None:
-    """Make the copy under a scratch name, and give it its own when it is whole."""
-    destination = Sqlite(target, feedback)
+def _copy_to_file(reader: Reader, target: Path, destination: Sqlite) -> None:
+    """Make the copy under a scratch name, and give it its own when it is whole. `destination` opens the target."""
     if replaces_empty_file := destination.present():
         with destination.session() as session:
             _require_no_ledger(session)
@@ -38,7 +39,8 @@ def _copy_to_file(reader: Reader, target: Path, feedback: Feedback) -> None:
         outputs.create_folder(path.parent)
         with outputs.partial_path(path) as partial:
             outputs.create_file(partial)
-            _copy_rows(reader, Sqlite(partial, feedback, name=destination.name))
+            with closing(Sqlite(partial, destination.feedback, name=destination.name)) as scratch:
+                _copy_rows(reader, scratch)
             if replaces_empty_file:
                 # The lock waits for any command that has begun a ledger in the file meanwhile.
                 with destination.session() as session, session.locked():
@@ -80,7 +82,7 @@ def _copy_rows(reader: Reader, target: Backend) -> None:
             for chunk in entry_ranges(0, end):
                 # Otherwise the target's session would report the source's failure as its own.
                 with reader.session.backend.explaining_errors():
-                    rows = reader.session.rows(select(column.table).where(column.between(*chunk)).order_by(column))
-                session.insert(column.table, rows)
-        session.insert(STAMPS, [(number, *stamp) for number, stamp in enumerate(stamps, 1)])
+                    stored = reader.session.rows(select(column.table).where(column.between(*chunk)).order_by(column))
+                session.insert(column.table, stored)
+        rows.insert_stamps(session, stamps)
         session.insert(INVITATIONS, invitations)
