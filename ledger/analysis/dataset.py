@@ -104,9 +104,7 @@ class Forecasts:
         self.forecaster: Ints = decoded(codes, number_codes)
 
         published = StatedTimes(stored["published"], events.calendar).earliest[kept]
-        self.made: Ints = np.where(
-            self.is_live, recorded[kept], np.where(published < NEVER, published, cutoff.UNSTATED)
-        )
+        self.made: Ints = np.asarray(cutoff.made_at(self.is_live, recorded[kept], published))
         self.is_late = self._find_late()
         until: Stated = stored["until"]
         self.until: Ints = constant(NEVER, len(self.entry))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ledger.analysis.column_types import Categories, StatedTimes, local_days, merge_spellings
 from ledger.analysis.record import StoredEvents, Writes, read_events
-from ledger.core import cutoff, names
+from ledger.core import cutoff, encoding, names
 from ledger.core.entries import WITHDRAWN, Change, Declaration
 from ledger.core.state import Event, LedgerState
 from ledger.core.times import NEVER, Calendar
@@ -83,7 +83,7 @@ class Events:
         self._derive()
 
     def _read_declarations(self, declared: Columns) -> None:
-        labels = [rows.outcomes_from(text) for text in declared["outcomes"].values]
+        labels = [encoding.outcomes_from(text) for text in declared["outcomes"].values]
         distinct, codes = codes_of(pair_key(declared["outcomes"].codes, declared["ordered"] != 0, 2))
         outcomes = [
             Outcomes(labels[code], bool(ordered)) for code, ordered in zip(*np.divmod(distinct, 2), strict=True)
@@ -91,7 +91,9 @@ class Events:
         self.outcomes = Categories(codes, outcomes, Outcomes(names.YES_NO, False))
         self.series = Categories(declared["series"].codes, declared["series"].values, "")
         self.cluster = Categories(declared["cluster"].codes, declared["cluster"].values, "")
-        self.tags = Categories(declared["tags"].codes, [rows.tags_from(text) for text in declared["tags"].values], ())
+        self.tags = Categories(
+            declared["tags"].codes, [encoding.tags_from(text) for text in declared["tags"].values], ()
+        )
         self.stated_closes = self.stated_times(declared["closes"], "closes")
         self.is_rolling: Bools = np.concatenate(([False], declared["rolling"] != 0))
         self.declared_by: Ints = declared["seq"]

@@ -83,7 +83,7 @@ def judged_against(rows: Sequence[Row], against: Sequence[str]) -> dict[str, Row
     return {name: by_reference[name] for name in against if name in by_reference}
 
 
-def reference_name(against: str, metric: str = BRIER.name) -> str:
+def reference_name(against: str, metric: str) -> str:
     """A reference as the tables name it."""
     return "naive forecast" if _is_series_past(against, metric) else _BASELINE_NAMES.get(against, against)
 

@@ -90,7 +90,8 @@ def _first_and_last_live_query() -> Query:
     theirs = FORECASTS.alias()
     standing = select(theirs.c.seq).where(
         theirs.c.event == bindparam("event"),
-        theirs.c.forecaster == bindparam("forecaster"),
+        # Given an equality, PostgreSQL may walk the primary key instead, which is the whole table if no row matches.
+        theirs.c.forecaster.between(bindparam("forecaster"), bindparam("forecaster")),
         theirs.c.live,
         stands(theirs.c.write),
     )

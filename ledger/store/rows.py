@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Column, Table, func, select
 
 from ledger.core import names
-from ledger.core.encoding import MALFORMED, outcomes_text, tags_text
-from ledger.core.encoding import outcomes_from as outcomes_from
-from ledger.core.encoding import tags_from as tags_from
+from ledger.core.encoding import MALFORMED, outcomes_from, outcomes_text, tags_from, tags_text
 from ledger.core.entries import (
     Change,
     Declaration,

@@ -1,5 +1,6 @@
 """What reports say of numbers, alone and beside chances."""
 
+import pandas as pd
 import pytest
 
 from helpers import series
@@ -78,3 +79,13 @@ def test_an_empty_report_counts_open_events_of_both_kinds(ledger):
     ledger.add("rain", 0.3)
     ledger.add("books", "8..15")
     assert ledger.report().meta.why_empty == "No event with a forecast has an outcome: 2 events are still open."
+
+
+def test_the_skill_of_first_ranges_is_not_called_brier(ledger):
+    days = pd.date_range("2026-01-10", periods=40)
+    rows = pd.DataFrame({"event": days.astype(str), "closes": days, "outcome": [3, 9, 5, 8] * 10, "q_0.9": 10})
+    updates = [rows.assign(published=days - pd.Timedelta(days=ahead), **{"q_0.1": ahead}) for ahead in (1, 2)]
+    ledger.import_(pd.concat(updates), history=True, series="s")
+    text = " ".join(str(ledger.report()).split())
+    assert "the first had a" in text
+    assert "Brier" not in text

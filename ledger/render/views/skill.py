@@ -35,7 +35,7 @@ from ledger.reports.headlines import (
     reference_name,
 )
 from ledger.reports.skill import Breakdown, SkillReport
-from ledger.scoring.metrics import ALL_METRICS, WIS
+from ledger.scoring.metrics import ALL_METRICS, BRIER, WIS
 from ledger.scoring.spread import SIGNIFICANCE
 from ledger.wording import counted, quoted
 
@@ -176,19 +176,19 @@ def entrant_details(report: SkillReport, entrant: EntrantScores) -> list[Block]:
         Table(_SCORE_COLUMNS, [line for lines in by_score.values() for line in lines]),
     ]
     if own["updated"]:
-        blocks.append(Text(_updates(dict(own), entrant.deciding[-1]["against"])))
+        blocks.append(Text(_updates(dict(own), entrant.deciding[-1])))
     differences = _rows_of(report.differences, entrant)
     for _, side in _rows_of(report.sides, entrant).iterrows():
         blocks += _sides(dict(side), differences[differences["against"] == side["against"]])
     return blocks
 
 
-def _updates(own: Row, against: str) -> str:
+def _updates(own: Row, deciding: Row) -> str:
     text = f"Forecasts on {counted(own['updated'], 'event')} were updated"
     if not math.isnan(own["first_skill"]):
-        text += (
-            f"; the first had a Brier skill of {numbers.percent(own['first_skill'])} against {reference_name(against)}"
-        )
+        metric = deciding["metric"] if ALL_METRICS[deciding["metric"]].is_numeric else BRIER.name
+        skill = f"{common.metric_heading(metric)} skill of {numbers.percent(own['first_skill'])}"
+        text += f"; the first had a {skill} against {reference_name(deciding['against'], metric)}"
     lead = own["median_lead_hours"]
     return f"{text}." if math.isnan(lead) else f"{text}. Median lead time: {numbers.hours(lead)}."
 
