@@ -1,7 +1,9 @@
-"""Scratch databases on a PostgreSQL server."""
+"""Scratch databases, in files or on a PostgreSQL server."""
 
+import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 
 @contextmanager
@@ -16,3 +18,14 @@ def scratch_database(url):
             yield f"{url.rpartition('/')[0]}/{name}"
         finally:
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def scratch_places(url=None):
+    """For SQLite, and for PostgreSQL if it has a `url`, a function that makes a place for a new ledger."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        makers = {"SQLite": lambda: folder / f"{uuid.uuid4().hex}.db"}
+        if url:
+            makers["PostgreSQL"] = lambda: stack.enter_context(scratch_database(url))
+        yield makers

@@ -9,16 +9,14 @@ import random
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import time
-import uuid
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import inspect
 
-from databases import scratch_database
+from databases import scratch_places
 from ledger import Feedback, Ledger
 from ledger.proof.checkpoint import load_checkpoints
 from ledger.store import location, migrate
@@ -159,11 +157,7 @@ def kills(new_ledger, count, seed=1):
 
 def main(url=None):
     logging.disable()
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        makers = {"SQLite": lambda: folder / f"{uuid.uuid4().hex}.db"}
-        if url:
-            makers["PostgreSQL"] = lambda: stack.enter_context(scratch_database(url))
+    with scratch_places(url) as makers:
         for name, new_ledger in makers.items():
             print(name, "race:", race(new_ledger(), 8, 2000), flush=True)
             upgrade_together(new_ledger(), 8)

@@ -7,19 +7,16 @@ import argparse
 import json
 import logging
 import statistics
-import tempfile
 import threading
 import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from databases import scratch_database
+from databases import scratch_places
 from ledger import Ledger
 from ledger.proof.checkpoint import Checkpoint
 from serving import Client, Server
@@ -169,11 +166,7 @@ def main():
     parser.add_argument("--only", choices=("rush", "rate", "pages"))
     options = parser.parse_args()
     logging.disable()
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        makers = {"SQLite": lambda: folder / f"{uuid.uuid4().hex}.db"}
-        if options.postgres:
-            makers["PostgreSQL"] = lambda: stack.enter_context(scratch_database(options.postgres))
+    with scratch_places(options.postgres) as makers:
         for name, new_db in makers.items():
             if options.only in (None, "rush"):
                 print(name, "rush:", rush(new_db()), flush=True)

@@ -3,15 +3,11 @@
 import logging
 import statistics
 import sys
-import tempfile
 import time
-import uuid
-from contextlib import ExitStack
-from pathlib import Path
 
 import pandas as pd
 
-from databases import scratch_database
+from databases import scratch_places
 from ledger import Ledger
 from ledger.core.access import Actor
 from ledger.operations import record
@@ -69,11 +65,7 @@ def measure(db, grow, count):
 def main(url=None):
     logging.disable()
     print("| Grown by | Database | Update, ms | New event, ms | Resolve, ms |\n|---|---|--:|--:|--:|")
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        makers = {"SQLite": lambda: folder / f"{uuid.uuid4().hex}.db"}
-        if url:
-            makers["PostgreSQL"] = lambda: stack.enter_context(scratch_database(url))
+    with scratch_places(url) as makers:
         for name, new_db in makers.items():
             for grow, count in ((updates, 1), *GROWTH.items()):
                 cells = " | ".join(f"{figure:.1f}" for figure in measure(new_db(), grow, count))
