@@ -33,6 +33,9 @@ DEFAULT_ADDRESS = Address("http", "127.0.0.1", DEFAULT_PORT)
 
 def read_address(text: str) -> Address:
     """Read a URL with no path. No error repeats the text, which may hold a secret."""
+    if "/join/" in text:
+        hint = "Give the part before /join as the address. A client takes the whole link as LEDGER_TOKEN."
+        raise InvalidInput("That is an invitation link, not a server's address.", hint, code="bad_address")
     match = _ADDRESS.fullmatch(text.strip().lower())
     if not match or not 0 < (port := int(match["port"] or _USUAL_PORTS[match["scheme"]])) < 2**16:
         hint = "Write it like https://league.example.org, with no path or password, and a host name in ASCII."

@@ -83,10 +83,9 @@ def _listen(settings: Settings) -> socket.socket:
     try:
         listener = socket.create_server((settings.host, settings.port), family=family, backlog=_WAITING_CONNECTIONS)
     except OSError as error:
+        reason = str(error.strerror).partition(" (while")[0]  # Python adds the address again.
         hint = f"If another server is using it, choose another {option('port')}."
-        raise LedgerError(
-            f"Cannot listen on port {settings.port} of {settings.host}: {error.strerror}.", hint
-        ) from None
+        raise LedgerError(f"Cannot listen on port {settings.port} of {settings.host}: {reason}.", hint) from None
     # Connections inherit this. Without it, each answer's body would wait 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -311,7 +311,7 @@ def test_awkward_values_never_break_a_form(olga, ledger, week, value):
     assert ledger.verify().ok
 
 
-@pytest.mark.parametrize(("phone", "scripts"), [(True, True), (False, False)])
+@pytest.mark.parametrize(("phone", "scripts"), [(True, True), (True, False), (False, True), (False, False)])
 def test_an_organisers_week_in_a_browser(league, ledger, week, visit, phone, scripts):
     page = visit(league, "olga", "/organise", phone=phone, scripts=scripts, zone="America/New_York")
 

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from helpers import INVALID
+from helpers import INVALID, Command
 from ledger import Ledger
 from ledger.server.settings import Settings
 from served import serving
@@ -140,3 +140,13 @@ def test_plain_http_can_be_asked_for():
 def test_without_the_extra_serve_names_the_install_command(cli, monkeypatch):
     monkeypatch.setattr("ledger.server.find_spec", lambda name: None)
     assert 'pip install ".[server]"' in cli("serve", INVALID).stderr
+
+
+def test_a_link_given_as_the_address_is_explained_and_not_repeated(league):
+    said = Command(league.link("ann"))("list", INVALID).stderr
+    assert ("LEDGER_TOKEN" in said, league.tokens["ann"] in said) == (True, False)
+
+
+def test_a_port_in_use_is_named_once(league, cli):
+    port = str(league.site.settings.port)
+    assert cli(f"serve --no-browser --port {port}", 1).stderr.count(port) == 1
